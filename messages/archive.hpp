@@ -1,0 +1,151 @@
+#pragma once
+
+// Cereal archives for all that is stored or sent. Numbers are little-endian and lengths are
+// varints. Cereal's own binary archives trust the lengths that they read, and need iostreams.
+
+#include <tablecast/result.hpp>
+
+#include <cereal/cereal.hpp>
+#include <cereal/types/common.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/vector.hpp>
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace tablecast {
+
+static_assert(std::endian::native == std::endian::little);
+
+[[noreturn]] void throw_malformed(std::string_view what);
+[[noreturn]] void throw_unknown_version(std::uint8_t found, std::uint8_t known);
+
+class writer : public cereal::OutputArchive<writer> {
+ public:
+  explicit writer(std::string& out) : OutputArchive(this), out_(out) {}
+
+  void put(std::string_view bytes) { out_.append(bytes); }
+
+  void put_length(std::uint64_t length) {
+    for (; length >= 0x80; length >>= 7) out_ += static_cast<char>(length | 0x80);
+    out_ += static_cast<char>(length);
+  }
+
+ private:
+  std::string& out_;
+};
+
+/// Throws `errc::corruption` rather than read past the end, or believe a length that would.
+class reader : public cereal::InputArchive<reader> {
+ public:
+  explicit reader(std::string_view in) : InputArchive(this), in_(in) {}
+
+  std::string_view take(std::size_t count) {
+    if (count > in_.size()) throw_malformed("it ends too soon");
+    const std::string_view bytes(in_.data(), count);
+    in_.remove_prefix(count);
+    return bytes;
+  }
+
+  std::uint64_t take_length() {
+    std::uint64_t length = 0;
+    for (int shift = 0; shift < 35; shift += 7) {
+      const auto byte = static_cast<std::uint8_t>(take(1)[0]);
+      length |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80 && length <= in_.size()) return length;
+      if (byte < 0x80) break;
+    }
+    throw_malformed("a length exceeds the bytes that follow it");
+  }
+
+  bool at_end() const { return in_.empty(); }
+
+ private:
+  std::string_view in_;
+};
+
+template <class T>
+  requires std::is_arithmetic_v<T>
+void save(writer& out, const T& number) {
+  out.put({reinterpret_cast<const char*>(&number), sizeof number});
+}
+
+template <class T>
+  requires std::is_arithmetic_v<T>
+void load(reader& in, T& number) {
+  const std::string_view bytes = in.take(sizeof number);
+  if constexpr (std::is_same_v<T, bool>) {
+    number = bytes[0] != 0;
+  } else {
+    std::memcpy(&number, bytes.data(), sizeof number);
+  }
+}
+
+inline void save(writer& out, const std::string_view& text) {
+  out.put_length(text.size());
+  out.put(text);
+}
+
+/// The view points into the reader's input.
+inline void load(reader& in, std::string_view& text) { text = in.take(in.take_length()); }
+
+inline void save(writer& out, const std::string& text) { save(out, std::string_view(text)); }
+inline void load(reader& in, std::string& text) { text = in.take(in.take_length()); }
+
+template <class T>
+void save(writer& out, const cereal::SizeTag<T>& tag) {
+  out.put_length(tag.size);
+}
+
+template <class T>
+void load(reader& in, cereal::SizeTag<T>& tag) {
+  tag.size = in.take_length();
+}
+
+template <class T>
+void save(writer& out, const cereal::NameValuePair<T>& named) {
+  out(named.value);
+}
+
+template <class T>
+void load(reader& in, cereal::NameValuePair<T>& named) {
+  in(named.value);
+}
+
+/// The version of T's encoding. Specialise it when T's fields change.
+template <class T>
+inline constexpr std::uint8_t encoding_version = 1;
+
+/// A version byte, then the fields.
+template <class T>
+std::string encode(const T& object, std::size_t expected_bytes = 0) {
+  std::string bytes;
+  bytes.reserve(expected_bytes);
+  writer(bytes).operator()(encoding_version<T>, object);
+  return bytes;
+}
+
+/// Throws `errc::incompatible_format` for another version, and `errc::corruption` for damage.
+template <class T>
+void decode_into(std::string_view bytes, T& object) {
+  reader in(bytes);
+  std::uint8_t version = 0;
+  in(version);
+  if (version != encoding_version<T>) throw_unknown_version(version, encoding_version<T>);
+  in(object);
+  if (!in.at_end()) throw_malformed("bytes follow its end");
+}
+
+template <class T>
+T decode(std::string_view bytes) {
+  T object{};
+  decode_into(bytes, object);
+  return object;
+}
+
+}  // namespace tablecast
+
+CEREAL_SETUP_ARCHIVE_TRAITS(tablecast::reader, tablecast::writer)

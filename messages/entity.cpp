@@ -1,0 +1,70 @@
+#include <tablecast/entity.hpp>
+#include <tablecast/mapping.hpp>
+
+#include "record.hpp"
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/replace.hpp>
+
+#include <ostream>
+
+namespace tablecast {
+namespace {
+
+constexpr std::string_view etag_start = "W/\"datetime'";
+constexpr std::string_view etag_end = "'\"";
+
+}  // namespace
+
+result<etag> etag::parse(std::string_view text) {
+  if (text == "*") return any();
+  if (text.starts_with(etag_start) && text.substr(etag_start.size()).ends_with(etag_end)) {
+    std::string time(text.substr(etag_start.size()));
+    time.resize(time.size() - etag_end.size());
+    boost::replace_all(time, "%3A", ":");
+    if (const auto timestamp = parse_datetime(time)) return etag(*timestamp);
+  }
+  return error(errc::invalid_argument, excerpt(text) + " is not an ETag");
+}
+
+std::string to_string(etag version) {
+  if (version.is_any()) return "*";
+  return fmt::format("{}{}{}", etag_start,
+                     boost::replace_all_copy(to_string(version.timestamp()), ":", "%3A"), etag_end);
+}
+
+std::ostream& operator<<(std::ostream& out, etag version) { return out << to_string(version); }
+
+value& entity::operator[](std::string_view name) { return properties[std::string(name)]; }
+
+const value& entity::operator[](std::string_view name) const {
+  static const value absent;
+  const auto found = properties.find(name);
+  return found == properties.end() ? absent : found->second;
+}
+
+std::ostream& operator<<(std::ostream& out, const entity& shown) {
+  out << describe_key(shown.partition_key, shown.row_key);
+  for (const auto& [name, property] : shown.properties) out << ' ' << name << '=' << property;
+  return out;
+}
+
+result<std::size_t> size_of(const entity& measured) {
+  return check_entity(measured.partition_key, measured.row_key, record::of(measured));
+}
+
+error detail::misfit(const entity& stored, std::string_view property) {
+  const value& held = stored[property];
+  const auto key = describe_key(stored.partition_key, stored.row_key);
+  if (property == kind_property) {
+    return {errc::type_mismatch,
+            fmt::format("entity {} is of another kind: {}", key, excerpt(to_string(held)))};
+  }
+  return {errc::type_mismatch,
+          fmt::format("property {} of entity {} is the {} {}, which does not fit the member",
+                      excerpt(property), key, to_string(held.type()), excerpt(to_string(held)))};
+}
+
+}  // namespace tablecast

@@ -1,0 +1,129 @@
+#include <tablecast/filter.hpp>
+#include <tablecast/limits.hpp>
+
+#include "filter_node.hpp"
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/replace.hpp>
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+using node = filter::node;
+
+node refused(std::string message) {
+  node made;
+  made.is = node::kind::any_of;
+  made.refusal = error(errc::invalid_filter, std::move(message));
+  return made;
+}
+
+node compare(std::string property, comparison op, value operand) {
+  if (const auto name = check_property_name(property); !name) {
+    return refused(name.error().message());
+  }
+  if (operand.is_null()) {
+    return refused(excerpt(property) + " is compared with null, which is never stored");
+  }
+  const auto* text = operand.get_if<std::string>();
+  if (text != nullptr && !utf16_length(*text)) {
+    return refused(excerpt(property) + " is compared with text that is not valid UTF-8");
+  }
+  if (is_function(op) && text == nullptr) {
+    return refused(fmt::format("{} needs a string", comparison_words[static_cast<size_t>(op)]));
+  }
+  node made;
+  made.is = node::kind::compare;
+  made.property = std::move(property);
+  made.op = op;
+  made.operand = std::move(operand);
+  made.comparisons = 1;
+  return made;
+}
+
+node combine(node::kind kind, const std::vector<filter>& operands) {
+  node made;
+  made.is = kind;
+  for (const filter& operand : operands) {
+    const node& child = operand.root();
+    if (child.refusal) return child;
+    if (child.is == kind && kind != node::kind::negation) {
+      made.operands.insert(made.operands.end(), child.operands.begin(), child.operands.end());
+      made.depth = std::max(made.depth, child.depth);
+      made.comparisons += child.comparisons;
+    } else {
+      made.operands.push_back(operand);
+      made.depth = std::max(made.depth, child.depth + 1);
+      made.comparisons += std::max<std::size_t>(child.comparisons, 1);
+    }
+    if (made.comparisons > limits::filter_comparisons_max) {
+      return refused(
+          fmt::format("the filter has more than {} comparisons", limits::filter_comparisons_max));
+    }
+  }
+  if (made.operands.size() == 1 && kind != node::kind::negation) return made.operands[0].root();
+  if (made.depth > limits::filter_depth_max) {
+    return refused(fmt::format("the filter nests deeper than {} levels", limits::filter_depth_max));
+  }
+  return made;
+}
+
+std::string join_operands(const node& parent, std::string_view word) {
+  std::string text;
+  for (const filter& operand : parent.operands) {
+    if (!text.empty()) text += word;
+    const bool needs_parentheses = operand.root().operands.size() > 1;
+    text += needs_parentheses ? "(" + to_string(operand) + ")" : to_string(operand);
+  }
+  return text;
+}
+
+}  // namespace
+
+filter::filter() : filter(node{}) {}
+filter::filter(node root) : root_(std::make_shared<const node>(std::move(root))) {}
+
+filter::filter(std::string property, comparison op, value operand)
+    : filter(compare(std::move(property), op, std::move(operand))) {}
+
+filter filter::all_of(const std::vector<filter>& operands) {
+  return filter(combine(node::kind::all_of, operands));
+}
+
+filter filter::any_of(const std::vector<filter>& operands) {
+  return filter(combine(node::kind::any_of, operands));
+}
+
+filter filter::operator!() const { return filter(combine(node::kind::negation, {*this})); }
+
+std::string to_literal(const value& operand) {
+  std::string text = to_string(operand);
+  switch (operand.type()) {
+    case value_type::string: return "'" + boost::replace_all_copy(text, "'", "''") + "'";
+    case value_type::binary: return "X'" + text + "'";
+    case value_type::int64: return text + "L";
+    case value_type::datetime: return "datetime'" + text + "'";
+    case value_type::guid: return "guid'" + text + "'";
+    default: return text;
+  }
+}
+
+std::string to_string(const filter& shown) {
+  const node& root = shown.root();
+  switch (root.is) {
+    case node::kind::all_of: return root.operands.empty() ? "true" : join_operands(root, " and ");
+    case node::kind::any_of: return root.operands.empty() ? "false" : join_operands(root, " or ");
+    case node::kind::negation: return "not " + join_operands(root, "");
+    case node::kind::compare: break;
+  }
+  const auto word = comparison_words[static_cast<std::size_t>(root.op)];
+  return is_function(root.op)
+             ? fmt::format("{}({},{})", word, root.property, to_literal(root.operand))
+             : fmt::format("{} {} {}", root.property, word, to_literal(root.operand));
+}
+
+}  // namespace tablecast

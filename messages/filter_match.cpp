@@ -1,0 +1,81 @@
+#include "filter_node.hpp"
+#include "validation.hpp"
+
+#include <algorithm>
+#include <compare>
+#include <cstring>
+#include <optional>
+
+namespace tablecast {
+namespace {
+
+std::optional<std::int64_t> widened_integer(value_view operand) {
+  if (operand.type == value_type::int32) return operand.read<std::int32_t>();
+  if (operand.type == value_type::int64) return operand.read<std::int64_t>();
+  return std::nullopt;
+}
+
+std::partial_ordering order(value_view stored, value_view operand) {
+  const auto integer = widened_integer(operand);
+  if (integer && stored.type == value_type::int64) return stored.read<std::int64_t>() <=> *integer;
+  if (integer && stored.type == value_type::float64) {
+    return stored.read<double>() <=> static_cast<double>(*integer);
+  }
+  if (stored.type != operand.type) return std::partial_ordering::less;  // As Azure has it.
+  switch (stored.type) {
+    case value_type::int32: return stored.read<std::int32_t>() <=> operand.read<std::int32_t>();
+    case value_type::float64: return stored.read<double>() <=> operand.read<double>();
+    case value_type::datetime: return stored.read<datetime>() <=> operand.read<datetime>();
+    default: return stored.bytes <=> operand.bytes;
+  }
+}
+
+bool holds(value_view stored, comparison op, value_view operand) {
+  if (stored.type == value_type::null) return false;
+  if (is_function(op) && stored.type != value_type::string) return false;
+  switch (op) {
+    case comparison::eq: return std::is_eq(order(stored, operand));
+    case comparison::ne: return std::is_neq(order(stored, operand));
+    case comparison::lt: return std::is_lt(order(stored, operand));
+    case comparison::le: return std::is_lteq(order(stored, operand));
+    case comparison::gt: return std::is_gt(order(stored, operand));
+    case comparison::ge: return std::is_gteq(order(stored, operand));
+    case comparison::starts_with: return stored.bytes.starts_with(operand.bytes);
+    case comparison::contains:
+      // Unlike string_view::find, memmem takes linear time on any input.
+      return memmem(stored.bytes.data(), stored.bytes.size(), operand.bytes.data(),
+                    operand.bytes.size()) != nullptr;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
+             const record& body) {
+  const filter::node& node = where.root();
+  const auto operand_matches = [&](const filter& operand) {
+    return matches(operand, partition_key, row_key, body);
+  };
+  switch (node.is) {
+    case filter::node::kind::all_of: return std::ranges::all_of(node.operands, operand_matches);
+    case filter::node::kind::any_of: return std::ranges::any_of(node.operands, operand_matches);
+    case filter::node::kind::negation: return !operand_matches(node.operands[0]);
+    case filter::node::kind::compare: break;
+  }
+  const auto test = [&](value_view stored) {
+    return holds(stored, node.op, value_view::of(node.operand));
+  };
+  if (node.property == partition_key_name) return test({value_type::string, partition_key});
+  if (node.property == row_key_name) return test({value_type::string, row_key});
+  if (node.property == timestamp_name) return test(value_view::of(body.timestamp));
+  return test(body.find(node.property));
+}
+
+bool filter::matches(const entity& candidate) const {
+  if (root_->refusal) throw exception(root_->refusal);
+  return tablecast::matches(*this, candidate.partition_key, candidate.row_key,
+                            record::of(candidate));
+}
+
+}  // namespace tablecast

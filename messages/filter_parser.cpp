@@ -1,0 +1,151 @@
+// expression = term { "or" term }
+// term       = unary { "and" unary }
+// unary      = "not" unary | "(" expression ")" | function | NAME [ op literal ]
+//            | literal op NAME | "true" | "false"
+// function   = ( "startswith" | "contains" ) "(" NAME "," string ")" [ ( "eq" | "ne" ) boolean ]
+
+#include <tablecast/filter.hpp>
+#include <tablecast/limits.hpp>
+
+#include "filter_lexer.hpp"
+#include "filter_node.hpp"
+#include "text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+namespace tablecast {
+namespace {
+
+using token_kind = filter_token::kind;
+
+std::optional<comparison> comparison_named(std::string_view word) {
+  const auto* found = std::ranges::find(comparison_words, word);
+  if (found == comparison_words.end()) return std::nullopt;
+  return static_cast<comparison>(found - comparison_words.begin());
+}
+
+comparison with_sides_swapped(comparison op) {
+  switch (op) {
+    case comparison::lt: return comparison::gt;
+    case comparison::le: return comparison::ge;
+    case comparison::gt: return comparison::lt;
+    case comparison::ge: return comparison::le;
+    default: return op;
+  }
+}
+
+class parser {
+ public:
+  explicit parser(std::string_view text) : tokens_(text) {}
+
+  filter whole() {
+    if (tokens_.peek().is == token_kind::end) return {};
+    filter parsed = expression(0);
+    if (tokens_.peek().is != token_kind::end) {
+      tokens_.fail_expecting("'and', 'or' or one of eq, ne, gt, ge, lt, le");
+    }
+    if (parsed.root().refusal) throw exception(parsed.root().refusal);
+    return parsed;
+  }
+
+ private:
+  filter expression(std::size_t depth) {
+    std::vector<filter> terms{term(depth)};
+    while (tokens_.accept("or")) terms.push_back(term(depth));
+    return terms.size() == 1 ? terms[0] : filter::any_of(terms);
+  }
+
+  filter term(std::size_t depth) {
+    std::vector<filter> factors{unary(depth)};
+    while (tokens_.accept("and")) factors.push_back(unary(depth));
+    return factors.size() == 1 ? factors[0] : filter::all_of(factors);
+  }
+
+  filter unary(std::size_t depth) {
+    if (depth > limits::filter_depth_max) {
+      tokens_.fail(fmt::format("nesting passes the limit of {} levels", limits::filter_depth_max));
+    }
+    if (tokens_.accept("not")) return !unary(depth + 1);
+    if (tokens_.accept("(")) {
+      filter inner = expression(depth + 1);
+      expect(")");
+      return inner;
+    }
+    if (tokens_.peek().is == token_kind::literal) return literal_first();
+
+    std::string name = property_name();
+    if (tokens_.peek().text == "(") return function(name);
+    if (const auto op = accept_operator()) return {std::move(name), *op, literal()};
+    return {std::move(name), comparison::eq, true};
+  }
+
+  filter literal_first() {
+    value operand = literal();
+    if (const auto op = accept_operator()) {
+      return {property_name(), with_sides_swapped(*op), std::move(operand)};
+    }
+    if (operand.type() != value_type::boolean)
+      tokens_.fail_expecting("one of eq, ne, gt, ge, lt, le");
+    return operand.as<bool>() ? filter::all_of({}) : filter::any_of({});
+  }
+
+  filter function(std::string_view name) {
+    const auto op = comparison_named(name);
+    if (!op || !is_function(*op)) {
+      tokens_.fail(excerpt(name) + " is not one of the functions startswith and contains");
+    }
+    expect("(");
+    std::string property = property_name();
+    expect(",");
+    const filter call(std::move(property), *op, literal());
+    expect(")");
+
+    const bool equal = tokens_.accept("eq");
+    if (!equal && !tokens_.accept("ne")) return call;
+    if (tokens_.peek().literal.type() != value_type::boolean)
+      tokens_.fail_expecting("true or false");
+    return literal().as<bool>() == equal ? call : !call;
+  }
+
+  std::optional<comparison> accept_operator() {
+    const auto op = comparison_named(tokens_.peek().text);
+    if (!op || is_function(*op)) return std::nullopt;
+    tokens_.take();
+    return op;
+  }
+
+  std::string property_name() {
+    if (!is_identifier(tokens_.peek().text) || tokens_.peek().is != token_kind::word) {
+      tokens_.fail_expecting("a property name");
+    }
+    return std::string(tokens_.take().text);
+  }
+
+  value literal() {
+    if (tokens_.peek().is != token_kind::literal) {
+      tokens_.fail_expecting("a value such as 42 or 'text in single quotes'");
+    }
+    return tokens_.take().literal;
+  }
+
+  void expect(std::string_view symbol) {
+    if (!tokens_.accept(symbol)) tokens_.fail_expecting(excerpt(symbol));
+  }
+
+  filter_lexer tokens_;
+};
+
+}  // namespace
+
+result<filter> filter::parse(std::string_view text) {
+  if (text.size() > limits::filter_text_bytes_max) {
+    return error(errc::invalid_filter, fmt::format("the filter has {} bytes; the limit is {}",
+                                                   text.size(), limits::filter_text_bytes_max));
+  }
+  return detail::capture<filter>([&] { return parser(text).whole(); });
+}
+
+}  // namespace tablecast

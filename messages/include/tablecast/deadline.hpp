@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+namespace tablecast {
+
+/// When a call must end: after a duration such as `200ms`, counted from the start of each call
+/// that it is given to, or at a time on the steady clock. By default, after the store's `timeout`.
+class deadline {
+ public:
+  using clock = std::chrono::steady_clock;
+
+  deadline() = default;
+  deadline(clock::time_point when) : when_(when) {}
+
+  template <class Rep, class Period>
+  deadline(std::chrono::duration<Rep, Period> timeout) : timeout_(bounded(timeout)) {}
+
+  static deadline never() { return longest; }
+
+  /// The time at which a call that starts now must end.
+  clock::time_point resolve(const deadline& fallback) const {
+    const deadline& chosen = when_ || timeout_ ? *this : fallback;
+    return chosen.when_ ? *chosen.when_ : clock::now() + chosen.timeout_.value_or(longest);
+  }
+
+  /// Fixes a duration to a time, so that several calls can share it. A default stays a default.
+  deadline started() const { return timeout_ ? deadline(resolve({})) : *this; }
+
+ private:
+  static constexpr std::chrono::years longest{100};
+
+  // Keeps hours::max() and its like from overflowing the clock.
+  static clock::duration bounded(std::chrono::duration<double> timeout) {
+    using seconds = std::chrono::duration<double>;
+    return std::chrono::round<clock::duration>(std::clamp<seconds>(timeout, {}, longest));
+  }
+
+  std::optional<clock::time_point> when_;
+  std::optional<clock::duration> timeout_;
+};
+
+}  // namespace tablecast

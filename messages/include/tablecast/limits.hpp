@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+
+/// Every maximum is inclusive. A "unit" is a UTF-16 code unit, which is how Azure counts
+/// characters: an emoji is two, nearly everything else is one.
+namespace tablecast::limits {
+
+inline constexpr std::size_t table_name_length_min = 3;
+inline constexpr std::size_t table_name_length_max = 63;
+inline constexpr std::size_t key_units_max = 1024;
+inline constexpr std::size_t property_name_units_max = 255;
+inline constexpr std::size_t string_units_max = 32'768;
+inline constexpr std::size_t binary_bytes_max = 65'536;
+
+/// Not counting PartitionKey, RowKey and Timestamp, which make it 255.
+inline constexpr std::size_t properties_max = 252;
+
+/// As `size_of` counts an entity.
+inline constexpr std::size_t entity_bytes_max = 1'048'576;
+
+inline constexpr std::size_t transaction_operations_max = 100;
+
+/// The sum of `size_of` over a transaction's entities stays under 4 MiB.
+inline constexpr std::size_t transaction_bytes_max = 4'194'303;
+
+inline constexpr std::size_t get_many_keys_max = 1000;
+inline constexpr std::size_t selected_properties_max = 255;
+inline constexpr std::size_t page_entities_max = 1000;
+
+/// A page ends with the entity that brings its stored size to this.
+inline constexpr std::size_t page_bytes_max = 4'194'304;
+
+inline constexpr std::size_t filter_text_bytes_max = 262'144;
+inline constexpr std::size_t filter_comparisons_max = 2000;
+
+/// Levels of parentheses and `not` in text, and of `and`, `or` and `not` in any filter.
+inline constexpr std::size_t filter_depth_max = 128;
+
+inline constexpr std::size_t split_points_max = 100'000;
+
+}  // namespace tablecast::limits

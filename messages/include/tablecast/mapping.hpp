@@ -1,0 +1,240 @@
+#pragma once
+
+// Maps structs to entities, each described member to the property of its name:
+//
+//     struct film {
+//       std::string partition_key, row_key;
+//       int year = 0;
+//       std::optional<double> rating;
+//       tablecast::etag version;
+//     };
+//     BOOST_DESCRIBE_STRUCT(film, (), (partition_key, row_key, year, rating, version))
+//
+// A member is a string, `binary`, `guid`, bool, integer (but not unsigned 64-bit), floating-point
+// number, `std::chrono::sys_time`, enum, or an optional of these. A described enum is stored by
+// name, any other by number. A member of type `etag` carries the ETag. An empty optional is not
+// stored. A member that a row lacks keeps its default, or is emptied if it is an optional.
+
+#include <tablecast/entity.hpp>
+#include <tablecast/filter.hpp>
+
+#include <boost/describe.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace tablecast {
+
+/// Specialise this to name other members as the keys, or to keep several kinds of entity in one
+/// table. Each of the three is optional.
+///
+///     template <>
+///     struct tablecast::mapping<order> {
+///       static constexpr auto partition_key = &order::customer;
+///       static constexpr auto row_key = &order::id;
+///       static constexpr auto kind = "order";
+///     };
+///
+/// Typed queries return only rows of that kind, and a typed `get` refuses any other.
+template <class T>
+struct mapping {};
+
+/// The property that holds `mapping<T>::kind`.
+inline constexpr std::string_view kind_property = "_kind";
+
+namespace detail {
+
+template <class T>
+  requires std::is_enum_v<T>
+struct value_codec<T> {
+  static value encode(T operand) {
+    if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+      if (const char* name = boost::describe::enum_to_string(operand, nullptr)) return name;
+    }
+    return static_cast<std::underlying_type_t<T>>(operand);
+  }
+};
+
+template <class T>
+struct value_codec<std::optional<T>> {
+  static value encode(const std::optional<T>& operand) {
+    return operand ? value_codec<T>::encode(*operand) : value();
+  }
+};
+
+// Each `decode` returns false if the value does not fit the member.
+
+template <class T>
+bool decode(const value& stored, T& member) {
+  const T* held = stored.get_if<T>();
+  if (held) member = *held;
+  return held != nullptr;
+}
+
+template <class T>
+  requires std::is_arithmetic_v<T> && (!std::same_as<T, bool>)
+bool decode(const value& stored, T& member) {
+  const auto assign = [&](const auto* number) {
+    if (!number) return false;
+    member = static_cast<T>(*number);
+    if constexpr (std::is_floating_point_v<std::remove_cvref_t<decltype(*number)>>) return true;
+    return static_cast<long double>(member) == static_cast<long double>(*number);
+  };
+  if constexpr (std::is_floating_point_v<T>) {
+    if (assign(stored.get_if<double>())) return true;
+  }
+  return assign(stored.get_if<std::int32_t>()) || assign(stored.get_if<std::int64_t>());
+}
+
+template <class Duration>
+bool decode(const value& stored, std::chrono::sys_time<Duration>& member) {
+  using seconds = std::chrono::duration<double>;
+  const auto* time = stored.get_if<datetime>();
+  // Nanoseconds reach only the years 1678 to 2262.
+  if (!time || abs(seconds(time->time_since_epoch())) >= seconds(Duration::max())) return false;
+  member = std::chrono::floor<Duration>(*time);
+  return true;
+}
+
+template <class T>
+  requires std::is_enum_v<T>
+bool decode(const value& stored, T& member) {
+  if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+    if (const auto* name = stored.get_if<std::string>()) {
+      return boost::describe::enum_from_string(name->c_str(), member);
+    }
+  }
+  std::underlying_type_t<T> number{};
+  if (!decode(stored, number)) return false;
+  member = static_cast<T>(number);
+  return true;
+}
+
+template <class T>
+bool decode(const value& stored, std::optional<T>& member) {
+  return decode(stored, member.emplace());
+}
+
+template <class T>
+constexpr auto partition_key_member() {
+  if constexpr (requires { mapping<T>::partition_key; }) {
+    return mapping<T>::partition_key;
+  } else {
+    static_assert(
+        requires { &T::partition_key; },
+        "add a member partition_key, or name another in tablecast::mapping<T>");
+    return &T::partition_key;
+  }
+}
+
+template <class T>
+constexpr auto row_key_member() {
+  if constexpr (requires { mapping<T>::row_key; }) {
+    return mapping<T>::row_key;
+  } else {
+    static_assert(
+        requires { &T::row_key; },
+        "add a member row_key, or name another in tablecast::mapping<T>");
+    return &T::row_key;
+  }
+}
+
+template <class A, class B>
+constexpr bool same_member(A a, B b) {
+  if constexpr (requires { a == b; }) return a == b;
+  return false;
+}
+
+template <class T>
+concept has_kind = requires { mapping<T>::kind; };
+
+/// Calls `visit(name, pointer)` for each described member that is not a key.
+template <class T>
+void for_each_member(auto visit) {
+  using namespace boost::describe;
+  boost::mp11::mp_for_each<describe_members<T, mod_any_access | mod_inherited>>([&](auto member) {
+    if constexpr (!same_member(member.pointer, partition_key_member<T>()) &&
+                  !same_member(member.pointer, row_key_member<T>())) {
+      visit(member.name, member.pointer);
+    }
+  });
+}
+
+/// Leaves alone the properties that T does not know.
+template <class T>
+void assign_members(const T& object, entity& target) {
+  target.partition_key = object.*partition_key_member<T>();
+  target.row_key = object.*row_key_member<T>();
+  if constexpr (has_kind<T>) target[kind_property] = mapping<T>::kind;
+  for_each_member<T>([&](const char* name, auto pointer) {
+    using member_type = std::remove_cvref_t<decltype(object.*pointer)>;
+    if constexpr (std::same_as<member_type, etag>) {
+      target.etag = object.*pointer;
+    } else {
+      target[name] = value_codec<member_type>::encode(object.*pointer);
+    }
+  });
+}
+
+error misfit(const entity& stored, std::string_view property);
+
+template <class T>
+struct without_optional : std::type_identity<T> {};
+template <class T>
+struct without_optional<std::optional<T>> : std::type_identity<T> {};
+
+}  // namespace detail
+
+template <mapped_struct T>
+entity::entity(const T& object) {
+  detail::assign_members(object, *this);
+}
+
+/// Matches the rows of T's kind, or every row if it has none.
+template <class T>
+filter of_kind() {
+  if constexpr (detail::has_kind<T>) return prop(std::string(kind_property)) == mapping<T>::kind;
+  return {};
+}
+
+/// Fails with `errc::type_mismatch` if the row is of another kind, or if a property does not fit
+/// its member. Integers are converted when nothing is lost.
+template <mapped_struct T>
+result<T> from_entity(const entity& stored) {
+  if constexpr (detail::has_kind<T>) {
+    if (stored[kind_property] != mapping<T>::kind) return detail::misfit(stored, kind_property);
+  }
+  T object{};
+  object.*detail::partition_key_member<T>() = stored.partition_key;
+  object.*detail::row_key_member<T>() = stored.row_key;
+  error failure;
+  detail::for_each_member<T>([&](const char* name, auto pointer) {
+    auto& member = object.*pointer;
+    if constexpr (std::same_as<decltype(member), etag&>) {
+      member = stored.etag;
+    } else if (const value& property = stored[name]; property.is_null()) {
+      if constexpr (requires { member.reset(); }) member.reset();
+    } else if (!detail::decode(property, member)) {
+      failure = detail::misfit(stored, name);
+    }
+  });
+  if (failure) return failure;
+  return object;
+}
+
+/// Names a member's property, and takes operands of the member's type: `prop(&film::year) > 1990`.
+template <mapped_struct T, class Member>
+auto prop(Member T::* pointer) {
+  std::string name;
+  if (detail::same_member(pointer, detail::partition_key_member<T>())) name = "PartitionKey";
+  if (detail::same_member(pointer, detail::row_key_member<T>())) name = "RowKey";
+  detail::for_each_member<T>([&](const char* member_name, auto member_pointer) {
+    if (detail::same_member(pointer, member_pointer)) name = member_name;
+  });
+  return property_ref<typename detail::without_optional<Member>::type>(std::move(name));
+}
+
+}  // namespace tablecast

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tablecast/entity.hpp>
+#include <tablecast/limits.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tablecast {
+
+struct query_options {
+  /// The properties to return; empty means all. The keys and the ETag always come back.
+  std::vector<std::string> select{};
+
+  /// The most entities to return over all pages.
+  std::optional<std::uint64_t> top{};
+
+  /// From the last key to the first.
+  bool descending = false;
+
+  /// The most entities in a page, from 1 to `limits::page_entities_max`.
+  std::size_t page_size = limits::page_entities_max;
+
+  /// Where to go on from: an earlier page's `continuation`.
+  std::string continuation{};
+};
+
+/// One snapshot of each partition that it touches. A page is bounded in entities, bytes and work,
+/// so it can be short, or empty, and still continue.
+template <class T = entity>
+struct page {
+  std::vector<T> entities;
+
+  /// Empty on the last page. Otherwise letters and digits that stay valid for as long as the table
+  /// exists, across restarts. It holds the next key, unencrypted.
+  std::string continuation;
+};
+
+/// How a query reads a table, from the cheapest way to the dearest.
+enum class access_kind : std::uint8_t {
+  nothing,  ///< The key conditions contradict each other.
+  point,
+  row_range,
+  partition,
+  partition_range,
+  table_scan,
+};
+
+struct query_plan {
+  /// The dearest of the seeks.
+  access_kind access = access_kind::nothing;
+
+  /// Each stretch of keys that is read, in key order, described for people.
+  std::vector<std::string> seeks;
+
+  /// What each entity that is read must match.
+  std::string filter;
+
+  std::size_t ranges_read = 0;
+  std::size_t ranges_total = 0;
+};
+
+std::string_view to_string(access_kind access);
+
+/// Several lines of text.
+std::string to_string(const query_plan& plan);
+
+}  // namespace tablecast

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <tablecast/entity.hpp>
+
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// A value as it is stored: its type, and its bytes wherever they lie.
+struct value_view {
+  value_type type = value_type::null;
+  std::string_view bytes;
+
+  static value_view of(const value& viewed);
+
+  /// Throws `errc::corruption` unless the bytes can be a value of the type.
+  void check() const;
+
+  value copy() const;
+
+  /// For the types of fixed size.
+  template <class T>
+  T read() const {
+    T number;
+    std::memcpy(static_cast<void*>(&number), bytes.data(), sizeof number);
+    return number;
+  }
+};
+
+struct property_view {
+  std::string_view name;
+  value_view value;
+};
+
+/// All of an entity but its keys, as views into the entity or the encoded bytes that it came from.
+/// Filters, projections and merges work on this, without building an entity.
+struct record {
+  datetime timestamp;
+  std::vector<property_view> properties;  ///< In order of name, and none null.
+
+  static record of(const entity& viewed);
+
+  /// Replaces the contents, and reuses their memory. Throws if the bytes are malformed.
+  void decode(std::string_view bytes);
+  std::string encode() const;
+
+  /// Null if the property is absent.
+  value_view find(std::string_view name) const;
+
+  /// This record with the properties of `changes` laid over it.
+  record merged_with(const record& changes) const;
+
+  /// `select` is sorted. Empty selects everything.
+  entity to_entity(entity_key key, std::span<const std::string> select = {}) const;
+};
+
+/// The timestamp has a fixed place in an encoded record, so the caller's thread can do the encoding
+/// and the partition actor only stamps it.
+void stamp_record(std::string& encoded, datetime timestamp);
+datetime timestamp_of(std::string_view encoded);
+
+}  // namespace tablecast

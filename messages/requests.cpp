@@ -1,0 +1,103 @@
+#include "requests.hpp"
+
+#include <tablecast/limits.hpp>
+
+#include "filter_node.hpp"
+#include "record.hpp"
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+bool takes_condition(write_kind kind) {
+  return kind == write_kind::replace || kind == write_kind::merge || kind == write_kind::erase;
+}
+
+/// Returns the size that the row adds to a transaction.
+result<std::size_t> append_row(write_request& request, write_kind kind, const entity& target) {
+  const bool has_body = kind != write_kind::erase;
+  const record body = has_body ? record::of(target) : record{};
+  auto size = check_entity(target.partition_key, target.row_key, body);
+  if (size) {
+    request.rows.push_back({kind, target.row_key, takes_condition(kind) ? target.etag : etag::any(),
+                            has_body ? body.encode() : std::string()});
+  }
+  return size;
+}
+
+error check_belongs(const write_request& request, const entity& target) {
+  if (request.rows.size() == limits::transaction_operations_max) {
+    return {errc::too_many_operations, fmt::format("a transaction holds at most {} operations",
+                                                   limits::transaction_operations_max)};
+  }
+  if (target.partition_key != request.partition_key) {
+    return {errc::mixed_partitions,
+            fmt::format("a transaction stays in one partition, but {} follows {}",
+                        excerpt(target.partition_key), excerpt(request.partition_key))};
+  }
+  if (std::ranges::find(request.rows, target.row_key, &row_write::row_key) != request.rows.end()) {
+    return {errc::duplicate_entity,
+            fmt::format("entity {} is in the transaction twice",
+                        describe_key(target.partition_key, target.row_key))};
+  }
+  return {};
+}
+
+}  // namespace
+
+result<write_request> write_request::of(write_kind kind, const entity& target) {
+  write_request request{target.partition_key, {}, false};
+  if (const auto size = append_row(request, kind, target); !size) return size.error();
+  return request;
+}
+
+result<write_request> write_request::of(const transaction& group) {
+  const auto& operations = group.operations();
+  if (operations.empty()) return error(errc::invalid_argument, "the transaction is empty");
+
+  write_request request{operations[0].target.partition_key, {}, true};
+  request.rows.reserve(std::min(operations.size(), limits::transaction_operations_max));
+  std::size_t total = 0;
+  for (const auto& [kind, target] : operations) {
+    const std::size_t index = request.rows.size();
+    if (const auto failure = check_belongs(request, target)) return request.blame(index, failure);
+    const auto size = append_row(request, kind, target);
+    if (!size) return request.blame(index, size.error());
+    total += *size;
+    if (total > limits::transaction_bytes_max) {
+      return error(errc::transaction_too_large,
+                   fmt::format("the transaction reaches {} bytes; it must stay under {}", total,
+                               limits::transaction_bytes_max + 1),
+                   index);
+    }
+  }
+  return request;
+}
+
+error write_request::blame(std::size_t index, const error& failure) const {
+  return is_transaction ? error(failure.code(), failure.message(), index) : failure;
+}
+
+error query_request::check() const {
+  if (where.root().refusal) return where.root().refusal;
+  if (options.page_size < 1 || options.page_size > limits::page_entities_max) {
+    return {errc::invalid_argument, fmt::format("page_size is {}; it must be from 1 to {}",
+                                                options.page_size, limits::page_entities_max)};
+  }
+  if (options.select.size() > limits::selected_properties_max) {
+    return {errc::invalid_argument,
+            fmt::format("select names {} properties; the limit is {}", options.select.size(),
+                        limits::selected_properties_max)};
+  }
+  for (const auto& name : options.select) {
+    if (const auto units = check_property_name(name); !units) return units.error();
+  }
+  return {};
+}
+
+}  // namespace tablecast

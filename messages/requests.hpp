@@ -1,0 +1,40 @@
+#pragma once
+
+#include <tablecast/entity.hpp>
+#include <tablecast/filter.hpp>
+#include <tablecast/query.hpp>
+#include <tablecast/transaction.hpp>
+
+#include <string>
+#include <vector>
+
+namespace tablecast {
+
+struct row_write {
+  write_kind kind = write_kind::insert;
+  std::string row_key;
+  etag expected;       ///< `any()` unless the kind takes a condition.
+  std::string record;  ///< Encoded but not yet stamped. Empty for an erase.
+};
+
+/// One write or one transaction, validated and encoded on the caller's thread.
+struct write_request {
+  std::string partition_key;
+  std::vector<row_write> rows;
+  bool is_transaction = false;  ///< Whether an error gives the index of its row.
+
+  static result<write_request> of(write_kind kind, const entity& target);
+  static result<write_request> of(const transaction& group);
+
+  /// `failure` as the caller should see it, given that the row at `index` caused it.
+  error blame(std::size_t index, const error& failure) const;
+};
+
+struct query_request {
+  filter where;
+  query_options options;
+
+  error check() const;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,113 @@
+#include "text.hpp"
+
+#include <fmt/core.h>
+#include <utf8proc.h>
+#include <boost/algorithm/hex.hpp>
+
+#include <iterator>
+
+namespace tablecast {
+namespace {
+
+constexpr std::int32_t malformed = -1;
+
+/// Removes the first character from `text`, or the first byte if that is malformed.
+std::int32_t take_code_point(std::string_view& text) {
+  std::int32_t code_point = malformed;
+  const auto length = utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()),
+                                       std::ssize(text), &code_point);
+  text.remove_prefix(length > 0 ? static_cast<std::size_t>(length) : 1);
+  return code_point;
+}
+
+bool is_ascii(std::string_view text) {
+  unsigned char seen = 0;
+  for (const char byte : text) seen |= static_cast<unsigned char>(byte);
+  return seen < 0x80;
+}
+
+bool is_control(std::int32_t code_point) {
+  return code_point < 0x20 || (code_point >= 0x7f && code_point <= 0x9f);
+}
+
+bool fits_identifier(std::int32_t code_point, bool first) {
+  switch (utf8proc_category(code_point)) {
+    case UTF8PROC_CATEGORY_LU:
+    case UTF8PROC_CATEGORY_LL:
+    case UTF8PROC_CATEGORY_LT:
+    case UTF8PROC_CATEGORY_LM:
+    case UTF8PROC_CATEGORY_LO:
+    case UTF8PROC_CATEGORY_NL: return true;
+    case UTF8PROC_CATEGORY_ND:
+    case UTF8PROC_CATEGORY_MN:
+    case UTF8PROC_CATEGORY_MC:
+    case UTF8PROC_CATEGORY_CF:
+    case UTF8PROC_CATEGORY_PC: return !first || code_point == '_';
+    default: return false;
+  }
+}
+
+}  // namespace
+
+std::optional<std::size_t> utf16_length(std::string_view text) {
+  if (is_ascii(text)) return text.size();
+  std::size_t units = 0;
+  while (!text.empty()) {
+    const auto code_point = take_code_point(text);
+    if (code_point == malformed) return std::nullopt;
+    units += code_point > 0xffff ? 2 : 1;
+  }
+  return units;
+}
+
+bool is_identifier(std::string_view text) {
+  if (text.empty()) return false;
+  for (bool first = true; !text.empty(); first = false) {
+    if (!fits_identifier(take_code_point(text), first)) return false;
+  }
+  return true;
+}
+
+std::size_t banned_in_keys(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text.front());
+  if (first < 0x80) {
+    return is_control(first) || first == '/' || first == '\\' || first == '#' || first == '?' ? 1
+                                                                                              : 0;
+  }
+  const auto code_point = take_code_point(text);
+  return code_point != malformed && is_control(code_point) ? 2 : 0;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t shown_bytes_max = 80;
+  std::string shown = "'";
+  while (!text.empty() && shown.size() < shown_bytes_max) {
+    const std::string_view before = text;
+    const bool harmless = !is_control(take_code_point(text));
+    for (const char byte : before.substr(0, before.size() - text.size())) {
+      shown += harmless ? std::string(1, byte)
+                        : fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    }
+  }
+  return shown + (text.empty() ? "'" : "...'");
+}
+
+std::string describe_key(std::string_view partition_key, std::string_view row_key) {
+  return fmt::format("(PartitionKey {}, RowKey {})", excerpt(partition_key), excerpt(row_key));
+}
+
+std::string to_hex(std::string_view bytes) {
+  std::string digits;
+  boost::algorithm::hex_lower(bytes, std::back_inserter(digits));
+  return digits;
+}
+
+std::optional<std::string> from_hex(std::string_view digits) {
+  try {
+    return boost::algorithm::unhex(std::string(digits));
+  } catch (const boost::algorithm::hex_decode_error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tablecast

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <tablecast/result.hpp>
+
+#include "record.hpp"
+
+#include <cstddef>
+#include <string_view>
+
+namespace tablecast {
+
+inline constexpr std::string_view partition_key_name = "PartitionKey";
+inline constexpr std::string_view row_key_name = "RowKey";
+inline constexpr std::string_view timestamp_name = "Timestamp";
+
+error check_table_name(std::string_view name);
+
+/// `which` names the key in the message. Returns the key's length in units.
+result<std::size_t> check_key(std::string_view which, std::string_view key);
+
+/// Allows the three system names. Returns the name's length in units.
+result<std::size_t> check_property_name(std::string_view name);
+
+/// Returns the size that the value adds to an entity.
+result<std::size_t> check_value(std::string_view property, value_view checked);
+
+/// Returns the entity's size, as `size_of` defines it.
+result<std::size_t> check_entity(std::string_view partition_key, std::string_view row_key,
+                                 const record& body);
+
+}  // namespace tablecast

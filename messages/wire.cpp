@@ -1,0 +1,70 @@
+#include "wire.hpp"
+
+#include <tablecast/limits.hpp>
+
+#include "filter_node.hpp"
+
+namespace tablecast {
+namespace {
+
+using node_kind = filter::node::kind;
+
+filter load_filter(reader& in, std::size_t depth) {
+  if (depth > limits::filter_depth_max) throw_malformed("a filter nests too deeply");
+  node_kind kind{};
+  in(kind);
+  if (kind == node_kind::compare) {
+    std::string property;
+    comparison op{};
+    value_view operand;
+    in(property, op, operand);
+    if (op > comparison::contains) throw_malformed("a filter has an unknown comparison");
+    return {std::move(property), op, operand.copy()};
+  }
+  std::vector<filter> operands;
+  for (auto count = in.take_length(); count > 0; --count) {
+    operands.push_back(load_filter(in, depth + 1));
+  }
+  if (kind == node_kind::all_of) return filter::all_of(operands);
+  if (kind == node_kind::any_of) return filter::any_of(operands);
+  if (kind == node_kind::negation && operands.size() == 1) return !operands[0];
+  throw_malformed("a filter has an unknown operator");
+}
+
+}  // namespace
+
+void save(writer& out, const entity& sent) {
+  out(sent.partition_key, sent.row_key, record::of(sent));
+}
+
+void load(reader& in, entity& received) {
+  entity_key key;
+  record body;
+  in(key, body);
+  received = body.to_entity(std::move(key));
+}
+
+void save(writer& out, const filter& sent) {
+  const filter::node& node = sent.root();
+  if (node.refusal) throw exception(node.refusal);
+  out(node.is);
+  if (node.is == node_kind::compare) {
+    out(node.property, node.op, value_view::of(node.operand));
+  } else {
+    out(node.operands);
+  }
+}
+
+void load(reader& in, filter& received) { received = load_filter(in, 0); }
+
+void save(writer& out, const error& sent) { out(sent.code(), sent.message(), sent.operation()); }
+
+void load(reader& in, error& received) {
+  errc code{};
+  std::string message;
+  std::optional<std::size_t> operation;
+  in(code, message, operation);
+  received = error(code, std::move(message), operation);
+}
+
+}  // namespace tablecast

@@ -1,0 +1,66 @@
+#pragma once
+
+// The Cereal forms of values, records, requests and replies.
+
+#include <tablecast/query.hpp>
+
+#include "archive.hpp"
+#include "record.hpp"
+#include "requests.hpp"
+
+namespace tablecast {
+
+inline void save(writer& out, const datetime& time) { out(time.time_since_epoch().count()); }
+
+inline void load(reader& in, datetime& time) {
+  ticks::rep count = 0;
+  in(count);
+  time = datetime(ticks(count));
+}
+
+inline void save(writer& out, const etag& version) { out(version.timestamp()); }
+
+inline void load(reader& in, etag& version) {
+  datetime timestamp;
+  in(timestamp);
+  version = etag(timestamp);
+}
+
+inline void save(writer& out, const value_view& stored) { out(stored.type, stored.bytes); }
+
+inline void load(reader& in, value_view& stored) {
+  in(stored.type, stored.bytes);
+  stored.check();
+}
+
+void serialize(auto& archive, property_view& property) { archive(property.name, property.value); }
+void serialize(auto& archive, record& body) { archive(body.timestamp, body.properties); }
+void serialize(auto& archive, entity_key& key) { archive(key.partition_key, key.row_key); }
+
+void save(writer& out, const entity& sent);
+void load(reader& in, entity& received);
+
+void save(writer& out, const filter& sent);
+void load(reader& in, filter& received);
+
+void save(writer& out, const error& sent);
+void load(reader& in, error& received);
+
+void serialize(auto& archive, row_write& row) {
+  archive(row.kind, row.row_key, row.expected, row.record);
+  if (row.kind > write_kind::erase) throw_malformed("a write has an unknown kind");
+}
+
+void serialize(auto& archive, write_request& request) {
+  archive(request.partition_key, request.rows, request.is_transaction);
+}
+
+void serialize(auto& archive, query_request& request) {
+  query_options& options = request.options;
+  archive(request.where, options.select, options.top, options.descending, options.page_size,
+          options.continuation);
+}
+
+void serialize(auto& archive, page<entity>& reply) { archive(reply.entities, reply.continuation); }
+
+}  // namespace tablecast
