@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(tablecast VERSION 0.1.0 LANGUAGES CXX)
+
+option(TABLECAST_BUILD_PROGRAMS "Build the CLI, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(TABLECAST_BUILD_TESTS "Build the tests" ${TABLECAST_BUILD_PROGRAMS})
+option(TABLECAST_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# The one library that users link. Each layer adds its objects and public headers to it.
+add_library(tablecast)
+add_library(tablecast::tablecast ALIAS tablecast)
+target_compile_features(tablecast PUBLIC cxx_std_20)
+target_link_libraries(tablecast PUBLIC Boost::headers)
+
+add_subdirectory(messages)
+add_subdirectory(config)
+add_subdirectory(storage)

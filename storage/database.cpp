@@ -1,0 +1,185 @@
+#include "database.hpp"
+
+#include <tablecast/result.hpp>
+
+#include "file_handle.hpp"
+
+#include <fmt/core.h>
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+#include <rocksdb/write_buffer_manager.h>
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+void check(const rocksdb::Status& status, std::string_view action,
+           const std::filesystem::path& directory) {
+  if (status.ok()) return;
+  if (status.IsCorruption()) {
+    throw exception(errc::corruption, fmt::format("cannot {} {}: its log or files are damaged ({})",
+                                                  action, directory.string(), status.ToString()));
+  }
+  throw exception(errc::io_error,
+                  fmt::format("cannot {} {}: {}", action, directory.string(), status.ToString()));
+}
+
+}  // namespace
+
+// The write buffers are charged to the cache, so reads have their share while nothing is written.
+database_resources::database_resources(std::size_t memory_bytes, rocksdb::Env* env)
+    : cache_(rocksdb::NewLRUCache(memory_bytes, /*num_shard_bits=*/4)),
+      write_buffers_(std::make_shared<rocksdb::WriteBufferManager>(memory_bytes / 2, cache_)),
+      env_(env != nullptr ? env : rocksdb::Env::Default()) {}
+
+rocksdb::Options database_resources::options() const {
+  rocksdb::BlockBasedTableOptions files;
+  files.block_cache = cache_;
+  files.cache_index_and_filter_blocks = true;
+  files.pin_l0_filter_and_index_blocks_in_cache = true;
+  // Every insert looks for a key that is nearly always absent.
+  files.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+
+  rocksdb::Options options;
+  options.env = env_;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.write_buffer_manager = write_buffers_;
+  options.write_buffer_size = std::min(write_buffers_->buffer_size() / 2, 128 * mebibyte);
+  // The system column rarely fills a buffer, and would otherwise keep every log file alive.
+  options.max_total_wal_size = 4 * options.write_buffer_size;
+  options.compression = rocksdb::kLZ4Compression;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.bytes_per_sync = mebibyte;
+  options.max_open_files = 512;
+
+  // The default mode stops at damage in mid-log, and silently drops the synced writes after it.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+
+  options.keep_log_file_num = 3;
+  options.max_log_file_size = 8 * mebibyte;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  return options;
+}
+
+database::database(std::filesystem::path directory, const database_resources& resources,
+                   open_mode mode)
+    : directory_(std::move(directory)) {
+  // RocksDB would leave files in the directory before it noticed.
+  if (std::error_code ignored;
+      mode == open_mode::existing && !exists(directory_ / "CURRENT", ignored)) {
+    throw exception(errc::corruption,
+                    fmt::format("the store's files in {} are missing", directory_.string()));
+  }
+  create_directories_durably(directory_);
+  rocksdb::Options options = resources.options();
+  options.create_if_missing = mode == open_mode::create_if_missing;
+  options.create_missing_column_families = options.create_if_missing;
+  const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
+      {rocksdb::kDefaultColumnFamilyName, options}, {"rows", options}};
+  rocksdb::DB* opened = nullptr;
+  check(rocksdb::DB::Open(options, directory_.string(), columns, &columns_, &opened), "open",
+        directory_);
+  db_.reset(opened);
+}
+
+database::~database() {
+  // Leaves no log to replay, and makes buffered writes durable. If this fails, the log remains.
+  rocksdb::FlushOptions at_once;
+  at_once.allow_write_stall = true;
+  db_->Flush(at_once, columns_).PermitUncheckedError();
+  for (auto* column_handle : columns_) db_->DestroyColumnFamilyHandle(column_handle);
+}
+
+rocksdb::ColumnFamilyHandle* database::handle(column in) const {
+  return columns_[static_cast<std::size_t>(in)];
+}
+
+database::snapshot database::take_snapshot() const {
+  return {db_->GetSnapshot(), [db = db_.get()](const auto* taken) { db->ReleaseSnapshot(taken); }};
+}
+
+void database::read(column in, std::string_view key, const snapshot& at,
+                    const std::function<void(std::string_view)>& use) const {
+  rocksdb::ReadOptions options;
+  options.snapshot = at.get();
+  rocksdb::PinnableSlice value;
+  const auto status = db_->Get(options, handle(in), key, &value);
+  if (status.IsNotFound()) return;
+  check(status, "read", directory_);
+  use(value.ToStringView());
+}
+
+std::optional<std::string> database::get(column in, std::string_view key) const {
+  std::optional<std::string> found;
+  read(in, key, {}, [&](std::string_view value) { found = value; });
+  return found;
+}
+
+void database::scan(column in, const key_interval& keys, direction order, const snapshot& at,
+                    const visitor& visit) const {
+  const rocksdb::Slice low(keys.low);
+  const rocksdb::Slice high(keys.high);
+  rocksdb::ReadOptions options;
+  options.snapshot = at.get();
+  options.iterate_lower_bound = &low;
+  options.iterate_upper_bound = &high;
+  const std::unique_ptr<rocksdb::Iterator> row(db_->NewIterator(options, handle(in)));
+  const bool ascending = order == direction::ascending;
+  ascending ? row->SeekToFirst() : row->SeekToLast();
+  while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) {
+    ascending ? row->Next() : row->Prev();
+  }
+  check(row->status(), "read", directory_);
+}
+
+std::vector<std::string> database::system_records(char tag) const {
+  std::vector<std::string> values;
+  scan(column::system, {{tag}, {static_cast<char>(tag + 1)}}, direction::ascending, {},
+       [&](std::string_view /*key*/, std::string_view value) {
+         values.emplace_back(value);
+         return true;
+       });
+  return values;
+}
+
+void database::write(std::span<const effects* const> batch, bool sync) {
+  constexpr std::size_t framing_bytes = 16;
+  std::size_t bytes = 0;
+  for (const effects* each : batch)
+    bytes += each->bytes() + (framing_bytes * (each->changes.size() + 1));
+  rocksdb::WriteBatch encoded(bytes);
+  for (const effects* each : batch) {
+    for (const auto& [in, keys] : each->erasures) {
+      // Given reversed bounds, RocksDB applies half of the batch and then refuses all writes.
+      if (keys.low >= keys.high) continue;
+      check(encoded.DeleteRange(handle(in), keys.low, keys.high), "write to", directory_);
+    }
+    for (const auto& [in, key, value] : each->changes) {
+      check(value ? encoded.Put(handle(in), key, *value) : encoded.Delete(handle(in), key),
+            "write to", directory_);
+    }
+  }
+  rocksdb::WriteOptions options;
+  options.sync = sync;
+  check(db_->Write(options, &encoded), "write to", directory_);
+}
+
+void database::reclaim(const key_interval& keys, std::atomic<bool>& cancel) {
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.canceled = &cancel;
+  const rocksdb::Slice low(keys.low);
+  const rocksdb::Slice high(keys.high);
+  // Whatever this leaves, ordinary compaction reaches later.
+  db_->CompactRange(options, handle(column::rows), &low, &high).PermitUncheckedError();
+}
+
+}  // namespace tablecast

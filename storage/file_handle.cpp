@@ -1,0 +1,47 @@
+#include "file_handle.hpp"
+
+#include <tablecast/result.hpp>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace tablecast {
+
+file_handle::file_handle(std::filesystem::path path)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) throw_io_error("open", path_);
+}
+
+file_handle::~file_handle() {
+  ::flock(descriptor_, LOCK_UN);  // A forked child may still share the descriptor.
+  ::close(descriptor_);
+}
+
+bool file_handle::try_lock() {
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) throw_io_error("lock", path_);
+  return false;
+}
+
+void file_handle::sync() {
+  if (::fsync(descriptor_) != 0) throw_io_error("sync", path_);
+}
+
+void create_directories_durably(const std::filesystem::path& path) {
+  std::filesystem::path reached;
+  for (const auto& part : absolute(path)) {
+    if (!exists(reached / part) && create_directory(reached / part)) file_handle(reached).sync();
+    reached /= part;
+  }
+}
+
+void throw_io_error(std::string_view action, const std::filesystem::path& path) {
+  const std::string reason = std::generic_category().message(errno);
+  throw exception(errc::io_error, fmt::format("cannot {} {}: {}", action, path.string(), reason));
+}
+
+}  // namespace tablecast

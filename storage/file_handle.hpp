@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace tablecast {
+
+/// An open file or directory, for the locking and syncing that <filesystem> lacks.
+class file_handle {
+ public:
+  explicit file_handle(std::filesystem::path path);
+  ~file_handle();
+
+  file_handle(const file_handle&) = delete;
+  file_handle& operator=(const file_handle&) = delete;
+
+  /// False if another handle, in any process, holds the lock. Closing or dying releases it.
+  bool try_lock();
+
+  void sync();
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+/// Makes the directory and its missing parents, in a way that survives a power cut.
+void create_directories_durably(const std::filesystem::path& path);
+
+/// Throws `errc::io_error` with the reason in `errno`.
+[[noreturn]] void throw_io_error(std::string_view action, const std::filesystem::path& path);
+
+}  // namespace tablecast

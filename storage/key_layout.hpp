@@ -1,0 +1,51 @@
+#pragma once
+
+// A row's key is: table (4 bytes) | shard (2) | PartitionKey, escaped | 00 01 | kind (1) | RowKey.
+// Its bytes sort as its parts do, whatever bytes the parts hold. docs/format.md has the details.
+
+#include <tablecast/entity.hpp>
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tablecast {
+
+using table_id = std::uint32_t;
+using shard_id = std::uint16_t;
+
+/// Sorts after every PartitionKey and RowKey, since UTF-8 never holds this byte.
+inline const std::string end_of_keys = "\xff";
+
+/// One of a table's key spaces. Each is sorted by itself, and no range spans two.
+struct shard_ref {
+  table_id table = 0;
+  shard_id shard = 0;
+
+  auto operator<=>(const shard_ref&) const = default;
+};
+
+/// Sorts after all rows of earlier partitions, and before all rows of this one.
+std::string partition_start_key(shard_ref shard, std::string_view partition_key);
+
+std::string row_key_of(shard_ref shard, std::string_view partition_key, std::string_view row_key);
+
+/// Replaces the contents of `decoded`, and reuses their memory. Throws on a malformed key.
+void decode_row_key(std::string_view key, entity_key& decoded);
+
+/// The least string above `text`.
+inline std::string successor(std::string_view text) { return std::string(text) + '\0'; }
+
+/// The least string above all UTF-8 text that starts with `prefix`.
+std::string prefix_end(std::string prefix);
+
+/// Appends the number so that its bytes sort as numbers do.
+template <std::unsigned_integral T>
+void append_big_endian(std::string& key, T number) {
+  for (int shift = (sizeof number - 1) * 8; shift >= 0; shift -= 8) {
+    key += static_cast<char>(number >> shift);
+  }
+}
+
+}  // namespace tablecast

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tablecast/filter.hpp>
+
+#include "pool.hpp"
+#include "seek_list.hpp"
+
+#include <cstddef>
+#include <deque>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tablecast {
+
+/// What to look for in a scan.
+struct scan_spec {
+  filter where;
+  std::vector<std::string> select;  ///< Sorted. Empty selects everything.
+  bool count_only = false;
+};
+
+/// When a scan pauses.
+struct scan_quota {
+  std::size_t work = 0;
+  std::size_t entities = std::numeric_limits<std::size_t>::max();
+  std::size_t bytes = std::numeric_limits<std::size_t>::max();
+
+  /// Whether to take a first entity that is larger than `bytes`.
+  bool must_advance = true;
+};
+
+struct found_entity {
+  entity found;
+  std::size_t stored_bytes = 0;
+};
+
+struct scan_progress {
+  std::size_t work = 0;
+  std::size_t examined = 0;
+  std::size_t matched = 0;
+  std::size_t bytes = 0;
+};
+
+/// Reads a range on the calling thread. Failures are exceptions.
+class range_reader {
+ public:
+  /// Reads the latest state, which is valid only if the generation has not ended afterwards.
+  explicit range_reader(std::shared_ptr<const hosted_range> range) : range_(std::move(range)) {}
+
+  /// Reads from one snapshot from here on. False if the generation has ended, so that the rows may
+  /// be somewhere else by now.
+  [[nodiscard]] bool freeze();
+
+  const range_span& span() const { return range_->span(); }
+
+  std::optional<entity> get(entity_key key) const;
+
+  /// Consumes `seeks` until they or the quota run out, and appends the matches to `out`.
+  scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
+                     std::deque<found_entity>& out) const;
+
+ private:
+  void read_seek(const seek& keys, direction order, const database::visitor& visit) const;
+
+  std::shared_ptr<const hosted_range> range_;
+  database::snapshot snapshot_;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,116 @@
+#include "slice.hpp"
+
+#include "record.hpp"
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+
+namespace tablecast {
+namespace {
+
+error check_condition(std::string_view partition_key, const row_write& row,
+                      const std::optional<std::string>& current) {
+  const auto refuse = [&](errc code, std::string_view problem) {
+    return error(code,
+                 fmt::format("entity {} {}", describe_key(partition_key, row.row_key), problem));
+  };
+  switch (row.kind) {
+    case write_kind::insert_or_replace:
+    case write_kind::insert_or_merge: return {};
+    case write_kind::insert:
+      return current ? refuse(errc::already_exists, "already exists") : error();
+    case write_kind::replace:
+    case write_kind::merge:
+    case write_kind::erase: break;
+  }
+  if (!current) return refuse(errc::not_found, "does not exist");
+  if (!row.expected.is_any() && row.expected.timestamp() != timestamp_of(*current)) {
+    return refuse(errc::etag_mismatch, "has been written since its ETag was read");
+  }
+  return {};
+}
+
+error merge_into(row_write& row, std::string_view partition_key, std::string_view current) {
+  record before;
+  before.decode(current);
+  record changes;
+  changes.decode(row.record);
+  const record merged = before.merged_with(changes);
+  if (const auto size = check_entity(partition_key, row.row_key, merged); !size) {
+    return {size.error().code(), "after the merge, " + size.error().message()};
+  }
+  row.record = merged.encode();
+  return {};
+}
+
+}  // namespace
+
+void slice::write(write_request request, completion done) {
+  commit_queue& commits = range_.home->commits();
+  const std::uint64_t basis = commits.failures();
+  draft prepared{{}, range_.home->clock().next()};
+  error refusal = detail::capture<void>([&] { return prepare(request, prepared); }).error();
+  if (!refusal) {
+    commits.submit({std::move(prepared.changes), range_.tenure, basis,
+                    [done = std::move(done), version = etag(prepared.timestamp)](
+                        const error& failure) { failure ? done(failure) : done(version); }});
+  } else if (prepared.read_queued_rows) {
+    // The refusal gives away a write that a crash could still undo, so it waits for that write.
+    commits.submit({{},
+                    range_.tenure,
+                    basis,
+                    [done = std::move(done), refusal = std::move(refusal)](const error& failure) {
+                      done(failure ? failure : refusal);
+                    }});
+  } else {
+    done(std::move(refusal));
+  }
+}
+
+void slice::when_drained(std::function<void()> notify) {
+  range_.home->commits().submit(
+      {{}, nullptr, 0, [notify = std::move(notify)](const error& /*outcome*/) { notify(); }});
+}
+
+error slice::prepare(write_request& request, draft& out) const {
+  if (!range_.span().contains(request.partition_key)) {
+    throw std::logic_error("a write was routed to the wrong range");
+  }
+  out.changes.changes.reserve(request.rows.size());
+  for (std::size_t i = 0; i < request.rows.size(); ++i) {
+    if (const error refusal = prepare_row(request.partition_key, request.rows[i], out)) {
+      return request.blame(i, refusal);
+    }
+  }
+  return {};
+}
+
+error slice::prepare_row(std::string_view partition_key, row_write& row, draft& out) const {
+  std::string key = row_key_of(range_.span().shard, partition_key, row.row_key);
+  const auto current =
+      row.kind == write_kind::insert_or_replace ? std::nullopt : latest_record(key, out);
+  if (error refusal = check_condition(partition_key, row, current)) return refusal;
+
+  if (current && (row.kind == write_kind::merge || row.kind == write_kind::insert_or_merge)) {
+    if (error refusal = merge_into(row, partition_key, *current)) return refusal;
+  }
+  std::optional<std::string> stored;
+  if (row.kind != write_kind::erase) {
+    stamp_record(row.record, out.timestamp);
+    stored = std::move(row.record);
+  }
+  out.changes.changes.push_back({column::rows, std::move(key), std::move(stored)});
+  return {};
+}
+
+// A row leaves the queue only after it has reached the database, so this order misses nothing.
+std::optional<std::string> slice::latest_record(std::string_view key, draft& out) const {
+  if (auto queued = range_.home->commits().find_queued(key)) {
+    out.read_queued_rows = true;
+    return std::move(queued->record);
+  }
+  return range_.home->data().get(column::rows, key);
+}
+
+}  // namespace tablecast

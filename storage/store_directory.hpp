@@ -1,0 +1,35 @@
+#pragma once
+
+#include "database.hpp"
+#include "file_handle.hpp"
+
+#include <filesystem>
+
+namespace tablecast {
+
+/// A store's directory, held against every other opener for as long as this lives.
+class store_directory {
+ public:
+  static constexpr int format_version = 1;
+
+  /// Throws unless the directory holds a store of this format, or may become one.
+  store_directory(const std::filesystem::path& path, bool create_if_missing);
+
+  /// `create_if_missing` until `mark_created` has been called on the directory.
+  open_mode mode() const { return mode_; }
+
+  /// Call once the catalog and the first pool are on disk.
+  void mark_created();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  void check_format() const;
+  void begin_creation();
+
+  std::filesystem::path path_;
+  file_handle handle_;
+  open_mode mode_ = open_mode::existing;
+};
+
+}  // namespace tablecast
