@@ -1,0 +1,88 @@
+#include <tablecast/call.hpp>
+
+#include "client/callback_thread.hpp"
+
+namespace tablecast::detail {
+
+call::call(time_point due, std::shared_ptr<callback_thread> callbacks)
+    : due_(due), callbacks_(std::move(callbacks)) {}
+
+call::call() : due_(deadline::never().resolve({})), is_coroutine_(true) {}
+
+bool call::begin() {
+  if (deadline::clock::now() >= due_) expire();
+  const std::lock_guard lock(mutex_);
+  if (phase_ == phase::ended) return false;
+  phase_ = phase::begun;
+  return true;
+}
+
+void call::fail(error failure) {
+  end([&] { failure_ = std::move(failure); });
+}
+
+void call::rethrow_later(std::exception_ptr thrown) {
+  end([&] { thrown_ = std::move(thrown); });
+}
+
+void call::expire() {
+  end([&] {
+    failure_ = phase_ == phase::begun
+                   ? error(errc::outcome_unknown, "the deadline passed while the change was made")
+                   : error(errc::timed_out, "the deadline passed before the call could start");
+  });
+}
+
+void call::announce_end(std::unique_lock<std::mutex> lock) {
+  phase_ = phase::ended;
+  const bool has_continuation = next_ != nullptr;
+  const auto callbacks = has_continuation ? callbacks_ : nullptr;
+  lock.unlock();
+  ended_.notify_all();
+  if (has_continuation && !(callbacks && callbacks->post(shared_from_this()))) run_continuation();
+}
+
+bool call::has_ended() const {
+  const std::lock_guard lock(mutex_);
+  return phase_ == phase::ended;
+}
+
+error call::wait() {
+  std::unique_lock lock(mutex_);
+  const auto is_over = [&] { return phase_ == phase::ended; };
+  if (!is_over() && is_coroutine_ && callbacks_ && callbacks_->is_current()) {
+    return {errc::outcome_unknown,
+            "a callback cannot wait() for a call that needs its thread; use then() or co_await"};
+  }
+  if (!ended_.wait_until(lock, due_, is_over)) {
+    lock.unlock();
+    expire();
+    lock.lock();
+  }
+  if (thrown_) std::rethrow_exception(thrown_);
+  return failure_;
+}
+
+void call::then(std::unique_ptr<continuation> next) {
+  const auto self = shared_from_this();
+  std::unique_lock lock(mutex_);
+  if (const auto callbacks = callbacks_) {
+    lock.unlock();
+    callbacks->watch(self);
+    lock.lock();
+  }
+  next_ = std::move(next);
+  if (phase_ == phase::ended) announce_end(std::move(lock));
+}
+
+void call::run_continuation() {
+  const auto next = std::move(next_);
+  next->run();
+}
+
+void call::share_callback_thread(const call& awaited) {
+  const std::scoped_lock lock(mutex_, awaited.mutex_);
+  if (!callbacks_) callbacks_ = awaited.callbacks_;
+}
+
+}  // namespace tablecast::detail

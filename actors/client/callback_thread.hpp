@@ -1,0 +1,50 @@
+#pragma once
+
+#include <tablecast/call.hpp>
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <utility>
+
+namespace tablecast::detail {
+
+/// The one thread of a store that runs users' code. It also ends the calls that nobody blocks on
+/// when their deadlines pass. Thread-safe.
+class callback_thread {
+ public:
+  static std::shared_ptr<callback_thread> start();
+  ~callback_thread();
+
+  /// Keeps the call's deadline until it is posted. Waits while too many callbacks are due, which
+  /// bounds the queue: `post` is called by the commit thread, and cannot wait.
+  void watch(const std::shared_ptr<call>& watched);
+
+  /// Queues the call's continuation. False after `stop`.
+  bool post(std::shared_ptr<call> ended);
+
+  bool is_current() const { return std::this_thread::get_id() == id_; }
+
+  /// Runs what was posted and ends the thread. Waits for that unless called from a callback.
+  void stop();
+
+ private:
+  void run();
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::condition_variable has_room_;
+  std::set<std::pair<call::time_point, std::shared_ptr<call>>> deadlines_;
+  call::time_point wakes_at_ = call::time_point::max();
+  std::deque<std::shared_ptr<call>> due_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+  std::thread::id id_;
+  std::once_flag joined_;
+};
+
+}  // namespace tablecast::detail

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <tablecast/call.hpp>
+#include <tablecast/result.hpp>
+
+#include <concepts>
+#include <coroutine>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+namespace tablecast {
+
+/// A call that has started. Take its result once, in one of three ways:
+///
+///     result<etag> r = films.async().insert(heat).wait();
+///     films.async().insert(heat).then([](result<etag> r) { ... });
+///     result<etag> r = co_await films.async().insert(heat);
+///
+/// Dropping a `pending` does not cancel the call.
+///
+/// Callbacks run, and suspended coroutines resume, one at a time on the store's callback thread;
+/// once the store has closed, on the caller's. They may use the store, blocking calls included.
+/// While one runs, the others wait. A callback must not throw.
+///
+/// A coroutine may also return `pending<T>`. It starts at once, ends with `co_return` of a
+/// `result<T>`, and turns a `tablecast::exception` into its error.
+template <class T>
+class [[nodiscard]] pending {
+ public:
+  explicit pending(std::shared_ptr<detail::call_returning<T>> started)
+      : pending(std::move(started), detail::call_returning<T>::take) {}
+
+  pending(pending&&) noexcept = default;
+  pending& operator=(pending&&) noexcept = default;
+
+  /// Whether the result is there, so that `wait` would not block.
+  bool ready() const { return started().has_ended(); }
+
+  /// Blocks until the call ends. In a callback, waiting for an unfinished coroutine or `update`
+  /// gives `errc::outcome_unknown`, since it needs that same thread to go on.
+  result<T> wait() {
+    started();
+    return take_(*std::exchange(call_, nullptr));
+  }
+
+  /// Waits first if thousands of callbacks are already due.
+  template <std::invocable<result<T>> Callback>
+  void then(Callback callback) {
+    detail::call& waited = started();
+    after(waited, [self = std::move(*this), callback = std::move(callback)]() mutable {
+      callback(self.wait());
+    });
+  }
+
+  /// The same call, with `convert` applied to its value by whichever thread takes the result.
+  template <class U, std::invocable<T> Convert>
+  pending<U> transform(Convert convert) && {
+    return {std::move(call_), [take = std::move(take_), convert](detail::call& ended) -> result<U> {
+              result<T> outcome = take(ended);
+              if (!outcome) return outcome.error();
+              return convert(std::move(*outcome));
+            }};
+  }
+
+  bool await_ready() const { return ready(); }
+  result<T> await_resume() { return wait(); }
+
+  void await_suspend(std::coroutine_handle<> suspended) {
+    after(started(), [suspended] { suspended.resume(); });
+  }
+
+  class promise_type;
+
+ private:
+  template <class U>
+  friend class pending;
+
+  pending(std::shared_ptr<detail::call> started, std::function<result<T>(detail::call&)> take)
+      : call_(std::move(started)), take_(std::move(take)) {}
+
+  detail::call& started() const {
+    if (!call_) throw std::logic_error("the result of this pending call was already taken");
+    return *call_;
+  }
+
+  template <class Work>
+  static void after(detail::call& waited, Work work) {
+    struct holder : detail::continuation {
+      explicit holder(Work&& given) : held(std::move(given)) {}
+      void run() noexcept override { held(); }
+      Work held;
+    };
+    waited.then(std::make_unique<holder>(std::move(work)));
+  }
+
+  std::shared_ptr<detail::call> call_;
+  std::function<result<T>(detail::call&)> take_;
+};
+
+template <class T>
+class pending<T>::promise_type {
+ public:
+  pending get_return_object() { return pending(call_); }
+  std::suspend_never initial_suspend() noexcept { return {}; }
+  std::suspend_never final_suspend() noexcept { return {}; }
+  void return_value(result<T> outcome) { call_->finish(std::move(outcome)); }
+
+  void unhandled_exception() {
+    try {
+      throw;
+    } catch (const exception& thrown) {
+      call_->fail(thrown.error());
+    } catch (...) {
+      call_->rethrow_later(std::current_exception());
+    }
+  }
+
+  template <class Awaitable>
+  decltype(auto) await_transform(Awaitable&& awaited) {
+    if constexpr (requires { awaited.call_; }) {
+      call_->share_callback_thread(awaited.started());
+      return std::remove_cvref_t<Awaitable>(std::move(awaited));
+    } else {
+      return std::forward<Awaitable>(awaited);
+    }
+  }
+
+ private:
+  std::shared_ptr<detail::call_returning<T>> call_ = std::make_shared<detail::call_returning<T>>();
+};
+
+namespace detail {
+
+/// Lets one definition of a call serve its blocking and its asynchronous form.
+template <class U, class T>
+result<U> transform(result<T> outcome, auto convert) {
+  if (!outcome) return outcome.error();
+  return convert(std::move(*outcome));
+}
+
+template <class U, class T>
+pending<U> transform(pending<T> started, auto convert) {
+  return std::move(started).template transform<U>(std::move(convert));
+}
+
+}  // namespace detail
+}  // namespace tablecast

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <tablecast/deadline.hpp>
+#include <tablecast/layout.hpp>
+#include <tablecast/options.hpp>
+#include <tablecast/pending.hpp>
+#include <tablecast/result.hpp>
+#include <tablecast/table.hpp>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// The calls on a store. `Reply` is `result` for `store`, whose calls block, and `pending` for
+/// `async_store`. A handle is cheap to copy, and any thread may use it.
+///
+/// A table's name is 3 to 63 letters and digits, and starts with a letter. Case is kept, but
+/// ignored when names are compared.
+template <template <class> class Reply>
+class basic_store {
+ public:
+  explicit basic_store(std::shared_ptr<detail::engine> engine) : engine_(std::move(engine)) {}
+
+  /// Fails with `errc::table_exists`.
+  Reply<table> create_table(std::string_view name, const table_options& layout = {},
+                            deadline due = {}) const;
+
+  /// Creates the table unless it exists, in which case `layout` is ignored.
+  Reply<table> ensure_table(std::string_view name, const table_options& layout = {},
+                            deadline due = {}) const;
+
+  /// Fails with `errc::table_not_found`.
+  Reply<table> open_table(std::string_view name, deadline due = {}) const;
+
+  /// In alphabetical order.
+  Reply<std::vector<std::string>> list_tables(deadline due = {}) const;
+
+  /// Takes the same short time for any size, and frees the name at once. The disk space comes back
+  /// in the background.
+  Reply<void> drop_table(std::string_view name, deadline due = {}) const;
+
+ protected:
+  const std::shared_ptr<detail::engine>& engine() const { return engine_; }
+
+ private:
+  std::shared_ptr<detail::engine> engine_;
+};
+
+extern template class basic_store<result>;
+extern template class basic_store<pending>;
+
+using async_store = basic_store<pending>;
+
+/// A set of tables. It stays open until `close`, or until its last handle and table are gone.
+class store : public basic_store<result> {
+ public:
+  using basic_store::basic_store;
+
+  /// Opens the store in a directory, and recovers it if it was not closed. Only one `store` at a
+  /// time can hold a directory. Fails with `errc::locked`, `store_not_found`,
+  /// `incompatible_format`, `corruption`, `io_error` or `invalid_argument`.
+  static result<store> open(const std::filesystem::path& directory, const options& settings = {});
+
+  async_store async() const { return async_store(engine()); }
+
+  /// Refuses new calls with `errc::closed`, answers those that it had accepted, runs their
+  /// callbacks, and lets go of the directory. Any thread may call it, any number of times. Called
+  /// from a callback, it leaves the remaining callbacks to run afterwards.
+  void close() const;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,61 @@
+#include "partition/partition_actor.hpp"
+
+#include "partition/partition_writer.hpp"
+
+namespace tablecast {
+namespace {
+
+struct partition_state {
+  explicit partition_state(partition_actor::pointer self)
+      : writer([handle = caf::actor_cast<partition_actor>(self)] {
+          caf::anon_send(handle, resume_atom::value);
+        }) {}
+
+  partition_writer writer;
+};
+
+partition_actor::behavior_type behave(partition_actor::stateful_pointer<partition_state> self) {
+  keep_quiet(*self);
+  const auto end_if_finished = [self] {
+    if (self->state.writer.is_finished()) self->quit();
+  };
+  return {
+      [=](start_atom, hosted_range& range) { self->state.writer.start(std::move(range)); },
+      [=](write_atom, std::shared_ptr<write_job>& job) {
+        self->state.writer.accept(std::move(job));
+      },
+      [=](resume_atom) {
+        self->state.writer.resume();
+        end_if_finished();
+      },
+      [=](retire_atom) {
+        self->state.writer.retire();
+        end_if_finished();
+      },
+  };
+}
+
+class actor_inbox final : public partition_inbox {
+ public:
+  explicit actor_inbox(partition_actor actor) : actor_(std::move(actor)) {}
+  ~actor_inbox() override { caf::anon_send(actor_, retire_atom::value); }
+
+  void send(std::shared_ptr<write_job> job) override {
+    caf::anon_send(actor_, write_atom::value, std::move(job));
+  }
+
+ private:
+  partition_actor actor_;
+};
+
+}  // namespace
+
+partition_actor spawn_partition_actor(caf::actor_system& system) {
+  return system.spawn<caf::lazy_init>(behave);
+}
+
+std::shared_ptr<partition_inbox> make_inbox(partition_actor actor) {
+  return std::make_shared<actor_inbox>(std::move(actor));
+}
+
+}  // namespace tablecast

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "partition/write_job.hpp"
+#include "slice.hpp"
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+
+namespace tablecast {
+
+/// What a partition actor does: feeds its writes to the slice in order, and holds them back while
+/// it has no slice yet or the pool is congested.
+class partition_writer {
+ public:
+  /// `request_resume` is called from the commit thread, and must lead to a call of `resume`.
+  explicit partition_writer(std::function<void()> request_resume)
+      : request_resume_(std::move(request_resume)) {}
+
+  void start(hosted_range range);
+  void accept(std::shared_ptr<write_job> job);
+  void resume();
+
+  /// No more writes will come.
+  void retire() { is_retiring_ = true; }
+
+  /// Whether it has retired and handed everything that it could to the pool.
+  bool is_finished() const { return is_retiring_ && (backlog_.empty() || !rows_); }
+
+ private:
+  void work();
+
+  std::function<void()> request_resume_;
+  std::optional<slice> rows_;
+  std::list<std::shared_ptr<write_job>> backlog_;
+  bool awaits_resume_ = false;
+  bool is_retiring_ = false;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tablecast/call.hpp>
+
+#include "partition/admission.hpp"
+#include "requests.hpp"
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace tablecast {
+
+/// An accepted write on its way to the disk. It cannot be lost silently: if it is destroyed
+/// unanswered, in the mailbox of an actor that failed, it answers with a refusal.
+class write_job {
+ public:
+  write_job(write_request request, admission::ticket room,
+            std::shared_ptr<detail::call_returning<etag>> caller)
+      : request_(std::move(request)), room_(std::move(room)), caller_(std::move(caller)) {}
+
+  ~write_job() {
+    if (caller_) answer(error(errc::unavailable, "the range's actor failed; send the write again"));
+  }
+
+  write_job(const write_job&) = delete;
+  write_job& operator=(const write_job&) = delete;
+
+  /// Empty if the deadline has passed, in which case nothing must be written.
+  std::optional<write_request> begin() {
+    if (caller_->begin()) return std::move(request_);
+    caller_.reset();
+    return std::nullopt;
+  }
+
+  void answer(result<etag> outcome) {
+    room_.reset();  // First, so that a caller that writes again at once finds the room free.
+    std::exchange(caller_, nullptr)->finish(std::move(outcome));
+  }
+
+ private:
+  write_request request_;
+  std::optional<admission::ticket> room_;
+  std::shared_ptr<detail::call_returning<etag>> caller_;
+};
+
+/// The way to a partition actor. When the last sender lets go of it, the actor finishes its mail
+/// and ends. So no write is ever sent to an actor that has retired.
+class partition_inbox {
+ public:
+  virtual ~partition_inbox() = default;
+  virtual void send(std::shared_ptr<write_job> job) = 0;
+};
+
+}  // namespace tablecast

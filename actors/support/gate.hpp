@@ -1,0 +1,51 @@
+#pragma once
+
+#include <tablecast/result.hpp>
+
+#include <atomic>
+#include <cstdint>
+
+namespace tablecast {
+
+inline error closed_error() { return {errc::closed, "the store is closed"}; }
+
+/// Counts the threads that are inside the store, so that closing can turn new ones away and wait
+/// for the rest.
+class gate {
+ public:
+  /// Throws `errc::closed` if the gate is.
+  class pass {
+   public:
+    explicit pass(gate& entered) : gate_(entered) {
+      if ((gate_.state_++ & closed_bit) == 0) return;
+      gate_.leave();
+      throw exception(closed_error());
+    }
+    ~pass() { gate_.leave(); }
+
+    pass(const pass&) = delete;
+    pass& operator=(const pass&) = delete;
+
+   private:
+    gate& gate_;
+  };
+
+  bool is_closed() const { return (state_ & closed_bit) != 0; }
+  void close() { state_ |= closed_bit; }
+
+  /// Call after `close`.
+  void wait_until_empty() const {
+    for (auto seen = state_.load(); seen != closed_bit; seen = state_.load()) state_.wait(seen);
+  }
+
+ private:
+  static constexpr std::uint32_t closed_bit = 1U << 31;
+
+  void leave() {
+    if (--state_ == closed_bit) state_.notify_all();
+  }
+
+  std::atomic<std::uint32_t> state_ = 0;
+};
+
+}  // namespace tablecast

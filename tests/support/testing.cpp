@@ -1,0 +1,47 @@
+#include "support/testing.hpp"
+
+#include <chrono>
+#include <cstdlib>
+#include <string>
+#include <thread>
+
+namespace tablecast::testing {
+
+scratch_directory::scratch_directory() {
+  std::string pattern = std::filesystem::temp_directory_path() / "tablecast-test-XXXXXX";
+  if (::mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
+  path_ = pattern;
+}
+
+scratch_directory::~scratch_directory() {
+  std::error_code ignored;
+  remove_all(path_, ignored);
+}
+
+std::mt19937_64 seeded_random() {
+  const char* given = std::getenv("TABLECAST_TEST_SEED");
+  const std::uint64_t seed = given != nullptr ? std::stoull(given) : 1;
+  BOOST_TEST_MESSAGE("TABLECAST_TEST_SEED=" << seed);
+  return std::mt19937_64(seed);
+}
+
+boost::test_tools::assertion_result fails_with(const result<void>& outcome, errc code,
+                                               std::string_view words) {
+  const error& failure = outcome.error();
+  boost::test_tools::assertion_result verdict(failure == code &&
+                                              failure.message().find(words) != std::string::npos);
+  verdict.message() << "got " << failure;
+  return verdict;
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  using namespace std::chrono_literals;
+  const auto give_up = std::chrono::steady_clock::now() + 1min;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > give_up) return false;
+    std::this_thread::sleep_for(1ms);
+  }
+  return true;
+}
+
+}  // namespace tablecast::testing
