@@ -82,16 +82,18 @@ void pool::write_group(std::span<const commit> group) {
 
 void put_descriptor(effects& changes, const range_descriptor& range) {
   changes.changes.push_back(
-      {column::system, descriptor_tag + partition_start_key(range.span.shard, range.span.start),
-       encode(range)});
+      {column::system, descriptor_tag + range.span.first().key(), encode(range)});
 }
 
-void erase_table(effects& changes, table_id table) {
-  const key_interval rows{partition_start_key({table, 0}, ""),
-                          partition_start_key({table + 1, 0}, "")};
-  changes.erasures.push_back({column::rows, rows});
+void erase_descriptors(effects& changes, const region& erased) {
   changes.erasures.push_back(
-      {column::system, {descriptor_tag + rows.low, descriptor_tag + rows.high}});
+      {column::system, {descriptor_tag + erased.low.key(), descriptor_tag + erased.high.key()}});
+}
+
+effects erasure_of(const region& erased) {
+  effects changes{{{column::rows, erased.keys()}}, {}};
+  erase_descriptors(changes, erased);
+  return changes;
 }
 
 }  // namespace tablecast

@@ -41,7 +41,7 @@ class pool {
   /// Commits and syncs, behind all that is queued. Blocks, and throws on a failure.
   void apply(effects changes);
 
-  void reclaim(const range_span& erased, std::atomic<bool>& cancel) {
+  void reclaim(const region& erased, std::atomic<bool>& cancel) {
     data_.reclaim(erased.keys(), cancel);
   }
 
@@ -60,8 +60,11 @@ class pool {
 /// Adds to `changes` the writing of a descriptor. It replaces one that has the same start.
 void put_descriptor(effects& changes, const range_descriptor& range);
 
-/// Adds to `changes` the erasing of a table's rows and descriptors.
-void erase_table(effects& changes, table_id table);
+/// Adds to `changes` the erasing of the descriptors that start in the region.
+void erase_descriptors(effects& changes, const region& erased);
+
+/// The erasing of a region's rows and descriptors.
+effects erasure_of(const region& erased);
 
 /// A range as one generation of one pool serves it.
 struct hosted_range {

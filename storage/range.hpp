@@ -4,12 +4,43 @@
 #include "key_layout.hpp"
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tablecast {
 
 using pool_id = std::uint32_t;
+
+/// The place in the store's key order at which a partition starts.
+struct position {
+  shard_ref shard;
+  std::string partition_key;
+
+  std::string key() const { return partition_start_key(shard, partition_key); }
+
+  auto operator<=>(const position&) const = default;
+
+  /// Lets a map be searched without a copy of the key.
+  auto operator<=>(const std::pair<shard_ref, std::string_view>& other) const {
+    return std::pair<shard_ref, std::string_view>(shard, partition_key) <=> other;
+  }
+};
+
+/// From `low` up to, but not including, `high`. Unlike a range, it may span shards and tables.
+struct region {
+  position low;
+  position high;
+
+  static region of_table(table_id table) { return {{{table, 0}, ""}, {{table + 1, 0}, ""}}; }
+  static region everything() { return {{}, {{std::numeric_limits<table_id>::max(), 0}, ""}}; }
+
+  bool overlaps(const region& other) const { return low < other.high && other.low < high; }
+  key_interval keys() const { return {low.key(), high.key()}; }
+
+  bool operator==(const region&) const = default;
+};
 
 /// The partitions of one shard from `start` up to, but not including, `end`.
 struct range_span {
@@ -21,9 +52,8 @@ struct range_span {
     return start <= partition_key && partition_key < end;
   }
 
-  key_interval keys() const {
-    return {partition_start_key(shard, start), partition_start_key(shard, end)};
-  }
+  position first() const { return {shard, start}; }
+  region extent() const { return {first(), {shard, end}}; }
 
   auto operator<=>(const range_span&) const = default;
 };

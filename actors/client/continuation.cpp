@@ -35,8 +35,10 @@ query_position query_position::from_token(std::string_view token, table_id table
   constexpr std::size_t token_bytes_max = 16'384;
   const std::string bytes = token.size() <= token_bytes_max ? from_hex(token).value_or("") : "";
   const std::string body = bytes.substr(0, std::max(bytes.size(), checksum_bytes) - checksum_bytes);
-  const auto position = detail::capture<query_position>([&] { return decode<query_position>(body); });
-  if (!position || with_checksum(body) != bytes) refuse("is damaged, or is not one of this store's");
+  const auto position =
+      detail::capture<query_position>([&] { return decode<query_position>(body); });
+  if (!position || with_checksum(body) != bytes)
+    refuse("is damaged, or is not one of this store's");
   if (position->table != table) refuse("belongs to another table, or to one that was dropped");
   if (position->descending != descending) refuse("belongs to a query in the other direction");
   return *position;

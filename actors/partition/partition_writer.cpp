@@ -27,8 +27,9 @@ void partition_writer::work() {
     auto job = std::move(backlog_.front());
     backlog_.pop_front();
     if (auto request = job->begin()) {
-      rows_->write(std::move(*request),
-                   [job = std::move(job)](result<etag> outcome) { job->answer(std::move(outcome)); });
+      rows_->write(std::move(*request), [job = std::move(job)](result<etag> outcome) {
+        job->answer(std::move(outcome));
+      });
     }
   }
 }

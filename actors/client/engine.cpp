@@ -1,0 +1,85 @@
+#include "client/engine.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace tablecast::detail {
+namespace {
+
+constexpr std::size_t administrator_threads = 1;
+
+std::size_t thread_count(const options& settings) {
+  return settings.threads > 0 ? settings.threads
+                              : std::max<std::size_t>(std::thread::hardware_concurrency(), 1);
+}
+
+/// With the messages, calls and queue entries that carry it.
+std::size_t memory_of(const write_request& request) {
+  constexpr std::size_t per_request = 1024;
+  constexpr std::size_t per_row = 256;
+  std::size_t bytes = per_request;
+  for (const row_write& row : request.rows) {
+    bytes += per_row + request.partition_key.size() + row.row_key.size() + row.record.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+engine::engine(const std::filesystem::path& directory, const options& settings,
+               const surroundings& world)
+    : settings_(settings),
+      admission_(settings.memory_budget / 16),
+      readers_(thread_count(settings)),
+      administrators_(administrator_threads),
+      node_(std::make_unique<node>(directory, settings, thread_count(settings), world)),
+      callbacks_(callback_thread::start()) {}
+
+// Nothing before the last step waits for a callback, so a callback can close the store too.
+void engine::close() {
+  std::call_once(closed_, [&] {
+    gate_.close();
+    admission_.close();
+    gate_.wait_until_empty();
+    readers_.stop();
+    administrators_.stop();
+    node_.reset();
+  });
+  callbacks_->stop();
+}
+
+pending<etag> engine::write(std::string_view table, result<write_request> request, deadline due) {
+  auto caller = start_call<etag>(due);
+  const auto sent =
+      request ? capture<void>([&] { send(table, std::move(*request), caller); }) : request.error();
+  if (!sent) caller->fail(sent.error());
+  return pending<etag>(std::move(caller));
+}
+
+void engine::send(std::string_view table, write_request request,
+                  const std::shared_ptr<call_returning<etag>>& caller) {
+  const gate::pass inside(gate_);
+  const range_map& map = node_->map;
+  const shard_ref shard{map.table(table)->id, 0};
+  auto account = map.range_at(shard, request.partition_key)->account;
+  auto room = admission_.admit(std::move(account), memory_of(request),
+                               std::min(caller->due(), resolve(settings_.busy_wait)));
+  const auto inbox = map.inbox_at(shard, request.partition_key);
+  inbox->send(std::make_shared<write_job>(std::move(request), std::move(room), caller));
+}
+
+void engine::post(const std::shared_ptr<call>& caller, std::function<void(node&)> work) {
+  const auto posted = inspect<void>([&](node& open) -> error {
+    const bool has_room = administrators_.post([&open, caller, work = std::move(work)] {
+      try {
+        if (caller->begin()) work(open);
+      } catch (const std::exception& unexpected) {
+        caller->fail({errc::outcome_unknown, unexpected.what()});
+      }
+    });
+    return has_room ? error() : error(errc::busy, "too many administrative calls are waiting");
+  });
+  if (!posted) caller->fail(posted.error());
+}
+
+}  // namespace tablecast::detail

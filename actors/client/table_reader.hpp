@@ -1,0 +1,67 @@
+#pragma once
+
+#include <tablecast/deadline.hpp>
+#include <tablecast/query.hpp>
+
+#include "range_reader.hpp"
+#include "requests.hpp"
+#include "supervisor/range_map.hpp"
+#include "support/gate.hpp"
+#include "support/worker_pool.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace tablecast {
+
+/// The seeks that a query has yet to make in one shard.
+struct shard_seeks {
+  shard_ref shard;
+  seek_list seeks;
+};
+
+/// The seeks that fall in one range, and a snapshot of it.
+struct range_scan {
+  range_reader reader;
+  seek_list seeks;
+};
+
+/// One call's reads of one table, on the calling thread. Failures are exceptions.
+class table_reader {
+ public:
+  table_reader(const range_map& map, std::string_view table, worker_pool& helpers,
+               const gate& entered, deadline::clock::time_point due);
+
+  result<entity> get(const entity_key& key) const;
+  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
+  std::uint64_t count(const filter& where) const;
+  query_plan explain(const filter& where) const;
+
+  // What pages are built from.
+
+  table_id table() const { return table_->id; }
+  worker_pool& helpers() const { return helpers_; }
+
+  /// The shards that can hold a match, each with its seeks.
+  std::vector<shard_seeks> plan(const filter& where, direction order) const;
+
+  /// Takes the seeks of the next range from `rest`, which is not empty.
+  range_scan open_next(shard_seeks& rest) const;
+
+  /// Throws if the deadline has passed or the store is closing.
+  void check_may_go_on() const;
+
+ private:
+  shard_ref shard_of(const entity_key& key) const;
+  range_map::range_ptr next_range(const shard_seeks& rest) const;
+  std::size_t count_ranges(std::vector<shard_seeks> planned) const;
+
+  const range_map& map_;
+  range_map::table_ptr table_;
+  worker_pool& helpers_;
+  const gate& gate_;
+  deadline::clock::time_point due_;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,115 @@
+#include "supervisor/range_map.hpp"
+
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+using position_view = std::pair<shard_ref, std::string_view>;
+
+template <class Map>
+auto entry_before(const Map& entries, typename Map::const_iterator bound, shard_ref shard) {
+  if (bound == entries.begin() || (--bound)->first.shard != shard) {
+    throw exception(errc::table_not_found, "the table has been dropped");
+  }
+  return bound->second;
+}
+
+/// Leaves the old entries in `with`, so that they are destroyed after the lock is released.
+template <class Map>
+void swap_region(Map& entries, const region& keys, Map& with) {
+  Map removed;
+  for (auto next = entries.lower_bound(keys.low);
+       next != entries.end() && next->first < keys.high;) {
+    removed.insert(entries.extract(next++));
+  }
+  entries.merge(with);
+  with.swap(removed);
+}
+
+}  // namespace
+
+bool range_map::ignoring_case::operator()(std::string_view a, std::string_view b) const {
+  const auto fold = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::lexicographical_compare(a, b, {}, fold, fold);
+}
+
+range_map::table_ptr range_map::find_table(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = tables_.find(name);
+  return found == tables_.end() ? nullptr : found->second;
+}
+
+range_map::table_ptr range_map::table(std::string_view name) const {
+  if (auto found = find_table(name)) return found;
+  if (error illegal = check_table_name(name)) throw exception(std::move(illegal));
+  throw exception(errc::table_not_found, "there is no table " + excerpt(name));
+}
+
+std::vector<range_map::table_ptr> range_map::tables() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<table_ptr> all;
+  all.reserve(tables_.size());
+  for (const auto& [name, each] : tables_) all.push_back(each);
+  return all;
+}
+
+range_map::range_ptr range_map::range_at(shard_ref shard, std::string_view partition_key) const {
+  const std::lock_guard lock(mutex_);
+  return entry_before(ranges_, ranges_.upper_bound(position_view(shard, partition_key)), shard);
+}
+
+range_map::range_ptr range_map::range_before(shard_ref shard,
+                                             std::string_view partition_key) const {
+  const std::lock_guard lock(mutex_);
+  return entry_before(ranges_, ranges_.lower_bound(position_view(shard, partition_key)), shard);
+}
+
+range_map::inbox_ptr range_map::inbox_at(shard_ref shard, std::string_view partition_key) const {
+  const std::lock_guard lock(mutex_);
+  return entry_before(inboxes_, inboxes_.upper_bound(position_view(shard, partition_key)), shard);
+}
+
+std::vector<range_map::range_ptr> range_map::ranges_in(const region& keys) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<range_ptr> found;
+  const auto last = ranges_.lower_bound(keys.high);
+  for (auto next = ranges_.lower_bound(keys.low); next != last; ++next) {
+    found.push_back(next->second);
+  }
+  return found;
+}
+
+void range_map::put_table(table_ptr table) {
+  const std::lock_guard lock(mutex_);
+  tables_[table->name].swap(table);
+}
+
+void range_map::erase_table(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  tables_.erase(std::string(name));
+}
+
+std::vector<range_map::range_ptr> range_map::replace_ranges(const region& keys,
+                                                            const std::vector<range_ptr>& ranges) {
+  decltype(ranges_) swapped;
+  for (const auto& range : ranges) swapped.emplace(range->span().first(), range);
+  {
+    const std::lock_guard lock(mutex_);
+    swap_region(ranges_, keys, swapped);
+  }
+  std::vector<range_ptr> replaced;
+  for (auto& [start, range] : swapped) replaced.push_back(std::move(range));
+  return replaced;
+}
+
+void range_map::replace_inboxes(const region& keys,
+                                std::map<position, inbox_ptr, std::less<>> inboxes) {
+  const std::lock_guard lock(mutex_);
+  swap_region(inboxes_, keys, inboxes);
+}
+
+}  // namespace tablecast

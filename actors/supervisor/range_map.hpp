@@ -1,0 +1,72 @@
+#pragma once
+
+#include "catalog.hpp"
+#include "partition/admission.hpp"
+#include "partition/write_job.hpp"
+#include "pool.hpp"
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// A range that is in service, with what its callers share.
+struct served_range : hosted_range {
+  explicit served_range(hosted_range range) : hosted_range(std::move(range)) {}
+
+  std::shared_ptr<admission::account> account = std::make_shared<admission::account>();
+};
+
+/// Where every partition is. Any thread may look up; only the supervisor changes it.
+///
+/// Reads and writes are routed separately. While a range changes hands, its reads stay with the old
+/// owner, and its writes already queue at the new one.
+///
+/// Each lookup throws `errc::table_not_found` if the table is not there.
+class range_map {
+ public:
+  using table_ptr = std::shared_ptr<const table_record>;
+  using range_ptr = std::shared_ptr<served_range>;
+  using inbox_ptr = std::shared_ptr<partition_inbox>;
+
+  table_ptr table(std::string_view name) const;
+  table_ptr find_table(std::string_view name) const;
+
+  /// In alphabetical order.
+  std::vector<table_ptr> tables() const;
+
+  range_ptr range_at(shard_ref shard, std::string_view partition_key) const;
+
+  /// The range that holds the keys just below this partition.
+  range_ptr range_before(shard_ref shard, std::string_view partition_key) const;
+
+  /// Let go of it soon: its actor cannot retire until then.
+  inbox_ptr inbox_at(shard_ref shard, std::string_view partition_key) const;
+
+  /// Those that start inside the region, in key order.
+  std::vector<range_ptr> ranges_in(const region& keys) const;
+
+  void put_table(table_ptr table);
+  void erase_table(std::string_view name);
+
+  /// Each replaces, in one step, all that starts inside the region. Returns the ranges replaced.
+  std::vector<range_ptr> replace_ranges(const region& keys, const std::vector<range_ptr>& ranges);
+  void replace_inboxes(const region& keys, std::map<position, inbox_ptr, std::less<>> inboxes);
+
+ private:
+  struct ignoring_case {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const;
+  };
+
+  mutable std::mutex mutex_;
+  std::map<std::string, table_ptr, ignoring_case> tables_;
+  std::map<position, range_ptr, std::less<>> ranges_;
+  std::map<position, inbox_ptr, std::less<>> inboxes_;
+};
+
+}  // namespace tablecast

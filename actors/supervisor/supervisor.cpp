@@ -1,0 +1,185 @@
+#include "supervisor/supervisor.hpp"
+
+#include "partition/partition_actor.hpp"
+#include "support/caf.hpp"
+
+#include <future>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+namespace tablecast {
+
+/// Wakes a blocked caller when its last holder lets go of it.
+class receipt {
+ public:
+  receipt() = default;
+  ~receipt() { done_.set_value(is_confirmed_); }
+
+  receipt(const receipt&) = delete;
+  receipt& operator=(const receipt&) = delete;
+
+  std::future<bool> confirmation() { return done_.get_future(); }
+  void confirm() { is_confirmed_ = true; }
+
+ private:
+  std::promise<bool> done_;
+  bool is_confirmed_ = false;
+};
+
+using receipt_ptr = std::shared_ptr<receipt>;
+
+}  // namespace tablecast
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::receipt_ptr)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::region)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::vector<tablecast::range_span>)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::vector<tablecast::hosted_range>)
+
+namespace tablecast {
+namespace {
+
+using hold_atom = caf::atom_constant<caf::atom("hold")>;
+using serve_atom = caf::atom_constant<caf::atom("serve")>;
+
+using supervisor_actor =
+    caf::typed_actor<caf::reacts_to<hold_atom, region, std::vector<range_span>, receipt_ptr>,
+                     caf::reacts_to<serve_atom, region, std::vector<hosted_range>, receipt_ptr>>;
+
+struct supervisor_state {
+  struct child {
+    partition_actor actor;
+    range_span span;
+    bool is_serving = false;
+    receipt_ptr awaited_by{};  // Set once it is retiring.
+  };
+
+  explicit supervisor_state(supervisor_actor::pointer owner) : self(owner) {}
+
+  void hold(const region& keys, const std::vector<range_span>& spans, const receipt_ptr& caller) {
+    const auto first = current.lower_bound(keys.low);
+    const auto last = current.lower_bound(keys.high);
+    for (auto each = first; each != last; ++each) children.at(each->second).awaited_by = caller;
+    current.erase(first, last);
+    spawn(keys, spans);
+  }
+
+  void spawn(const region& keys, const std::vector<range_span>& spans) {
+    std::map<position, range_map::inbox_ptr, std::less<>> inboxes;
+    for (const range_span& span : spans) {
+      const partition_actor actor = spawn_partition_actor(self->system());
+      inboxes.emplace(span.first(), make_inbox(actor));
+      self->monitor(actor);
+      children.emplace(actor.id(), child{actor, span});
+      current[span.first()] = actor.id();
+    }
+    map->replace_inboxes(keys, std::move(inboxes));
+  }
+
+  // In this order, a read that finds its generation ended also finds the new one on the map, and a
+  // read that does not has missed no write of the new one.
+  void serve(const region& keys, const std::vector<hosted_range>& ranges) {
+    std::vector<range_map::range_ptr> served;
+    served.reserve(ranges.size());
+    for (const hosted_range& range : ranges)
+      served.push_back(std::make_shared<served_range>(range));
+    for (const auto& old : map->replace_ranges(keys, served))
+      old->home->commits().end(*old->tenure);
+    for (const hosted_range& range : ranges) {
+      child& owner = children.at(current.at(range.span().first()));
+      owner.is_serving = true;
+      self->send(owner.actor, start_atom::value, range);
+    }
+  }
+
+  // A successor needs no barrier: the pool's queue shows it the writes still in flight.
+  void restart_unless_retired(caf::actor_id ended) {
+    const child lost = std::move(children.extract(ended).mapped());
+    if (lost.awaited_by) return;
+    spawn(lost.span.extent(), {lost.span});
+    if (!lost.is_serving) return;
+    const auto previous = map->range_at(lost.span.shard, lost.span.start);
+    serve(lost.span.extent(), {{previous->descriptor, previous->home}});
+  }
+
+  supervisor_actor::pointer self;
+  range_map* map = nullptr;
+  std::unordered_map<caf::actor_id, child> children;
+  std::map<position, caf::actor_id> current;  // The children that are not retiring.
+};
+
+supervisor_actor::behavior_type behave(supervisor_actor::stateful_pointer<supervisor_state> self,
+                                       range_map* map) {
+  keep_quiet(*self);
+  self->state.map = map;
+  self->set_down_handler(
+      [self](caf::down_msg& down) { self->state.restart_unless_retired(down.source.id()); });
+  return {
+      [self](hold_atom, const region& keys, const std::vector<range_span>& spans,
+             const receipt_ptr& caller) {
+        self->state.hold(keys, spans, caller);
+        caller->confirm();
+      },
+      [self](serve_atom, const region& keys, const std::vector<hosted_range>& ranges,
+             const receipt_ptr& caller) {
+        self->state.serve(keys, ranges);
+        caller->confirm();
+      },
+  };
+}
+
+caf::actor_system_config& configure(caf::actor_system_config& config, std::size_t threads) {
+  // Work stealing polls while idle, and can leave a woken actor waiting for 10 ms.
+  config.set("scheduler.policy", caf::atom("sharing"));
+  config.set("scheduler.max-threads", threads);
+  // A range with a full mailbox must let the others have their turn.
+  config.set("scheduler.max-throughput", 32);
+  return config;
+}
+
+}  // namespace
+
+struct supervisor::runtime {
+  runtime(range_map& served, std::size_t threads)
+      : map(served), system(configure(config, threads)), actor(system.spawn(behave, &served)) {}
+
+  template <class Atom, class Payload>
+  void call(Atom verb, const region& keys, Payload payload) {
+    auto caller = std::make_shared<receipt>();
+    auto confirmation = caller->confirmation();
+    caf::anon_send(actor, verb, keys, std::move(payload), std::move(caller));
+    if (!confirmation.get()) throw exception(errc::unavailable, "the supervisor has failed");
+  }
+
+  range_map& map;
+  caf::actor_system_config config;
+  caf::actor_system system;
+  supervisor_actor actor;
+};
+
+supervisor::supervisor(range_map& map, std::size_t threads)
+    : runtime_(std::make_unique<runtime>(map, threads)) {}
+
+supervisor::~supervisor() {
+  const region all = region::everything();
+  if (!detail::capture<void>([&] { withdraw(all); })) {
+    runtime_->map.replace_inboxes(all, {});
+    runtime_->map.replace_ranges(all, {});
+  }
+  caf::anon_send_exit(runtime_->actor, caf::exit_reason::user_shutdown);
+}
+
+void supervisor::hold(const region& keys, std::vector<range_span> spans) {
+  runtime_->call(hold_atom::value, keys, std::move(spans));
+}
+
+void supervisor::serve(const region& keys, std::vector<hosted_range> ranges) {
+  runtime_->call(serve_atom::value, keys, std::move(ranges));
+}
+
+void supervisor::withdraw(const region& keys) {
+  hold(keys, {});
+  serve(keys, {});
+}
+
+}  // namespace tablecast

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "supervisor/range_map.hpp"
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+namespace tablecast {
+
+/// The actor system and the supervisor actor in it, which owns the range map, keeps one partition
+/// actor for each range, and restarts any that fails.
+///
+/// The calls block, so they are not for scheduler threads. Those that run at the same time must
+/// concern different keys.
+class supervisor {
+ public:
+  supervisor(range_map& map, std::size_t threads);
+
+  /// Withdraws every range.
+  ~supervisor();
+
+  /// Sends the region's writes to a new actor for each span, which keeps them until `serve`.
+  /// Returns when the region's earlier actors have handed all their writes to their pools and
+  /// ended.
+  void hold(const region& keys, std::vector<range_span> spans);
+
+  /// Ends the generations that were serving the region, and starts these, whose spans are held.
+  void serve(const region& keys, std::vector<hosted_range> ranges);
+
+  /// Lets accepted writes finish, and takes the region off the map.
+  void withdraw(const region& keys);
+
+ private:
+  struct runtime;
+  std::unique_ptr<runtime> runtime_;
+};
+
+}  // namespace tablecast
