@@ -24,5 +24,6 @@ endfunction()
 
 add_subdirectory(unit)
 add_subdirectory(api)
+add_subdirectory(model)
 add_subdirectory(runtime)
 add_subdirectory(cli)

@@ -1,0 +1,1 @@
+tablecast_add_test(model SOURCES generators.cpp history.cpp model_test.cpp races.cpp)
