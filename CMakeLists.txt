@@ -28,6 +28,8 @@ add_subdirectory(config)
 add_subdirectory(storage)
 add_subdirectory(actors)
 
+enable_testing()
+
 if(TABLECAST_BUILD_PROGRAMS)
   add_subdirectory(cli)
   add_subdirectory(examples)
@@ -35,6 +37,5 @@ if(TABLECAST_BUILD_PROGRAMS)
 endif()
 
 if(TABLECAST_BUILD_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()
