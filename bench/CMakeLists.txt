@@ -1,0 +1,14 @@
+tablecast_find_package(libcli11-dev CLI11 CONFIG)
+
+tablecast_add_program(tablecast-bench
+  bare_rocksdb.cpp contenders.cpp dataset.cpp main.cpp measurement.cpp runner.cpp workloads.cpp
+  workloads/batch.cpp workloads/get.cpp workloads/insert.cpp)
+target_link_libraries(tablecast-bench PRIVATE
+  tablecast_example_support CLI11::CLI11 RocksDB::rocksdb-shared Threads::Threads)
+# Bare RocksDB is given the library's own options, keys and records, which are private.
+target_include_directories(tablecast-bench PRIVATE
+  . $<TARGET_PROPERTY:tablecast_storage,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# Shows that every workload runs and stores what it should. It says nothing about speed.
+add_test(NAME bench COMMAND tablecast-bench --quick --repeats 1)
+set_tests_properties(bench PROPERTIES TIMEOUT 600)

@@ -1,0 +1,116 @@
+#include "runner.hpp"
+#include "workloads.hpp"
+
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace tablecast::bench {
+namespace {
+
+constexpr std::size_t quick_repeats = 3;
+
+std::string help_footer(const std::vector<workload>& workloads) {
+  std::string text =
+      "Workloads, on entities of 1 KiB in ten properties, with every write synced:\n";
+  for (const workload& each : workloads) {
+    text += fmt::format("  {:<14}{}\n", each.name, each.summary);
+  }
+  return text +
+         "\nThe systems take turns, each trial in a new directory, and the median trial is shown.\n"
+         "Data is made before the clock starts. rocksdb is bare RocksDB on the keys and bytes "
+         "that\n"
+         "tablecast would store, with the faster of tablecast's options and its own defaults.";
+}
+
+void warn_of_misleading_conditions(const std::filesystem::path& directory) {
+  struct statfs file_system{};
+  if (::statfs(directory.c_str(), &file_system) == 0 &&
+      (file_system.f_type == TMPFS_MAGIC || file_system.f_type == RAMFS_MAGIC)) {
+    fmt::print(stderr, "warning: {} is in memory, where a sync is free; choose a disk with --dir\n",
+               directory.string());
+  }
+#ifndef __OPTIMIZE__
+  fmt::print(stderr, "warning: tablecast was built without optimisation\n");
+#endif
+}
+
+void print_json(const workload& measured, const std::vector<system_result>& results) {
+  for (const auto& [system, median] : results) {
+    fmt::print(
+        R"({{"workload":"{}","system":"{}","ops_per_s":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f}}})"
+        "\n",
+        measured.name, system, median.ops_per_s, median.p50_us, median.p99_us);
+  }
+}
+
+void print_table_header() {
+  fmt::print("{:<14}{:<10}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
+             "p99_us");
+}
+
+void print_table_rows(const workload& measured, const std::vector<system_result>& results) {
+  for (const auto& [system, median] : results) {
+    fmt::print("{:<14}{:<10}{:>11.0f}{:>11.1f}{:>11.1f}\n", measured.name, system, median.ops_per_s,
+               median.p50_us, median.p99_us);
+  }
+}
+
+int run(int argc, char** argv) {
+  std::vector<workload> workloads = all_workloads();
+  std::vector<std::string> known_names;
+  for (const workload& each : workloads) known_names.push_back(each.name);
+
+  std::vector<std::string> names;
+  run_settings settings;
+  bool json = false;
+  CLI::App app("Measures tablecast beside bare RocksDB.", "tablecast-bench");
+  app.footer(help_footer(workloads));
+  app.add_option("--workload", names, "Run this workload; may be repeated (default: all)")
+      ->check(CLI::IsMember(known_names).description(""))
+      ->type_name("NAME");
+  app.add_flag("--quick", settings.quick, "Use a tenth of the data, too little to cause a flush");
+  app.add_flag("--json", json, "Print JSON Lines");
+  app.add_option("--dir", settings.parent_directory, "Keep the data under here (default: .)")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+      ->type_name("DIR");
+  const CLI::Option* repeats =
+      app.add_option("--repeats", settings.repeats, "Trials of each system (default: 5; quick: 3)")
+          ->check(CLI::Range(1, 1000).description(""))
+          ->type_name("N");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& wrong) {
+    return app.exit(wrong) == 0 ? 0 : 2;
+  }
+  if (settings.quick && repeats->empty()) settings.repeats = quick_repeats;
+  std::erase_if(workloads, [&](const workload& each) {
+    return !names.empty() && std::ranges::find(names, each.name) == names.end();
+  });
+
+  warn_of_misleading_conditions(settings.parent_directory);
+  // The results come last, so that on a terminal they are not scattered among the trials.
+  std::vector<std::vector<system_result>> results;
+  for (const workload& each : workloads) results.push_back(run_workload(each, settings));
+  if (!json) print_table_header();
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    (json ? print_json : print_table_rows)(workloads[i], results[i]);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace tablecast::bench
+
+int main(int argc, char** argv) {
+  try {
+    return tablecast::bench::run(argc, argv);
+  } catch (const std::exception& failure) {
+    fmt::print(stderr, "tablecast-bench: {}\n", failure.what());
+    return 1;
+  }
+}
