@@ -1,13 +1,6 @@
-find_path(TABLECAST_RAPIDJSON_INCLUDE_DIR rapidjson/document.h)
-if(NOT TABLECAST_RAPIDJSON_INCLUDE_DIR)
-  message(FATAL_ERROR "tablecast's examples need RapidJSON. On Debian, install rapidjson-dev.")
-endif()
-
 add_library(tablecast_example_support STATIC
   support/bulk_insert.cpp support/example.cpp support/movies.cpp support/scratch_directory.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
-target_include_directories(tablecast_example_support SYSTEM PRIVATE
-  ${TABLECAST_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(tablecast_example_support PUBLIC tablecast::tablecast fmt::fmt)
 tablecast_set_warnings(tablecast_example_support)
 

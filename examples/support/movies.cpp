@@ -1,49 +1,44 @@
 #include "support/movies.hpp"
 
 #include <fmt/core.h>
-#include <rapidjson/document.h>
-#include <rapidjson/error/en.h>
+#include <boost/json/src.hpp>  // Compiles Boost.JSON into this file, so there is nothing to link.
 
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <functional>
 #include <iterator>
 #include <random>
 #include <stdexcept>
+#include <utility>
 
 namespace tablecast::examples {
 namespace {
 
-using json = rapidjson::Value;
+namespace json = boost::json;
 
-std::string text_of(const json& text) { return {text.GetString(), text.GetStringLength()}; }
-
-std::vector<std::string> read_list(const json& object, const char* name) {
-  const auto member = object.FindMember(name);
-  if (member == object.MemberEnd() || member->value.IsNull()) return {};
-  const json& list = member->value;
-  if (!list.IsArray() || !std::all_of(list.Begin(), list.End(), std::mem_fn(&json::IsString))) {
+std::vector<std::string> read_list(const json::object& film, std::string_view name) {
+  const json::value* list = film.if_contains(name);
+  if (!list || list->is_null()) return {};
+  if (!list->is_array() || !std::ranges::all_of(list->get_array(), &json::value::is_string)) {
     throw std::runtime_error(fmt::format("\"{}\" must be an array of strings", name));
   }
-  std::vector<std::string> texts;
-  std::transform(list.Begin(), list.End(), std::back_inserter(texts), text_of);
-  return texts;
+  return json::value_to<std::vector<std::string>>(*list);
 }
 
-movie read_movie(const json& object) {
-  if (!object.IsObject()) throw std::runtime_error("it must be an object");
-  if (!object.HasMember("title") || !object["title"].IsString()) {
-    throw std::runtime_error("\"title\" must be a string");
+movie read_movie(const json::value& element) {
+  const json::object* film = element.if_object();
+  if (!film) throw std::runtime_error("it must be an object");
+  const json::value* title = film->if_contains("title");
+  if (!title || !title->is_string()) throw std::runtime_error("\"title\" must be a string");
+  const json::value* year = film->if_contains("year");
+  if (!year || !year->is_int64() || !std::in_range<int>(year->get_int64())) {
+    throw std::runtime_error("\"year\" must be an integer of at most 32 bits");
   }
-  if (!object.HasMember("year") || !object["year"].IsInt()) {
-    throw std::runtime_error("\"year\" must be an integer");
-  }
-  return {text_of(object["title"]), object["year"].GetInt(), read_list(object, "genres"),
-          read_list(object, "cast")};
+  return {json::value_to<std::string>(*title), json::value_to<int>(*year),
+          read_list(*film, "genres"), read_list(*film, "cast")};
 }
 
-rapidjson::Document read_json(const std::filesystem::path& file) {
+json::value read_json(const std::filesystem::path& file) {
   std::ifstream in(file, std::ios::binary);
   if (!in || is_directory(file)) {
     const std::error_code cause(in ? EISDIR : errno, std::generic_category());
@@ -51,16 +46,15 @@ rapidjson::Document read_json(const std::filesystem::path& file) {
   }
   const std::string text(std::istreambuf_iterator<char>(in), {});
 
-  // The iterative parser keeps deep nesting off the stack.
-  constexpr auto flags = rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag;
-  rapidjson::Document document;
-  if (document.Parse<flags>(text.data(), text.size()).HasParseError()) {
-    const auto line = 1 + std::ranges::count(text.substr(0, document.GetErrorOffset()), '\n');
+  json::parser parser;
+  json::error_code flaw;
+  const std::size_t parsed_bytes = parser.write(text, flaw);
+  if (flaw) {
+    const auto line = 1 + std::ranges::count(text.substr(0, parsed_bytes), '\n');
     throw std::runtime_error(fmt::format("{}, line {}: not a JSON array of films: {}",
-                                         file.string(), line,
-                                         rapidjson::GetParseError_En(document.GetParseError())));
+                                         file.string(), line, flaw.message()));
   }
-  return document;
+  return parser.release();
 }
 
 }  // namespace
@@ -68,13 +62,14 @@ rapidjson::Document read_json(const std::filesystem::path& file) {
 std::vector<movie> read_movies(const std::vector<std::filesystem::path>& files) {
   std::vector<movie> movies;
   for (const auto& file : files) {
-    const rapidjson::Document document = read_json(file);
-    if (!document.IsArray() || document.Empty()) {
+    const json::value document = read_json(file);
+    const json::array* films = document.if_array();
+    if (!films || films->empty()) {
       throw std::runtime_error(fmt::format("{}: not a JSON array of films", file.string()));
     }
-    for (rapidjson::SizeType i = 0; i < document.Size(); ++i) {
+    for (std::size_t i = 0; i < films->size(); ++i) {
       try {
-        movies.push_back(read_movie(document[i]));
+        movies.push_back(read_movie((*films)[i]));
       } catch (const std::runtime_error& flaw) {
         throw std::runtime_error(fmt::format("{}, film {}: {}", file.string(), i + 1, flaw.what()));
       }
