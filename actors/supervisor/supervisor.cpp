@@ -157,8 +157,12 @@ struct supervisor::runtime {
   supervisor_actor actor;
 };
 
+// CAF leaves a reference to the system's logger in the thread that constructs the system, and the
+// system's destructor waits for every such reference. So that thread must be one that ends.
 supervisor::supervisor(range_map& map, std::size_t threads)
-    : runtime_(std::make_unique<runtime>(map, threads)) {}
+    : runtime_(std::async(std::launch::async, [&] {
+                 return std::make_unique<runtime>(map, threads);
+               }).get()) {}
 
 supervisor::~supervisor() {
   const region all = region::everything();
