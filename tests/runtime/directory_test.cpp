@@ -1,0 +1,88 @@
+// Which directories open, and what the others are told.
+
+#include "rig.hpp"
+
+#include <fstream>
+
+namespace tablecast::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path largest_log(const fs::path& directory) {
+  fs::path largest;
+  for (const auto& entry : fs::recursive_directory_iterator(directory / "pools")) {
+    if (entry.path().extension() != ".log") continue;
+    if (largest.empty() || entry.file_size() > file_size(largest)) largest = entry;
+  }
+  return largest;
+}
+
+struct crashed_store : rig {
+  static constexpr std::uint64_t stored = 100;
+
+  crashed_store() {
+    const table films = open().create_table("films").value();
+    for (std::uint64_t i = 0; i < stored; ++i) {
+      films.insert(sized_entity("p", std::to_string(i), 1000)).value();
+    }
+    crash(/*power_was_cut=*/false);
+    log = largest_log(directory.path());
+  }
+
+  fs::path log;
+};
+
+BOOST_FIXTURE_TEST_SUITE(directory_suite, rig)
+
+BOOST_AUTO_TEST_CASE(a_directory_is_held_until_its_store_closes) {
+  const store first = open();
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::locked, "already open"));
+  BOOST_TEST(first.create_table("films").error() == errc::ok);
+  first.close();
+  BOOST_TEST(store::open(directory.path())->list_tables()->size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_newer_or_damaged_format_is_refused) {
+  open().close();
+  std::ofstream(directory.path() / "FORMAT") << "tablecast store, format 99\n";
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::incompatible_format, "format 99"));
+  std::ofstream(directory.path() / "FORMAT") << "nonsense";
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "FORMAT"));
+}
+
+BOOST_AUTO_TEST_CASE(a_directory_of_other_files_is_left_alone) {
+  std::ofstream(directory.path() / "thesis.txt") << "years of work";
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::store_not_found, "thesis.txt"));
+  BOOST_TEST(std::distance(fs::directory_iterator(directory.path()), {}) == 1);
+  BOOST_TEST(fails_with(store::open(directory.path() / "thesis.txt"), errc::store_not_found));
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_store_is_created_only_on_request) {
+  const fs::path absent = directory.path() / "a" / "b";
+  BOOST_TEST(fails_with(store::open(absent, {.create_if_missing = false}), errc::store_not_found));
+  BOOST_TEST(!exists(absent));
+  BOOST_TEST(store::open(absent).error() == errc::ok);
+}
+
+BOOST_AUTO_TEST_CASE(a_store_that_lost_a_part_is_not_taken_for_an_empty_one) {
+  open().create_table("films").value();
+  open().close();
+  remove_all(directory.path() / "pools");
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "missing"));
+}
+
+BOOST_FIXTURE_TEST_CASE(damage_in_mid_log_is_refused, crashed_store) {
+  std::fstream(log).seekp(static_cast<std::streamoff>(file_size(log) / 2)) << "damage";
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_torn_last_write_is_dropped, crashed_store) {
+  resize_file(log, file_size(log) - 10);
+  BOOST_TEST(open().open_table("films")->count().value() == stored - 1);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace tablecast::testing
