@@ -1,0 +1,223 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "command_line.hpp"
+
+#include "console.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace tablecast::cli {
+namespace {
+
+/// A command's parser, and the arguments that it fills.
+template <class Args>
+struct command {
+  CLI::App& parser;
+  Args& args;
+};
+
+template <class Args>
+command<Args> add_command(CLI::App& parent, invocation& chosen, const std::string& name,
+                          const std::string& summary, const std::string& example) {
+  const auto args = std::make_shared<Args>();
+  CLI::App& parser = *parent.add_subcommand(name, summary);
+  parser.footer("Example:\n  tablecast --store db " + example);
+  parser.callback(
+      [&chosen, args] { chosen.command = [args](const context& shared) { run(shared, *args); }; });
+  return {parser, *args};
+}
+
+void add_required(CLI::App& parser, const std::string& name, std::string& target,
+                  const std::string& help) {
+  parser.add_option(name, target, help)->required()->type_name("");
+}
+
+/// CLI11's own support for optionals would take an empty argument for an absent one.
+CLI::Option* add_optional(CLI::App& parser, const std::string& name,
+                          std::optional<std::string>& target, const std::string& help) {
+  return parser.add_option_function<std::string>(
+      name, [&target](const std::string& given) { target = given; }, help);
+}
+
+/// CLI11's own conversion would wrap -1 around, and read 010 as octal.
+CLI::Option* add_count(CLI::App& parser, const std::string& name,
+                       std::optional<std::uint64_t>& target, const std::string& help) {
+  const auto convert = [&target, name](const std::string& given) {
+    const char* last = given.data() + given.size();
+    const auto [end, failure] = std::from_chars(given.data(), last, target.emplace());
+    if (failure != std::errc() || end != last) {
+      throw CLI::ValidationError(name, "'" + given + "' is not a whole number from 0 up");
+    }
+  };
+  return parser.add_option_function<std::string>(name, convert, help)->type_name("N");
+}
+
+CLI::Option* add_list(CLI::App& parser, const std::string& name, std::vector<std::string>& target,
+                      const std::string& help) {
+  return parser.add_option(name, target, help)->delimiter(',')->allow_extra_args(false);
+}
+
+void add_format(CLI::App& parser, listing_format& target) {
+  static const std::map<std::string, listing_format> formats{{"table", listing_format::table},
+                                                             {"jsonl", listing_format::jsonl},
+                                                             {"csv", listing_format::csv}};
+  const auto convert = [&target](const std::string& given) {
+    if (!formats.contains(given)) {
+      throw CLI::ValidationError("--format", "'" + given + "' is not table, jsonl or csv");
+    }
+    target = formats.at(given);
+  };
+  parser.add_option_function<std::string>("--format", convert, "table, jsonl or csv")
+      ->type_name("FORMAT");
+}
+
+void add_table_commands(CLI::App& app, invocation& chosen) {
+  CLI::App& group = *app.add_subcommand("table", "Create, list and drop tables");
+  group.require_subcommand(0, 1);
+
+  const auto create = add_command<table_create_args>(
+      group, chosen, "create", "Create a table, and the store if it is missing",
+      "table create films --split-at 2000,2010");
+  add_required(create.parser, "NAME", create.args.name, "3 to 63 letters and digits");
+  add_list(create.parser, "--split-at", create.args.split_points,
+           "PartitionKeys at which a new range starts")
+      ->type_name("PK,PK");
+
+  const auto list =
+      add_command<table_list_args>(group, chosen, "list", "List the tables", "table list");
+  add_format(list.parser, list.args.format);
+
+  const auto drop = add_command<table_drop_args>(
+      group, chosen, "drop", "Delete a table and all its entities", "table drop films");
+  add_required(drop.parser, "NAME", drop.args.name, "The table");
+}
+
+void add_get(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] =
+      add_command<get_args>(app, chosen, "get", "Print one entity", "get films 1995 Heat");
+  add_required(parser, "TABLE", args.table, "The table");
+  add_required(parser, "PK", args.partition_key, "The PartitionKey");
+  add_required(parser, "RK", args.row_key, "The RowKey");
+  add_format(parser, args.format);
+}
+
+void add_put(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] = add_command<put_args>(
+      app, chosen, "put", "Insert or replace one entity",
+      R"(put films '{"PartitionKey": "1995", "RowKey": "Heat", "minutes": 170}')");
+  add_required(parser, "TABLE", args.table, "The table");
+  add_required(parser, "JSON", args.json, "The entity, or - to read it from standard input");
+}
+
+void add_delete(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] = add_command<delete_args>(
+      app, chosen, "delete", "Delete one entity, or a whole partition", "delete films 1995 Heat");
+  add_required(parser, "TABLE", args.table, "The table");
+  add_required(parser, "PK", args.partition_key, "The PartitionKey");
+  add_optional(parser, "RK", args.row_key, "The RowKey; without it, the whole partition")
+      ->type_name("");
+}
+
+void add_query(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] = add_command<query_args>(
+      app, chosen, "query", "List the entities that match a filter",
+      R"-(query films --filter "year ge 2015 and startswith(title,'Star')" --select title,year)-");
+  add_required(parser, "TABLE", args.table, "The table");
+  parser.add_option("--filter", args.filter, "An OData filter")->type_name("EXPR");
+  add_list(parser, "--select", args.select, "The columns to show")->type_name("A,B");
+  add_count(parser, "--top", args.top, "Stop after this many entities");
+  parser.add_flag("--descending", args.descending, "From the last key to the first");
+  parser.add_flag("--count", args.count, "Print only how many entities there are");
+  parser.add_flag("--explain", args.explain, "Print how the table would be read, and read nothing");
+  add_format(parser, args.format);
+}
+
+void add_import(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] = add_command<import_args>(
+      app, chosen, "import", "Insert the rows of a file, creating a missing store or table",
+      "import films films.json --partition-key year --row-key title --escape-keys");
+  add_required(parser, "TABLE", args.table, "The table");
+  add_required(parser, "FILE", args.file, "A JSON array or JSON Lines; - is standard input");
+
+  CLI::Option* partition_column = parser
+                                      .add_option("--partition-key", args.keys.partition_column,
+                                                  "The column that holds the PartitionKey")
+                                      ->type_name("COL");
+  add_optional(parser, "--partition", args.keys.partition, "One PartitionKey for every row")
+      ->type_name("VALUE")
+      ->excludes(partition_column);
+
+  CLI::Option* row_column =
+      parser.add_option("--row-key", args.keys.row_column, "The column that holds the RowKey")
+          ->type_name("COL");
+  parser.add_flag("--row-number", args.keys.row_number, "Use each row's number as its RowKey")
+      ->excludes(row_column);
+
+  parser.add_flag("--escape-keys", args.keys.escape,
+                  "Write / \\ # ? % and control characters in keys as %XX");
+}
+
+/// CLI11 swallows "++", so `delete TABLE PK ++` would delete the whole partition.
+void refuse_swallowed_argument(std::span<const char* const> arguments) {
+  for (const std::string_view argument : arguments) {
+    if (argument == "--") return;
+    if (argument == "++") throw usage_error("write -- before the argument ++, or --OPTION=++");
+  }
+}
+
+/// The command as far as it was understood, such as "tablecast table create".
+std::string command_path(const CLI::App& app) {
+  std::string path = app.get_name();
+  for (auto inner = app.get_subcommands(); !inner.empty(); inner = inner[0]->get_subcommands()) {
+    path += ' ' + inner[0]->get_name();
+  }
+  return path;
+}
+
+invocation printing(std::string text) {
+  return {{}, [text = std::move(text)](const context& /*unused*/) { print(text); }};
+}
+
+}  // namespace
+
+invocation parse_command_line(int argc, const char* const* argv) {
+  invocation chosen;
+  CLI::App app("Reads and writes the tables of a tablecast store.", "tablecast");
+  // CLI11 would report a missing command before the misspelt one that is its cause.
+  app.require_subcommand(0, 1);
+  app.fallthrough();
+  app.set_version_flag("--version", "tablecast " TABLECAST_VERSION "\n", "Print the version");
+  app.add_option("--store", chosen.globals.store, "The store's directory (required)")
+      ->type_name("DIR");
+  add_optional(app, "--config", chosen.globals.config, "The store's options, in TOML")
+      ->type_name("FILE");
+
+  add_table_commands(app, chosen);
+  add_get(app, chosen);
+  add_put(app, chosen);
+  add_delete(app, chosen);
+  add_query(app, chosen);
+  add_import(app, chosen);
+
+  refuse_swallowed_argument({argv, static_cast<std::size_t>(argc)});
+  try {
+    app.parse(argc, argv);
+    if (!chosen.command) throw CLI::RequiredError("a command");
+    if (chosen.globals.store.empty()) throw CLI::RequiredError("--store DIR");
+  } catch (const CLI::CallForHelp&) {
+    return printing(app.help());
+  } catch (const CLI::CallForVersion& version) {
+    return printing(version.what());
+  } catch (const CLI::ParseError& mistake) {
+    throw usage_error(std::string(mistake.what()) + "; see '" + command_path(app) + " --help'");
+  }
+  return chosen;
+}
+
+}  // namespace tablecast::cli

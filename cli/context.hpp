@@ -1,0 +1,31 @@
+#pragma once
+
+#include "commands/commands.hpp"
+
+#include <tablecast/store.hpp>
+#include <tablecast/table.hpp>
+
+#include <string_view>
+#include <utility>
+
+namespace tablecast::cli {
+
+/// What all commands share. A command opens the store once, after it has checked its own input,
+/// and holds it for as long as it keeps a handle. Failures are thrown.
+class context {
+ public:
+  explicit context(global_args globals) : globals_(std::move(globals)) {}
+
+  /// These two never create a store.
+  store open_store() const { return open(false); }
+  table open_table(std::string_view name) const { return open_store().open_table(name).value(); }
+
+  store ensure_store() const { return open(true); }
+
+ private:
+  store open(bool may_create) const;
+
+  global_args globals_;
+};
+
+}  // namespace tablecast::cli

@@ -1,0 +1,40 @@
+#include "formats/csv.hpp"
+#include "formats/value_text.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include <string_view>
+
+namespace tablecast::cli {
+namespace {
+
+/// Looks past apostrophes too, so that a reader can always tell ours from the user's.
+bool looks_like_formula(std::string_view text) {
+  const auto start = text.find_first_not_of("' ");
+  return start != std::string_view::npos && text.find_first_of("=+-@\t\r\n") == start;
+}
+
+std::string to_csv_cell(const value& cell) {
+  if (cell.is_null()) return {};
+  std::string text = to_text(cell);
+  const bool is_text = cell.type() == value_type::string || cell.type() == value_type::binary;
+  if (is_text && looks_like_formula(text)) text.insert(0, 1, '\'');
+
+  // Spreadsheets also split at semicolons and tabs, where a formula could start.
+  if (!text.empty() && text.find_first_of("\",;\t\r\n") == std::string::npos) return text;
+  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+}
+
+}  // namespace
+
+std::string to_csv_line(const std::vector<value>& cells) {
+  std::string line;
+  for (const value& cell : cells) {
+    if (&cell != &cells.front()) line += ',';
+    line += to_csv_cell(cell);
+  }
+  // Readers skip a blank line, which would lose the row.
+  return line.empty() ? "\"\"\n" : line + '\n';
+}
+
+}  // namespace tablecast::cli

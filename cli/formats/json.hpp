@@ -1,0 +1,33 @@
+#pragma once
+
+// A row as a flat JSON object, in Azure's form: where JSON alone would lose a value's type, a
+// member called NAME@odata.type gives it.
+
+#include "formats/row.hpp"
+
+#include <tablecast/result.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace tablecast::cli {
+
+inline constexpr std::string_view json_type_suffix = "@odata.type";
+
+/// Room for the largest entity with every character escaped.
+inline constexpr std::size_t json_row_bytes_max = std::size_t{8} << 20;
+
+/// The row itself is the first level.
+inline constexpr std::size_t json_depth_max = 64;
+
+/// Far more than an entity can hold, since nulls and annotations count too.
+inline constexpr std::size_t json_members_max = 10'000;
+
+/// The object and a line feed.
+std::string to_json_line(const row& fields);
+
+/// Arrays and objects within the row become strings of compact JSON.
+result<row> parse_json_row(std::string_view text);
+
+}  // namespace tablecast::cli

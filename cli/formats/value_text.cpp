@@ -1,0 +1,87 @@
+#include "formats/value_text.hpp"
+
+#include "formats/terminal_text.hpp"
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/beast/core/detail/base64.hpp>
+
+#include <charconv>
+
+namespace tablecast::cli {
+namespace {
+
+namespace base64 = boost::beast::detail::base64;
+
+std::string to_base64(const binary& bytes) {
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
+// The readers give null for text that is not of their type.
+
+value read_base64(std::string_view text) {
+  binary bytes(text.size());
+  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
+  // The decoder stops at the first wrong character, and does not complain.
+  return to_base64(bytes) == text ? value(std::move(bytes)) : value();
+}
+
+value read_boolean(std::string_view text) {
+  if (boost::iequals(text, "true")) return true;
+  if (boost::iequals(text, "false")) return false;
+  return {};
+}
+
+template <class Number>
+value read_number(std::string_view text) {
+  Number number{};
+  const char* last = text.data() + text.size();
+  const auto [end, failure] = std::from_chars(text.data(), last, number);
+  return failure == std::errc() && end == last ? value(number) : value();
+}
+
+template <class T>
+result<value> as_value(const result<T>& parsed) {
+  if (!parsed) return parsed.error();
+  return value(*parsed);
+}
+
+}  // namespace
+
+std::string to_text(const value& shown) {
+  const auto* bytes = shown.get_if<binary>();
+  return bytes != nullptr ? to_base64(*bytes) : to_string(shown);
+}
+
+result<value> from_text(value_type type, std::string_view text) {
+  value read;
+  switch (type) {
+    case value_type::null: return read;
+    case value_type::string: return value(text);
+    case value_type::datetime: return as_value(parse_datetime(text));
+    case value_type::guid: return as_value(guid::parse(text));
+    case value_type::binary: read = read_base64(text); break;
+    case value_type::boolean: read = read_boolean(text); break;
+    case value_type::int32: read = read_number<std::int32_t>(text); break;
+    case value_type::int64: read = read_number<std::int64_t>(text); break;
+    case value_type::float64: read = read_number<double>(text); break;
+  }
+  if (!read.is_null()) return read;
+  return error(errc::invalid_value,
+               fmt::format("{} is not a valid {}{}", excerpt(text), to_string(type),
+                           type == value_type::binary ? " in base64" : ""));
+}
+
+result<value_type> parse_type_name(std::string_view name) {
+  using enum value_type;
+  for (const value_type type : {string, binary, boolean, int32, int64, float64, datetime, guid}) {
+    if (name == fmt::format("Edm.{}", to_string(type))) return type;
+  }
+  return error(errc::invalid_value,
+               excerpt(name) + " is not Edm. followed by String, Binary, Boolean, Int32, Int64, " +
+                   "Double, DateTime or Guid");
+}
+
+}  // namespace tablecast::cli
