@@ -1,6 +1,7 @@
 #include "import/entity_builder.hpp"
 
 #include "formats/terminal_text.hpp"
+#include "formats/value_text.hpp"
 
 #include <tablecast/keys.hpp>
 
@@ -8,6 +9,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tablecast::cli {
 namespace {
@@ -19,6 +21,17 @@ row::iterator find_column(row& fields, const std::string& name) {
   const auto is_alike = [&](const field& each) { return boost::iequals(each.name, name); };
   if (std::ranges::count_if(fields, is_alike) != 1) return fields.end();
   return std::ranges::find_if(fields, is_alike);
+}
+
+/// Some tools write every number with a point, and 2015.0 belongs in the partition of 2015.
+std::string to_key(const value& held) {
+  constexpr double exact_integer_max = 0x1p53;
+  const auto* number = held.get_if<double>();
+  if (number != nullptr && std::abs(*number) <= exact_integer_max &&
+      std::trunc(*number) == *number) {
+    return std::to_string(static_cast<std::int64_t>(*number));
+  }
+  return to_text(held);
 }
 
 std::string list_names(const row& fields) {
@@ -52,8 +65,9 @@ result<entity> entity_builder::build(row fields, std::uint64_t number) {
       note("the column Timestamp is left out, since the store sets its own");
     } else if (name == partition_key_name || name == row_key_name) {
       const std::string& key = name == row_key_name ? *row_key : *partition_key;
-      if (to_string(held) != key) note("the column " + name + " gives way to the new key");
+      if (to_key(held) != key) note("the column " + name + " gives way to the new key");
     } else if (!held.is_null()) {
+      watch_type(name, held.type());
       built.properties.emplace(std::move(name), std::move(held));
     }
   }
@@ -78,7 +92,22 @@ result<std::string> entity_builder::read_key(row& fields, const std::string& col
     note(fmt::format("using the column {0} for {1}; filters must spell it {0}",
                      excerpt(found->name), excerpt(column)));
   }
-  return to_string(found->value);
+  return to_key(found->value);
+}
+
+// A filter compares values of one type, so `price gt 3.5` would miss a 4 among 4.5s.
+void entity_builder::watch_type(const std::string& column, value_type type) {
+  constexpr std::size_t columns_max = 1000;
+  constexpr std::size_t name_bytes_max = 1024;
+  const auto first = first_types_.find(column);
+  if (first == first_types_.end()) {
+    if (first_types_.size() < columns_max && column.size() <= name_bytes_max) {
+      first_types_.emplace(column, type);
+    }
+  } else if (first->second != type) {
+    note(fmt::format("the column {} holds both {} and {}, which filters tell apart",
+                     excerpt(column), to_string(first->second), to_string(type)));
+  }
 }
 
 void entity_builder::note(const std::string& text) {

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -30,11 +31,13 @@ class entity_builder {
 
  private:
   result<std::string> read_key(row& fields, const std::string& column, const char* key_name);
+  void watch_type(const std::string& column, value_type type);
   void note(const std::string& text);
 
   key_rules rules_;
   note_handler on_note_;
   std::set<std::string> noted_;
+  std::map<std::string, value_type> first_types_;
 };
 
 }  // namespace tablecast::cli
