@@ -1,0 +1,16 @@
+if(NOT TARGET tablecast_cli)
+  return()
+endif()
+
+file(GLOB transcripts CONFIGURE_DEPENDS transcripts/*.txt)
+foreach(transcript IN LISTS transcripts)
+  cmake_path(GET transcript STEM name)
+  add_test(NAME cli-${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_transcript.sh $<TARGET_FILE:tablecast_cli> ${transcript})
+  set_tests_properties(cli-${name} PROPERTIES TIMEOUT 120)
+endforeach()
+
+add_test(NAME cli-movies
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_movies.sh $<TARGET_FILE:tablecast_cli>
+          ${PROJECT_SOURCE_DIR}/../shared/data/movies-2010s.json)
+set_tests_properties(cli-movies PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
