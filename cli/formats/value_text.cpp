@@ -37,9 +37,8 @@ value read_boolean(std::string_view text) {
 template <class Number>
 value read_number(std::string_view text) {
   Number number{};
-  const char* last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, number);
-  return failure == std::errc() && end == last ? value(number) : value();
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return failure == std::errc() && end == text.data() + text.size() ? value(number) : value();
 }
 
 template <class T>
