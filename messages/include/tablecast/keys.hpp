@@ -40,7 +40,7 @@ std::string key_part(std::chrono::sys_time<Duration> time) {
   if constexpr (std::same_as<Duration, std::chrono::days>) {
     return key_part(std::chrono::year_month_day(time));
   } else {
-    return time_key_part(std::chrono::floor<ticks>(time));
+    return time_key_part(to_datetime(time));
   }
 }
 

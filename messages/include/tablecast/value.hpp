@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,20 @@ using binary = std::vector<std::byte>;
 /// A time in UTC, in ticks of 100 ns. The years 1601 to 9999 can be stored.
 using ticks = std::chrono::duration<std::int64_t, std::ratio<1, 10'000'000>>;
 using datetime = std::chrono::sys_time<ticks>;
+
+namespace detail {
+
+/// Rounds down to a tick. A time beyond the reach of ticks, such as `sys_seconds::max()`, becomes
+/// the first or last of them instead of wrapping around to one that could be stored.
+template <class Duration>
+datetime to_datetime(std::chrono::sys_time<Duration> time) {
+  constexpr std::chrono::duration<double> reach = std::chrono::years(29'000);
+  if (time.time_since_epoch() >= reach) return datetime::max();
+  if (time.time_since_epoch() <= -reach) return datetime::min();
+  return std::chrono::floor<ticks>(time);
+}
+
+}  // namespace detail
 
 /// ISO 8601 without trailing zeros in the fraction: "2021-09-21T00:54:03.15Z".
 std::string to_string(datetime time);
@@ -88,7 +103,7 @@ class value {
 
   /// Rounds down to a tick.
   template <class Duration>
-  value(std::chrono::sys_time<Duration> time) : data_(std::chrono::floor<ticks>(time)) {}
+  value(std::chrono::sys_time<Duration> time) : data_(detail::to_datetime(time)) {}
 
   value_type type() const { return static_cast<value_type>(data_.index()); }
   bool is_null() const { return type() == value_type::null; }
