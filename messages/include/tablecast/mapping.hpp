@@ -21,6 +21,7 @@
 #include <boost/describe.hpp>
 #include <boost/mp11/algorithm.hpp>
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -80,11 +81,13 @@ bool decode(const value& stored, T& member) {
   const auto assign = [&](const auto* number) {
     if (!number) return false;
     member = static_cast<T>(*number);
-    if constexpr (std::is_floating_point_v<std::remove_cvref_t<decltype(*number)>>) return true;
     return static_cast<long double>(member) == static_cast<long double>(*number);
   };
   if constexpr (std::is_floating_point_v<T>) {
-    if (assign(stored.get_if<double>())) return true;
+    if (const auto* real = stored.get_if<double>()) {
+      member = static_cast<T>(*real);  // It may be rounded, but not to infinity.
+      return std::isinf(member) == std::isinf(*real);
+    }
   }
   return assign(stored.get_if<std::int32_t>()) || assign(stored.get_if<std::int64_t>());
 }
@@ -104,7 +107,8 @@ template <class T>
 bool decode(const value& stored, T& member) {
   if constexpr (boost::describe::has_describe_enumerators<T>::value) {
     if (const auto* name = stored.get_if<std::string>()) {
-      return boost::describe::enum_from_string(name->c_str(), member);
+      return name->find('\0') == std::string::npos &&
+             boost::describe::enum_from_string(name->c_str(), member);
     }
   }
   std::underlying_type_t<T> number{};
