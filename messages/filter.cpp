@@ -114,6 +114,7 @@ std::string to_literal(const value& operand) {
 
 std::string to_string(const filter& shown) {
   const node& root = shown.root();
+  if (root.refusal) return to_string(root.refusal);
   switch (root.is) {
     case node::kind::all_of: return root.operands.empty() ? "true" : join_operands(root, " and ");
     case node::kind::any_of: return root.operands.empty() ? "false" : join_operands(root, " or ");

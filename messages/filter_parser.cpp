@@ -14,6 +14,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 
 namespace tablecast {
@@ -125,6 +126,11 @@ class parser {
   }
 
   value literal() {
+    // Only a value can stand here, so these words stay free as the names of properties.
+    using doubles = std::numeric_limits<double>;
+    if (tokens_.accept("NaN")) return doubles::quiet_NaN();
+    if (tokens_.accept("Infinity") || tokens_.accept("INF")) return doubles::infinity();
+    if (tokens_.accept("-Infinity") || tokens_.accept("-INF")) return -doubles::infinity();
     if (tokens_.peek().is != token_kind::literal) {
       tokens_.fail_expecting("a value such as 42 or 'text in single quotes'");
     }

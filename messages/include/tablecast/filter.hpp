@@ -55,7 +55,7 @@ class filter {
   std::shared_ptr<const node> root_;
 };
 
-/// The filter as OData text.
+/// The filter as OData text, or its error if it cannot be used.
 std::string to_string(const filter& shown);
 
 namespace detail {
