@@ -1,5 +1,7 @@
 #include "planner.hpp"
 
+#include <tablecast/limits.hpp>
+
 #include "filter_node.hpp"
 #include "text.hpp"
 #include "validation.hpp"
@@ -13,6 +15,10 @@ namespace {
 
 /// An `and` of two `or`s multiplies their seeks. Past this, one side's seeks stand for both.
 constexpr std::size_t product_max = 4096;
+
+/// One more than the longest key has. An operand that is cut to this compares with every key as it
+/// did before, and a bound has to be short enough for a continuation token to hold it.
+constexpr std::size_t bound_bytes_max = (3 * limits::key_units_max) + 1;
 
 struct interval {
   std::string low;
@@ -51,8 +57,9 @@ interval interval_of(comparison op, const std::string& text) {
 box box_of(const filter::node& compare) {
   const auto* text = compare.operand.get_if<std::string>();
   if (text == nullptr) return {};
-  if (compare.property == partition_key_name) return {interval_of(compare.op, *text), {}};
-  if (compare.property == row_key_name) return {{}, interval_of(compare.op, *text)};
+  const interval keys = interval_of(compare.op, text->substr(0, bound_bytes_max));
+  if (compare.property == partition_key_name) return {keys, {}};
+  if (compare.property == row_key_name) return {{}, keys};
   return {};
 }
 
