@@ -45,7 +45,7 @@ class reader : public cereal::InputArchive<reader> {
 
   std::string_view take(std::size_t count) {
     if (count > in_.size()) throw_malformed("it ends too soon");
-    const std::string_view bytes(in_.data(), count);
+    const std::string_view bytes = in_.substr(0, count);
     in_.remove_prefix(count);
     return bytes;
   }
@@ -80,7 +80,7 @@ void load(reader& in, T& number) {
   if constexpr (std::is_same_v<T, bool>) {
     number = bytes[0] != 0;
   } else {
-    std::memcpy(&number, bytes.data(), sizeof number);
+    std::memcpy(&number, bytes.data(), bytes.size());
   }
 }
 

@@ -101,7 +101,7 @@ class parser {
     expect("(");
     std::string property = property_name();
     expect(",");
-    const filter call(std::move(property), *op, literal());
+    filter call(std::move(property), *op, literal());
     expect(")");
 
     const bool equal = tokens_.accept("eq");

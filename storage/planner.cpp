@@ -156,7 +156,7 @@ access_kind access_of(const seek& planned) {
 
 std::string describe(const seek& planned) {
   const auto& [low, high] = planned;
-  const std::string partition = "PartitionKey " + excerpt(low.partition_key);
+  std::string partition = "PartitionKey " + excerpt(low.partition_key);
   switch (access_of(planned)) {
     case access_kind::point: return partition + ", RowKey " + excerpt(low.row_key);
     case access_kind::row_range:
