@@ -38,6 +38,14 @@ bool has_right_size(const value_view& stored) {
   return false;
 }
 
+/// Asks for the bytes' cache lines all at once. Met one after another, each would be a wait.
+void prefetch(std::string_view bytes) {
+  constexpr std::size_t line_bytes = 64;
+  constexpr std::size_t useful_bytes_max = 2048;
+  const std::size_t wanted = std::min(bytes.size(), useful_bytes_max);
+  for (std::size_t i = 0; i < wanted; i += line_bytes) __builtin_prefetch(&bytes[i]);
+}
+
 }  // namespace
 
 value_view value_view::of(const value& viewed) {
@@ -71,12 +79,17 @@ record record::of(const entity& viewed) {
   record views{viewed.timestamp(), {}};
   views.properties.reserve(viewed.properties.size());
   for (const auto& [name, property] : viewed.properties) {
-    if (!property.is_null()) views.properties.push_back({name, value_view::of(property)});
+    if (property.is_null()) continue;
+    prefetch(
+        views.properties.emplace_back(property_view{name, value_view::of(property)}).value.bytes);
   }
   return views;
 }
 
-void record::decode(std::string_view bytes) { decode_into(bytes, *this); }
+void record::decode(std::string_view bytes) {
+  prefetch(bytes);
+  decode_into(bytes, *this);
+}
 
 std::string record::encode() const {
   constexpr std::size_t header_bytes_max = 11;

@@ -8,6 +8,7 @@
 #include "validation.hpp"
 
 #include <fmt/core.h>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
 
@@ -30,7 +31,9 @@ result<std::size_t> append_row(write_request& request, write_kind kind, const en
   return size;
 }
 
-error check_belongs(const write_request& request, const entity& target) {
+using row_key_set = boost::unordered_flat_set<std::string_view>;
+
+error check_belongs(const write_request& request, const entity& target, row_key_set& seen) {
   if (request.rows.size() == limits::transaction_operations_max) {
     return {errc::too_many_operations, fmt::format("a transaction holds at most {} operations",
                                                    limits::transaction_operations_max)};
@@ -40,7 +43,7 @@ error check_belongs(const write_request& request, const entity& target) {
             fmt::format("a transaction stays in one partition, but {} follows {}",
                         excerpt(target.partition_key), excerpt(request.partition_key))};
   }
-  if (std::ranges::find(request.rows, target.row_key, &row_write::row_key) != request.rows.end()) {
+  if (!seen.insert(target.row_key).second) {
     return {errc::duplicate_entity,
             fmt::format("entity {} is in the transaction twice",
                         describe_key(target.partition_key, target.row_key))};
@@ -62,10 +65,12 @@ result<write_request> write_request::of(const transaction& group) {
 
   write_request request{operations[0].target.partition_key, {}, true};
   request.rows.reserve(std::min(operations.size(), limits::transaction_operations_max));
+  row_key_set seen(request.rows.capacity());
   std::size_t total = 0;
   for (const auto& [kind, target] : operations) {
     const std::size_t index = request.rows.size();
-    if (const auto failure = check_belongs(request, target)) return request.blame(index, failure);
+    if (const auto failure = check_belongs(request, target, seen))
+      return request.blame(index, failure);
     const auto size = append_row(request, kind, target);
     if (!size) return request.blame(index, size.error());
     total += *size;

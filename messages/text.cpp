@@ -4,6 +4,8 @@
 #include <utf8proc.h>
 #include <boost/algorithm/hex.hpp>
 
+#include <algorithm>
+#include <cstring>
 #include <iterator>
 
 namespace tablecast {
@@ -21,9 +23,17 @@ std::int32_t take_code_point(std::string_view& text) {
 }
 
 bool is_ascii(std::string_view text) {
-  unsigned char seen = 0;
+  std::uint64_t seen = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, &text.front(), sizeof word);
+    seen |= word;
+  }
   for (const char byte : text) seen |= static_cast<unsigned char>(byte);
-  return seen < 0x80;
+  return (seen & 0x8080808080808080) == 0;
+}
+
+bool is_ascii_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
 bool is_control(std::int32_t code_point) {
@@ -60,8 +70,13 @@ std::optional<std::size_t> utf16_length(std::string_view text) {
   return units;
 }
 
+bool is_plain_word(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return is_ascii_word_character(c); });
+}
+
 bool is_identifier(std::string_view text) {
   if (text.empty()) return false;
+  if (is_plain_word(text)) return text.front() > '9';
   for (bool first = true; !text.empty(); first = false) {
     if (!fits_identifier(take_code_point(text), first)) return false;
   }

@@ -10,6 +10,9 @@ namespace tablecast {
 /// The length in UTF-16 code units, or nothing if the text is not valid UTF-8.
 std::optional<std::size_t> utf16_length(std::string_view text);
 
+/// Whether it holds only ASCII letters, digits and underscores, as most names and keys do.
+bool is_plain_word(std::string_view text);
+
 /// Whether the text is a C# identifier, as a property's name must be.
 bool is_identifier(std::string_view text);
 

@@ -67,6 +67,7 @@ error check_table_name(std::string_view name) {
 }
 
 result<std::size_t> check_key(std::string_view which, std::string_view key) {
+  if (key.size() <= limits::key_units_max && is_plain_word(key)) return key.size();
   const auto units = utf16_length(key);
   if (!units) {
     return error(errc::invalid_key, fmt::format("{} {} is not valid UTF-8", which, excerpt(key)));

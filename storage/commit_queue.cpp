@@ -15,6 +15,11 @@ error refused_after_failure(std::string_view cause) {
   return {errc::io_error, "the write was not made, because " + std::string(cause)};
 }
 
+std::string message_of(const std::exception& thrown) {
+  const auto* ours = dynamic_cast<const exception*>(&thrown);
+  return ours != nullptr ? ours->error().message() : thrown.what();
+}
+
 }  // namespace
 
 commit_queue::commit_queue(group_writer write, std::size_t queued_bytes_max)
@@ -99,8 +104,8 @@ error commit_queue::write_group(std::span<const commit> group) {
     write_(group);
     return {};
   } catch (const std::exception& failure) {
-    if (std::exchange(disk_in_doubt_, true)) return refused_after_failure(failure.what());
-    return {errc::outcome_unknown, failure.what()};
+    if (std::exchange(disk_in_doubt_, true)) return refused_after_failure(message_of(failure));
+    return {errc::outcome_unknown, message_of(failure)};
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include "effects.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -14,7 +16,6 @@
 #include <span>
 #include <string_view>
 #include <thread>
-#include <unordered_map>
 #include <vector>
 
 namespace tablecast {
@@ -94,7 +95,7 @@ class commit_queue {
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<commit> waiting_;
-  std::unordered_map<std::string_view, const effects::change*> queued_rows_;
+  boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
   bool stopping_ = false;
 
   std::thread thread_;

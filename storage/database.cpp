@@ -169,6 +169,7 @@ void database::write(std::span<const effects* const> batch, bool sync) {
   }
   rocksdb::WriteOptions options;
   options.sync = sync;
+  options.memtable_insert_hint_per_batch = true;
   check(db_->Write(options, &encoded), "write to", directory_);
 }
 
