@@ -121,6 +121,7 @@ class pending<T>::promise_type {
   decltype(auto) await_transform(Awaitable&& awaited) {
     if constexpr (requires { awaited.call_; }) {
       call_->share_callback_thread(awaited.started());
+      // NOLINTNEXTLINE(bugprone-move-forwarding-reference): awaiting uses a pending up.
       return std::remove_cvref_t<Awaitable>(std::move(awaited));
     } else {
       return std::forward<Awaitable>(awaited);

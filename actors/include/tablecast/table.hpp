@@ -111,8 +111,10 @@ class basic_table {
   template <class T = entity>
   Reply<page<T>> query_page(const filter& where = {}, const query_options& options = {},
                             deadline due = {}) const {
+    query_options asked = options;
+    if (detail::has_kind<T> && !asked.select.empty()) asked.select.emplace_back(kind_property);
     return detail::transform<page<T>>(
-        read_page(of_kind<T>() && where, options, due), [](page<entity> found) -> result<page<T>> {
+        read_page(of_kind<T>() && where, asked, due), [](page<entity> found) -> result<page<T>> {
           auto entities = all_as<T>(std::move(found.entities));
           if (!entities) return entities.error();
           return page<T>{std::move(*entities), std::move(found.continuation)};
