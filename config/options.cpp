@@ -1,12 +1,39 @@
 #include <tablecast/options.hpp>
 
+#include "text.hpp"
+#include "validation.hpp"
+
 #include <fmt/core.h>
+
+#include <set>
 
 namespace tablecast {
 namespace {
 
 void require(bool holds, std::string_view option, std::string_view rule) {
   if (!holds) throw exception(errc::invalid_argument, fmt::format("option {} {}", option, rule));
+}
+
+void validate_balancing(const balancing_options& rules) {
+  using namespace std::chrono_literals;
+  require(rules.interval >= 10ms && rules.interval <= 1h, "balancing.interval",
+          "must be from 10ms to 1h");
+  require(rules.split_rate > 0, "balancing.split_rate", "must be above zero");
+  require(rules.split_size > 0, "balancing.split_size", "must be above zero");
+  require(rules.merge_after >= 0s, "balancing.merge_after", "must not be negative");
+  require(rules.move_cooldown >= 0s, "balancing.move_cooldown", "must not be negative");
+  require(rules.busy_percent > 0, "balancing.busy_percent", "must be above zero");
+  require(rules.full_percent > 0 && rules.full_percent <= 100, "balancing.full_percent",
+          "must be from 1 to 100");
+  require(rules.moves_max <= 1024, "balancing.moves_max", "must be at most 1024");
+}
+
+void validate_pools(const std::vector<pool_options>& pools) {
+  std::set<std::string_view, less_ignoring_case> names;
+  for (const pool_options& each : pools) {
+    result<void>(check_name("pool", each.name)).value();
+    require(names.insert(each.name).second, "pools", "names " + excerpt(each.name) + " twice");
+  }
 }
 
 }  // namespace
@@ -18,6 +45,8 @@ result<void> options::validate() const {
     require(busy_wait.count() >= 0, "busy_wait", "must not be negative");
     require(threads <= 1024, "threads", "must be at most 1024");
     require(page_work > 0, "page_work", "must be above zero");
+    validate_pools(pools);
+    validate_balancing(balancing);
   });
 }
 

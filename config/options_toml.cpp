@@ -75,6 +75,38 @@ class section {
          [](const toml::node& node) { return read_quantity(node, millisecond_units); });
   }
 
+  template <class Text>
+  void text(std::string_view key, Text& target) {
+    read(key, target, "text in quotes",
+         [](const toml::node& node) { return node.value_exact<std::string>(); });
+  }
+
+  /// Calls `read_keys(section&)` for [key].
+  void subsection(std::string_view key, auto read_keys) {
+    const toml::table* inner = nullptr;
+    read(key, inner, fmt::format("a section, [{}]", key), [](const toml::node& node) {
+      return node.is_table() ? std::optional(node.as_table()) : std::nullopt;
+    });
+    if (inner != nullptr) read_whole(*inner, read_keys);
+  }
+
+  /// Calls `read_keys(section&)` for each [[key]].
+  void subsections(std::string_view key, auto read_keys) {
+    const toml::array* list = nullptr;
+    read(key, list, fmt::format("a list of sections, [[{}]]", key), [](const toml::node& node) {
+      const bool fits = node.is_array_of_tables() || (node.is_array() && node.as_array()->empty());
+      return fits ? std::optional(node.as_array()) : std::nullopt;
+    });
+    if (list == nullptr) return;
+    for (const toml::node& each : *list) read_whole(*each.as_table(), read_keys);
+  }
+
+  static void read_whole(const toml::table& table, auto read_keys) {
+    section keys(table);
+    read_keys(keys);
+    keys.refuse_other_keys();
+  }
+
   /// `names` are in the order of the enumerators.
   template <class Enum>
   void choice(std::string_view key, Enum& target, const std::vector<std::string_view>& names) {
@@ -87,6 +119,7 @@ class section {
          });
   }
 
+ private:
   void refuse_other_keys() const {
     for (const auto& [key, node] : table_) {
       if (std::ranges::find(known_, key.str()) != known_.end()) continue;
@@ -95,7 +128,6 @@ class section {
     }
   }
 
- private:
   static std::optional<std::int64_t> whole_number(const toml::node& node) {
     const auto number = node.value_exact<std::int64_t>();
     return number >= 0 ? number : std::nullopt;
@@ -115,17 +147,42 @@ class section {
   std::vector<std::string_view> known_;
 };
 
+void read_pool(section& keys, pool_options& read) {
+  keys.text("name", read.name);
+  keys.text("directory", read.directory);
+  keys.bytes("capacity", read.capacity);
+  keys.flag("reserved", read.reserved);
+}
+
+void read_balancing(section& keys, balancing_options& read) {
+  keys.flag("enabled", read.enabled);
+  keys.duration("interval", read.interval);
+  keys.count("split_rate", read.split_rate);
+  keys.bytes("split_size", read.split_size);
+  keys.count("merge_rate", read.merge_rate);
+  keys.bytes("merge_size", read.merge_size);
+  keys.duration("merge_after", read.merge_after);
+  keys.count("busy_rate", read.busy_rate);
+  keys.count("busy_percent", read.busy_percent);
+  keys.count("full_percent", read.full_percent);
+  keys.duration("move_cooldown", read.move_cooldown);
+  keys.count("moves_max", read.moves_max);
+  keys.count("ranges_max", read.ranges_max);
+}
+
 options read_options(const toml::table& document) {
   options read;
-  section top(document);
-  top.flag("create_if_missing", read.create_if_missing);
-  top.choice("durability", read.durability, {"synced", "buffered"});
-  top.bytes("memory_budget", read.memory_budget);
-  top.duration("timeout", read.timeout);
-  top.duration("busy_wait", read.busy_wait);
-  top.count("threads", read.threads);
-  top.count("page_work", read.page_work);
-  top.refuse_other_keys();
+  section::read_whole(document, [&](section& top) {
+    top.flag("create_if_missing", read.create_if_missing);
+    top.choice("durability", read.durability, {"synced", "buffered"});
+    top.bytes("memory_budget", read.memory_budget);
+    top.duration("timeout", read.timeout);
+    top.duration("busy_wait", read.busy_wait);
+    top.count("threads", read.threads);
+    top.count("page_work", read.page_work);
+    top.subsections("pools", [&](section& keys) { read_pool(keys, read.pools.emplace_back()); });
+    top.subsection("balancing", [&](section& keys) { read_balancing(keys, read.balancing); });
+  });
   read.validate().value();
   return read;
 }

@@ -1,6 +1,6 @@
 tablecast_add_layer(messages
   SOURCES
     archive.cpp datetime.cpp entity.cpp filter.cpp filter_lexer.cpp filter_match.cpp
-    filter_parser.cpp keys.cpp query.cpp record.cpp requests.cpp result.cpp text.cpp
+    filter_parser.cpp keys.cpp layout.cpp query.cpp record.cpp requests.cpp result.cpp text.cpp
     validation.cpp value.cpp wire.cpp
   LIBRARIES Boost::headers cereal::cereal fmt::fmt tablecast::utf8proc)

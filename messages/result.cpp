@@ -15,6 +15,8 @@ std::string_view to_string(errc code) {
     case errc::table_not_found: return "table_not_found";
     case errc::table_exists: return "table_exists";
     case errc::type_mismatch: return "type_mismatch";
+    case errc::limit_reached: return "limit_reached";
+    case errc::in_use: return "in_use";
     case errc::invalid_argument: return "invalid_argument";
     case errc::invalid_table_name: return "invalid_table_name";
     case errc::invalid_key: return "invalid_key";

@@ -5,6 +5,7 @@
 #include <boost/algorithm/hex.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <iterator>
 
@@ -57,7 +58,43 @@ bool fits_identifier(std::int32_t code_point, bool first) {
   }
 }
 
+bool is_continuation_byte(char byte) { return (byte & 0xc0) == 0x80; }
+
 }  // namespace
+
+std::string_view first_characters(std::string_view text, std::size_t count) {
+  std::string_view rest = text;
+  for (; count > 0 && !rest.empty(); --count) take_code_point(rest);
+  return text.substr(0, text.size() - rest.size());
+}
+
+std::string_view last_characters(std::string_view text, std::size_t count) {
+  std::size_t start = text.size();
+  while (count > 0 && start > 0) {
+    if (!is_continuation_byte(text[--start])) --count;
+  }
+  return text.substr(start);
+}
+
+std::optional<std::string> text_after_prefix(std::string_view prefix) {
+  constexpr std::int32_t last_code_point = 0x10ffff;
+  while (!prefix.empty()) {
+    std::string_view last = last_characters(prefix, 1);
+    prefix.remove_suffix(last.size());
+    std::int32_t next = take_code_point(last) + 1;
+    while (next <= last_code_point && !utf8proc_codepoint_valid(next)) ++next;
+    if (next > last_code_point) continue;
+    std::array<std::uint8_t, 4> bytes{};
+    const auto length = utf8proc_encode_char(next, bytes.data());
+    return std::string(prefix).append(bytes.begin(), bytes.begin() + length);
+  }
+  return std::nullopt;
+}
+
+bool less_ignoring_case::operator()(std::string_view a, std::string_view b) const {
+  const auto fold = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::lexicographical_compare(a, b, {}, fold, fold);
+}
 
 std::optional<std::size_t> utf16_length(std::string_view text) {
   if (is_ascii(text)) return text.size();
@@ -105,6 +142,14 @@ std::string excerpt(std::string_view text) {
     }
   }
   return shown + (text.empty() ? "'" : "...'");
+}
+
+std::string describe_bytes(std::uint64_t bytes) {
+  constexpr std::array units = {"KiB", "MiB", "GiB", "TiB"};
+  auto amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units[unit]);
 }
 
 std::string describe_key(std::string_view partition_key, std::string_view row_key) {

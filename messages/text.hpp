@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,19 @@ std::optional<std::size_t> utf16_length(std::string_view text);
 /// Whether it holds only ASCII letters, digits and underscores, as most names and keys do.
 bool is_plain_word(std::string_view text);
 
+/// Up to `count` code points from one end of the text.
+std::string_view first_characters(std::string_view text, std::size_t count);
+std::string_view last_characters(std::string_view text, std::size_t count);
+
+/// The least valid UTF-8 above all text that starts with `prefix`, if there is any.
+std::optional<std::string> text_after_prefix(std::string_view prefix);
+
+/// Orders names that are ASCII.
+struct less_ignoring_case {
+  using is_transparent = void;
+  bool operator()(std::string_view a, std::string_view b) const;
+};
+
 /// Whether the text is a C# identifier, as a property's name must be.
 bool is_identifier(std::string_view text);
 
@@ -21,6 +35,9 @@ std::size_t banned_in_keys(std::string_view text);
 
 /// Users' text for a message: in quotes, shortened, with controls and stray bytes as escapes.
 std::string excerpt(std::string_view text);
+
+/// Such as "1.5 GiB".
+std::string describe_bytes(std::uint64_t bytes);
 
 /// Names an entity in a message.
 std::string describe_key(std::string_view partition_key, std::string_view row_key);

@@ -9,6 +9,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
+#include <locale>
 
 namespace tablecast {
 namespace {
@@ -64,6 +65,14 @@ error check_table_name(std::string_view name) {
   }
   if (boost::iequals(name, "tables", std::locale::classic())) return refuse("is reserved");
   return {};
+}
+
+error check_name(std::string_view what, std::string_view name) {
+  const bool is_plain = std::ranges::all_of(
+      name, [](char c) { return std::isalnum(c, std::locale::classic()) || c == '-' || c == '_'; });
+  if (is_plain && !name.empty() && name.size() <= limits::name_length_max) return {};
+  return {errc::invalid_argument, fmt::format("{} name {} must be 1 to {} letters, digits, - and _",
+                                              what, excerpt(name), limits::name_length_max)};
 }
 
 result<std::size_t> check_key(std::string_view which, std::string_view key) {

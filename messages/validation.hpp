@@ -15,6 +15,9 @@ inline constexpr std::string_view timestamp_name = "Timestamp";
 
 error check_table_name(std::string_view name);
 
+/// For the name of a pool or a lookup map, which `what` says.
+error check_name(std::string_view what, std::string_view name);
+
 /// `which` names the key in the message. Returns the key's length in units.
 result<std::size_t> check_key(std::string_view which, std::string_view key);
 

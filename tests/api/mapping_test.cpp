@@ -163,6 +163,7 @@ BOOST_AUTO_TEST_CASE(kinds_share_a_partition_and_are_read_apart) {
   BOOST_TEST(*films.count<order>() == 2U);
   BOOST_TEST(*films.count<shop::anything>() == 3U);
   BOOST_TEST(films.query<shop::profile>().collect()->at(0).name == "Ada");
+  BOOST_TEST(films.query<order>({}, {.select = {"cents"}}).collect()->size() == 2U);
   BOOST_TEST(fails_with(films.get<order>("ada", "profile"), errc::type_mismatch, "'profile'"));
 
   const auto found = films.get_many<order>({{"ada", "3"}, {"ada", "2"}}).value();

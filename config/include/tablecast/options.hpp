@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tablecast/layout.hpp>
 #include <tablecast/result.hpp>
 
 #include <chrono>
@@ -7,6 +8,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 namespace tablecast {
 
@@ -15,7 +17,42 @@ enum class durability : std::uint8_t {
   buffered,  ///< An acknowledged write survives a crash of the process, but not a power cut.
 };
 
-/// How to run a store. None of this is stored, so any of it may change from one opening to the
+/// When the supervisor splits, merges and moves ranges. Rates are entity operations a second.
+struct balancing_options {
+  /// Without it, ranges change only by hand, and as lookup maps and pools demand.
+  bool enabled = true;
+
+  /// How often load is measured. A range must be hot for two intervals before it is split.
+  std::chrono::milliseconds interval = std::chrono::milliseconds(500);
+
+  /// A range splits above either of these.
+  std::uint64_t split_rate = 2000;
+  std::uint64_t split_size = std::uint64_t{512} << 20;
+
+  /// Neighbours merge when together they are below both of these, and have each been below the
+  /// rate for `merge_after`. Neither counts for more than half of what causes a split.
+  std::uint64_t merge_rate = 200;
+  std::uint64_t merge_size = std::uint64_t{128} << 20;
+  std::chrono::milliseconds merge_after = std::chrono::seconds(30);
+
+  /// A pool is busy when its rate is above `busy_rate`, and `busy_percent` above the pools' mean.
+  std::uint64_t busy_rate = 1000;
+  std::uint64_t busy_percent = 25;
+
+  /// A pool is full at this share of its capacity.
+  std::uint64_t full_percent = 90;
+
+  /// How long a range stays on a pool before it is moved again for load.
+  std::chrono::milliseconds move_cooldown = std::chrono::seconds(30);
+
+  /// The most moves that the supervisor makes at a time. 0 keeps ranges on their pools.
+  std::uint64_t moves_max = 2;
+
+  /// The supervisor splits nothing while the store has this many ranges.
+  std::uint64_t ranges_max = 10'000;
+};
+
+/// How to run a store. Only the pools are stored, so the rest may change from one opening to the
 /// next. The members' names are the keys of the TOML form.
 struct options {
   /// Whether `store::open` makes a store in a directory that is absent or empty.
@@ -37,6 +74,12 @@ struct options {
 
   /// The work after which a page ends however little it found. A stored KiB or an entity is one.
   std::uint64_t page_work = 500'000;
+
+  /// Pools that the store must have. One that it lacks is added; one that it has takes these
+  /// settings. A new store that is given none gets one, called "default".
+  std::vector<pool_options> pools{};
+
+  balancing_options balancing{};
 
   /// Reads TOML. An unknown key, or a value of the wrong type or range, is an error that names it.
   static result<options> from_toml(std::string_view text);

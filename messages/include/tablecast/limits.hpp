@@ -39,4 +39,16 @@ inline constexpr std::size_t filter_depth_max = 128;
 
 inline constexpr std::size_t split_points_max = 100'000;
 
+/// Of a hashed table, and of a table that is looked up by suffix.
+inline constexpr std::size_t shards_max = 1024;
+
+inline constexpr std::size_t pools_max = 1000;
+inline constexpr std::size_t lookup_entries_max = 100'000;
+
+/// Of pools and lookup maps.
+inline constexpr std::size_t name_length_max = 63;
+
+/// Older events are forgotten.
+inline constexpr std::size_t events_max = 1000;
+
 }  // namespace tablecast::limits

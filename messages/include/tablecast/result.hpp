@@ -24,6 +24,8 @@ enum class errc : std::uint8_t {
   table_not_found = 4,
   table_exists = 5,
   type_mismatch = 6,  ///< A stored value does not fit the C++ type that was asked for.
+  limit_reached = 7,  ///< There are as many shards, pools or the like as there can be.
+  in_use = 8,         ///< Something else depends on what the call would change.
 
   // The request is wrong, and would be refused again.
   invalid_argument = 20,

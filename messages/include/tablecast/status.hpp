@@ -1,0 +1,94 @@
+#pragma once
+
+#include <tablecast/layout.hpp>
+#include <tablecast/value.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// What a range or a pool holds and has done since the store was opened.
+struct usage {
+  /// An estimate, after compression. Deleted rows count until their files are compacted.
+  std::uint64_t stored_bytes = 0;
+
+  /// Entities written or returned. A scan counts as at least one.
+  std::uint64_t operations = 0;
+  std::uint64_t written_bytes = 0;
+
+  /// Over the supervisor's last interval.
+  double operations_per_second = 0;
+
+  /// Writes that have been accepted and not yet answered.
+  std::uint64_t queued_bytes = 0;
+};
+
+struct range_info {
+  std::uint32_t shard = 0;
+  std::string start;               ///< The least PartitionKey that it can hold.
+  std::optional<std::string> end;  ///< The next range's start. Empty for the last of its shard.
+  std::string pool;
+  bool is_pinned = false;  ///< Whether a lookup map decides its pool.
+
+  /// Counted from its last split or merge.
+  tablecast::usage usage;
+};
+
+struct pool_info {
+  std::string name;
+  std::filesystem::path directory;
+  std::uint64_t capacity = 0;
+  bool is_reserved = false;
+  bool is_drained = false;  ///< It takes no ranges, and gives up any that it still has.
+  std::uint64_t ranges = 0;
+
+  /// The sum over its ranges.
+  tablecast::usage usage;
+};
+
+enum class event_kind : std::uint8_t { split = 0, merge = 1, move = 2, failure = 3 };
+
+/// A change of layout, by hand or by the supervisor, or the supervisor's failure to make one.
+struct event {
+  std::uint64_t number = 0;  ///< One more than the event before.
+  datetime time;
+  event_kind kind = event_kind::split;
+  std::string table;
+  std::string action;  ///< What was done, for people.
+  std::string reason;
+};
+
+enum class advice_kind : std::uint8_t { hot_partition = 0, sequential_keys = 1, range_limit = 2 };
+
+/// Trouble that no split or move can cure.
+struct advice {
+  advice_kind kind = advice_kind::hot_partition;
+  std::string table;
+  std::string message;
+};
+
+struct table_info {
+  std::string name;
+  table_options layout;  ///< The members that hold for the table's life.
+  std::uint64_t ranges = 0;
+  tablecast::usage usage;
+};
+
+struct store_status {
+  std::vector<table_info> tables;
+  std::vector<pool_info> pools;
+  std::vector<tablecast::advice> advice;
+};
+
+std::string_view to_string(event_kind kind);
+std::string_view to_string(advice_kind kind);
+
+/// One line: the table, the action and the reason.
+std::string to_string(const event& shown);
+
+}  // namespace tablecast
