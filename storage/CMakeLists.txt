@@ -1,6 +1,7 @@
 tablecast_add_layer(storage
   SOURCES
-    catalog.cpp commit_queue.cpp database.cpp file_handle.cpp key_layout.cpp planner.cpp pool.cpp
-    range_reader.cpp seek_list.cpp slice.cpp store_directory.cpp
+    catalog.cpp change_log.cpp commit_queue.cpp database.cpp file_handle.cpp key_layout.cpp
+    planner.cpp pool.cpp range_copy.cpp range_reader.cpp recovery.cpp seek_list.cpp sharding.cpp
+    slice.cpp store_directory.cpp
   USES config
-  LIBRARIES RocksDB::rocksdb-shared Threads::Threads)
+  LIBRARIES RocksDB::rocksdb-shared Threads::Threads tablecast::xxhash)

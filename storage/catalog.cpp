@@ -1,15 +1,42 @@
 #include "catalog.hpp"
 
-#include "archive.hpp"
+#include <tablecast/limits.hpp>
+
+#include "wire.hpp"
+
+#include <cereal/types/map.hpp>
 
 #include <array>
 
 namespace tablecast {
 
-void serialize(auto& archive, table_record& table) { archive(table.id, table.name, table.ready); }
+void serialize(auto& archive, table_record& table) {
+  shard_key_rule& rule = table.shard_key;
+  archive(table.id, table.name, table.ready, table.strategy, rule.taken, rule.delimiter,
+          rule.length, table.lookup_map, table.shards, table.suffix_shards);
+}
+
+void serialize(auto& archive, pool_record& pool) {
+  std::string directory = pool.settings.directory.string();
+  archive(pool.id, pool.settings.name, directory, pool.settings.capacity, pool.settings.reserved,
+          pool.identity, pool.ready, pool.is_drained);
+  if constexpr (std::same_as<decltype(archive), reader&>) pool.settings.directory = directory;
+}
+
+void serialize(auto& archive, lookup_entry& entry) {
+  archive(entry.map, entry.shard_key, entry.pool);
+}
+
+void serialize(auto& archive, event& happened) {
+  archive(happened.number, happened.time, happened.kind, happened.table, happened.action,
+          happened.reason);
+}
 
 namespace {
 
+constexpr char event_tag = 'e';
+constexpr char lookup_tag = 'l';
+constexpr char pool_tag = 'p';
 constexpr char table_tag = 't';
 constexpr std::string_view last_id_key = "i";
 
@@ -19,36 +46,60 @@ std::string key_of(char tag, std::uint32_t id) {
   return key;
 }
 
-effects::change stored_form(const table_record& table) {
-  return {column::system, key_of(table_tag, table.id), encode(table)};
-}
-
 }  // namespace
 
 catalog::catalog(const std::filesystem::path& directory, const database_resources& resources,
                  open_mode mode)
     : data_(directory, resources, mode) {}
 
-std::vector<table_record> catalog::tables() const {
-  std::vector<table_record> found;
-  for (const auto& stored : data_.system_records(table_tag)) {
-    found.push_back(decode<table_record>(stored));
-  }
-  return found;
-}
-
-void catalog::add(table_record& table) {
+std::uint32_t catalog::new_id() {
   const auto last = data_.get(column::system, last_id_key);
-  table.id = (last ? decode<table_id>(*last) : 0) + 1;
-  write({{}, {{column::system, std::string(last_id_key), encode(table.id)}, stored_form(table)}});
+  const std::uint32_t id = (last ? decode<std::uint32_t>(*last) : 0) + 1;
+  // The record that first uses it is synced, and this with it.
+  write(std::string(last_id_key), encode(id), /*sync=*/false);
+  return id;
 }
 
-void catalog::put(const table_record& table) { write({{}, {stored_form(table)}}); }
-
-void catalog::erase(const table_record& table) {
-  write({{}, {{column::system, key_of(table_tag, table.id), std::nullopt}}});
+std::vector<table_record> catalog::tables() const {
+  return data_.system_records<table_record>(table_tag);
 }
 
-void catalog::write(const effects& changes) { data_.write(std::array{&changes}, /*sync=*/true); }
+void catalog::put(const table_record& table) { write(key_of(table_tag, table.id), encode(table)); }
+void catalog::erase(const table_record& table) { write(key_of(table_tag, table.id), std::nullopt); }
+
+std::vector<pool_record> catalog::pools() const {
+  return data_.system_records<pool_record>(pool_tag);
+}
+
+void catalog::put(const pool_record& pool) { write(key_of(pool_tag, pool.id), encode(pool)); }
+void catalog::erase(const pool_record& pool) { write(key_of(pool_tag, pool.id), std::nullopt); }
+
+std::vector<lookup_entry> catalog::lookup_entries() const {
+  return data_.system_records<lookup_entry>(lookup_tag);
+}
+
+void catalog::put(const std::vector<lookup_entry>& entries) {
+  effects changes;
+  for (const lookup_entry& entry : entries) {
+    const bool is_kept = entry.pool || !entry.shard_key;
+    changes.changes.push_back(
+        {column::system, lookup_tag + entry.map + (entry.shard_key ? "/" + *entry.shard_key : ""),
+         is_kept ? std::optional(encode(entry)) : std::nullopt});
+  }
+  write(changes);
+}
+
+std::vector<event> catalog::events() const { return data_.system_records<event>(event_tag); }
+
+void catalog::put(const event& happened) {
+  const auto slot = static_cast<std::uint32_t>(happened.number % limits::events_max);
+  write(key_of(event_tag, slot), encode(happened), /*sync=*/false);
+}
+
+void catalog::write(const effects& changes, bool sync) { data_.write(std::array{&changes}, sync); }
+
+void catalog::write(std::string key, std::optional<std::string> value, bool sync) {
+  write(effects{{}, {{column::system, std::move(key), std::move(value)}}}, sync);
+}
 
 }  // namespace tablecast

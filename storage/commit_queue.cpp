@@ -54,6 +54,7 @@ void commit_queue::submit(commit submitted) {
   if (queued.owner) {
     queued.owner->queued_bytes_ += bytes;
     for (const auto& change : queued.changes.changes) {
+      if (change.in != column::rows) continue;
       queued_rows_.erase(change.key);  // Its key is a view into the earlier commit.
       queued_rows_.emplace(change.key, &change);
     }

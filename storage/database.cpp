@@ -29,6 +29,14 @@ void check(const rocksdb::Status& status, std::string_view action,
                   fmt::format("cannot {} {}: {}", action, directory.string(), status.ToString()));
 }
 
+/// For a column in which keys are hardly ever looked up one by one.
+rocksdb::ColumnFamilyOptions scanned_column(rocksdb::ColumnFamilyOptions options,
+                                            const database_resources& resources, column in) {
+  options.memtable_prefix_bloom_size_ratio = 0;
+  options.write_buffer_size = resources.write_buffer_bytes(in, 1);
+  return options;
+}
+
 }  // namespace
 
 // The write buffers are charged to the cache, so reads have their share while nothing is written.
@@ -51,9 +59,10 @@ rocksdb::Options database_resources::options() const {
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.write_buffer_manager = write_buffers_;
-  options.write_buffer_size = std::min(write_buffers_->buffer_size() / 2, 128 * mebibyte);
+  options.write_buffer_size = write_buffer_bytes(column::rows, 1);
   // The system column rarely fills a buffer, and would otherwise keep every log file alive.
   options.max_total_wal_size = 4 * options.write_buffer_size;
+  options.arena_block_size = mebibyte / 8;  // Small enough for the smallest buffer.
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
   options.bytes_per_sync = mebibyte;
@@ -67,6 +76,12 @@ rocksdb::Options database_resources::options() const {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
+}
+
+std::size_t database_resources::write_buffer_bytes(column in, std::size_t sharers) const {
+  const std::size_t share = write_buffers_->buffer_size() / sharers;
+  if (in == column::system) return mebibyte;
+  return std::clamp(in == column::rows ? share / 2 : share / 4, mebibyte, 128 * mebibyte);
 }
 
 database::database(std::filesystem::path directory, const database_resources& resources,
@@ -83,7 +98,9 @@ database::database(std::filesystem::path directory, const database_resources& re
   options.create_if_missing = mode == open_mode::create_if_missing;
   options.create_missing_column_families = options.create_if_missing;
   const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
-      {rocksdb::kDefaultColumnFamilyName, options}, {"rows", options}};
+      {rocksdb::kDefaultColumnFamilyName, scanned_column(options, resources, column::system)},
+      {"rows", options},
+      {"log", scanned_column(options, resources, column::log)}};
   rocksdb::DB* opened = nullptr;
   check(rocksdb::DB::Open(options, directory_.string(), columns, &columns_, &opened), "open",
         directory_);
@@ -96,6 +113,11 @@ database::~database() {
   at_once.allow_write_stall = true;
   db_->Flush(at_once, columns_).PermitUncheckedError();
   for (auto* column_handle : columns_) db_->DestroyColumnFamilyHandle(column_handle);
+}
+
+void database::destroy(const std::filesystem::path& directory,
+                       const database_resources& resources) {
+  check(rocksdb::DestroyDB(directory.string(), resources.options()), "delete", directory);
 }
 
 rocksdb::ColumnFamilyHandle* database::handle(column in) const {
@@ -140,16 +162,6 @@ void database::scan(column in, const key_interval& keys, direction order, const 
   check(row->status(), "read", directory_);
 }
 
-std::vector<std::string> database::system_records(char tag) const {
-  std::vector<std::string> values;
-  scan(column::system, {{tag}, {static_cast<char>(tag + 1)}}, direction::ascending, {},
-       [&](std::string_view /*key*/, std::string_view value) {
-         values.emplace_back(value);
-         return true;
-       });
-  return values;
-}
-
 void database::write(std::span<const effects* const> batch, bool sync) {
   constexpr std::size_t framing_bytes = 16;
   std::size_t bytes = 0;
@@ -171,6 +183,35 @@ void database::write(std::span<const effects* const> batch, bool sync) {
   options.sync = sync;
   options.memtable_insert_hint_per_batch = true;
   check(db_->Write(options, &encoded), "write to", directory_);
+}
+
+std::uint64_t database::stored_bytes(column in, const key_interval& keys) const {
+  rocksdb::SizeApproximationOptions options;
+  options.include_memtables = true;
+  const rocksdb::Range range(keys.low, keys.high);
+  std::uint64_t bytes = 0;
+  check(db_->GetApproximateSizes(options, handle(in), &range, 1, &bytes), "measure", directory_);
+  return bytes;
+}
+
+bool database::is_behind() const {
+  // Writes stop when a second buffer fills before the first is flushed, and slow at 20 files.
+  constexpr int first_level_files_max = 12;
+  std::uint64_t unflushed = 0;
+  std::string files = "0";
+  db_->GetIntProperty(handle(column::rows), "rocksdb.num-immutable-mem-table", &unflushed);
+  db_->GetProperty(handle(column::rows), "rocksdb.num-files-at-level0", &files);
+  return unflushed > 0 || std::stoi(files) >= first_level_files_max;
+}
+
+void database::share_write_buffers(const database_resources& resources, std::size_t sharers) {
+  for (const column in : {column::rows, column::log}) {
+    const std::size_t bytes = resources.write_buffer_bytes(in, sharers);
+    if (db_->GetOptions(handle(in)).write_buffer_size == bytes) continue;
+    // A failure costs only speed.
+    db_->SetOptions(handle(in), {{"write_buffer_size", std::to_string(bytes)}})
+        .PermitUncheckedError();
+  }
 }
 
 void database::reclaim(const key_interval& keys, std::atomic<bool>& cancel) {

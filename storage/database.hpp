@@ -1,5 +1,6 @@
 #pragma once
 
+#include "archive.hpp"
 #include "effects.hpp"
 
 #include <atomic>
@@ -12,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+// NOLINTBEGIN(readability-identifier-naming)
 namespace rocksdb {
 class Cache;
 class ColumnFamilyHandle;
@@ -21,6 +23,7 @@ class Snapshot;
 class WriteBufferManager;
 struct Options;
 }  // namespace rocksdb
+// NOLINTEND(readability-identifier-naming)
 
 namespace tablecast {
 
@@ -32,6 +35,9 @@ class database_resources {
 
   /// The settings for a column of rows.
   rocksdb::Options options() const;
+
+  /// The size of a write buffer, when this many databases share the budget.
+  std::size_t write_buffer_bytes(column in, std::size_t sharers) const;
 
  private:
   std::shared_ptr<rocksdb::Cache> cache_;
@@ -57,6 +63,9 @@ class database {
   database(const database&) = delete;
   database& operator=(const database&) = delete;
 
+  /// Deletes a closed database's files, and no others.
+  static void destroy(const std::filesystem::path& directory, const database_resources& resources);
+
   snapshot take_snapshot() const;
 
   /// Shows the value to `use`, without copying it, if the key is there.
@@ -69,10 +78,30 @@ class database {
             const visitor& visit) const;
 
   /// The values of the system column's keys that start with `tag`, in order of key.
-  std::vector<std::string> system_records(char tag) const;
+  template <class T>
+  std::vector<T> system_records(char tag) const {
+    std::vector<T> records;
+    scan(column::system, {{tag}, {static_cast<char>(tag + 1)}}, direction::ascending, {},
+         [&](std::string_view /*key*/, std::string_view stored) {
+           decode_into(stored, records.emplace_back());
+           return true;
+         });
+    return records;
+  }
 
   /// Applies all the effects as one atomic batch. After a failure the outcome is unknown.
   void write(std::span<const effects* const> batch, bool sync);
+
+  /// An estimate, from the sizes of files and write buffers.
+  std::uint64_t stored_bytes(column in, const key_interval& keys) const;
+
+  /// Whether flushes or compactions are so far behind that more bulk writes could stall all writes.
+  bool is_behind() const;
+
+  /// Sizes the write buffers so that idle databases cannot hold the whole budget.
+  void share_write_buffers(const database_resources& resources, std::size_t sharers);
+
+  const std::filesystem::path& directory() const { return directory_; }
 
   /// Gives the space of erased rows back to the disk. Slow; ends early once `cancel` is set.
   void reclaim(const key_interval& keys, std::atomic<bool>& cancel);

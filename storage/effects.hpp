@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +12,7 @@ namespace tablecast {
 
 /// RocksDB column families. Bookkeeping is kept apart so that it does not widen the key range of
 /// every file of rows.
-enum class column : std::uint8_t { system, rows };
+enum class column : std::uint8_t { system, rows, log };
 
 /// From `low` up to, but not including, `high`.
 struct key_interval {
@@ -36,6 +38,11 @@ struct effects {
   std::vector<change> changes;
 
   bool empty() const { return erasures.empty() && changes.empty(); }
+
+  void append(effects more) {
+    std::ranges::move(more.erasures, std::back_inserter(erasures));
+    std::ranges::move(more.changes, std::back_inserter(changes));
+  }
 
   std::size_t bytes() const {
     std::size_t total = 0;

@@ -39,6 +39,13 @@ void create_directories_durably(const std::filesystem::path& path) {
   }
 }
 
+std::optional<std::string> first_file_in(const std::filesystem::path& directory) {
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    if (entry.path().filename() != "lost+found") return entry.path().filename().string();
+  }
+  return std::nullopt;
+}
+
 void throw_io_error(std::string_view action, const std::filesystem::path& path) {
   const std::string reason = std::generic_category().message(errno);
   throw exception(errc::io_error, fmt::format("cannot {} {}: {}", action, path.string(), reason));

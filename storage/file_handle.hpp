@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace tablecast {
@@ -26,6 +28,9 @@ class file_handle {
 
 /// Makes the directory and its missing parents, in a way that survives a power cut.
 void create_directories_durably(const std::filesystem::path& path);
+
+/// The name of something in the directory, not counting the lost+found of a fresh disk.
+std::optional<std::string> first_file_in(const std::filesystem::path& directory);
 
 /// Throws `errc::io_error` with the reason in `errno`.
 [[noreturn]] void throw_io_error(std::string_view action, const std::filesystem::path& path);

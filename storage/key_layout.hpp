@@ -37,6 +37,9 @@ void decode_row_key(std::string_view key, entity_key& decoded);
 /// The least string above `text`.
 inline std::string successor(std::string_view text) { return std::string(text) + '\0'; }
 
+/// The least PartitionKey that users can write above this one, since theirs hold no controls.
+inline std::string next_partition(std::string_view key) { return std::string(key) + ' '; }
+
 /// The least string above all UTF-8 text that starts with `prefix`.
 std::string prefix_end(std::string prefix);
 
@@ -46,6 +49,10 @@ void append_big_endian(std::string& key, T number) {
   for (int shift = (sizeof number - 1) * 8; shift >= 0; shift -= 8) {
     key += static_cast<char>(number >> shift);
   }
+}
+
+inline void append_time(std::string& key, datetime time) {
+  append_big_endian(key, static_cast<std::uint64_t>(time.time_since_epoch().count()));
 }
 
 }  // namespace tablecast

@@ -2,6 +2,8 @@
 
 #include "wire.hpp"
 
+#include <fmt/core.h>
+
 #include <future>
 
 namespace tablecast {
@@ -10,7 +12,19 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr char descriptor_tag = 'r';
+constexpr char move_tag = 'm';
 constexpr std::string_view high_water_key = "h";
+constexpr std::string_view identity_key = "i";
+
+std::string key_of(const range_descriptor& range) {
+  return descriptor_tag + range.span.first().key();
+}
+
+std::string key_of(const move_record& move) {
+  std::string key(1, move_tag);
+  append_time(key, move.epoch);
+  return key;
+}
 
 effects high_water_record(datetime time) {
   return {{}, {{column::system, std::string(high_water_key), encode(time)}}};
@@ -23,13 +37,28 @@ datetime read_high_water(const database& data) {
 
 }  // namespace
 
-pool::pool(const std::filesystem::path& directory, pool_context& context, open_mode mode)
-    : context_(context),
+pool::pool(pool_label label, const std::filesystem::path& directory, pool_context& context,
+           open_mode mode)
+    : label_(std::move(label)),
+      context_(context),
       data_(directory, context.resources, mode),
       stored_high_water_(read_high_water(data_)),
       commits_(std::make_unique<commit_queue>([this](auto group) { write_group(group); },
                                               context.queued_bytes_max)) {
   context_.clock.skip_past(stored_high_water_);
+  check_identity(mode);
+}
+
+void pool::check_identity(open_mode mode) {
+  const std::string expected = encode(label_.identity);
+  const auto stored = data_.get(column::system, identity_key);
+  if (!stored && mode == open_mode::create_if_missing) {
+    apply({{}, {{column::system, std::string(identity_key), expected}}});
+  } else if (stored != expected) {
+    throw exception(errc::corruption,
+                    fmt::format("{} holds something other than this store's pool {}",
+                                data_.directory().string(), name()));
+  }
 }
 
 pool::~pool() {
@@ -42,11 +71,21 @@ pool::~pool() {
 }
 
 std::vector<range_descriptor> pool::stored_ranges() const {
-  std::vector<range_descriptor> ranges;
-  for (const auto& stored : data_.system_records(descriptor_tag)) {
-    ranges.push_back(decode<range_descriptor>(stored));
-  }
-  return ranges;
+  return data_.system_records<range_descriptor>(descriptor_tag);
+}
+
+std::vector<move_record> pool::stored_moves() const {
+  return data_.system_records<move_record>(move_tag);
+}
+
+bool pool::is_empty() const {
+  bool has_log = false;
+  data_.scan(column::log, {"", end_of_keys}, direction::ascending, {},
+             [&](std::string_view /*key*/, std::string_view /*stored*/) {
+               has_log = true;
+               return false;
+             });
+  return !has_log && stored_ranges().empty() && stored_moves().empty();
 }
 
 void pool::apply(effects changes) {
@@ -56,9 +95,28 @@ void pool::apply(effects changes) {
   if (error failure = outcome->get_future().get()) throw exception(std::move(failure));
 }
 
+error pool::insist(effects changes) {
+  {
+    const std::lock_guard lock(owed_mutex_);
+    owed_.push_back(std::make_shared<const effects>(std::move(changes)));
+  }
+  return detail::capture<void>([&] { apply({}); }).error();
+}
+
+void pool::apply_or_undo(effects changes, effects undo) {
+  const auto applied = detail::capture<void>([&] { apply(std::move(changes)); });
+  if (!applied) std::ignore = insist(std::move(undo));
+  applied.value();
+}
+
 void pool::write_group(std::span<const commit> group) {
+  std::unique_lock lock(owed_mutex_);
+  const auto owed = owed_;
+  lock.unlock();
+
   std::vector<const effects*> batch;
-  bool sync = context_.durability == durability::synced;
+  for (const auto& each : owed) batch.push_back(each.get());
+  bool sync = context_.durability == durability::synced || !owed.empty();
   for (const commit& each : group) {
     if (each.changes.empty()) continue;
     batch.push_back(&each.changes);
@@ -78,22 +136,31 @@ void pool::write_group(std::span<const commit> group) {
   }
   data_.write(batch, sync);
   stored_high_water_ = high_water;
+  lock.lock();
+  owed_.erase(owed_.begin(), owed_.begin() + std::ssize(owed));
 }
 
 void put_descriptor(effects& changes, const range_descriptor& range) {
-  changes.changes.push_back(
-      {column::system, descriptor_tag + range.span.first().key(), encode(range)});
+  changes.changes.push_back({column::system, key_of(range), encode(range)});
 }
 
-void erase_descriptors(effects& changes, const region& erased) {
-  changes.erasures.push_back(
-      {column::system, {descriptor_tag + erased.low.key(), descriptor_tag + erased.high.key()}});
+void erase_descriptor(effects& changes, const range_descriptor& range) {
+  changes.changes.push_back({column::system, key_of(range), std::nullopt});
+}
+
+void put_move(effects& changes, const move_record& move) {
+  changes.changes.push_back({column::system, key_of(move), encode(move)});
+}
+
+void erase_move(effects& changes, const move_record& move) {
+  changes.changes.push_back({column::system, key_of(move), std::nullopt});
 }
 
 effects erasure_of(const region& erased) {
-  effects changes{{{column::rows, erased.keys()}}, {}};
-  erase_descriptors(changes, erased);
-  return changes;
+  const key_interval keys = erased.keys();
+  return {{{column::rows, keys},
+           {column::system, {descriptor_tag + keys.low, descriptor_tag + keys.high}}},
+          {}};
 }
 
 }  // namespace tablecast

@@ -9,6 +9,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -22,57 +23,79 @@ struct pool_context {
   std::size_t queued_bytes_max = 0;
 };
 
+struct pool_label {
+  pool_id id = 0;
+  std::string name;
+  std::uint64_t identity = 0;
+};
+
 /// One RocksDB with its commit queue: a physical shard. It stores the descriptors of the ranges
 /// that it holds, and they alone decide what it serves. Thread-safe.
 class pool {
  public:
-  /// `context` must outlive the pool.
-  pool(const std::filesystem::path& directory, pool_context& context, open_mode mode);
+  /// `context` must outlive the pool. Throws if the directory holds a pool of another identity.
+  pool(pool_label label, const std::filesystem::path& directory, pool_context& context,
+       open_mode mode);
 
   /// Finishes all that was submitted.
   ~pool();
+
+  pool_id id() const { return label_.id; }
+  const std::string& name() const { return label_.name; }
 
   const database& data() const { return data_; }
   commit_queue& commits() { return *commits_; }
   stamp_clock& clock() { return context_.clock; }
 
   std::vector<range_descriptor> stored_ranges() const;
+  std::vector<move_record> stored_moves() const;
+
+  /// Whether it holds no range, no move and no change log.
+  bool is_empty() const;
 
   /// Commits and syncs, behind all that is queued. Blocks, and throws on a failure.
   void apply(effects changes);
+
+  /// Like `apply`, but after a failure the changes are owed: they precede whatever is written next.
+  error insist(effects changes);
+
+  /// Like `apply`, but after a failure, whose outcome may be unknown, it insists on `undo`.
+  void apply_or_undo(effects changes, effects undo);
+
+  void share_write_buffers(std::size_t pools) {
+    data_.share_write_buffers(context_.resources, pools);
+  }
 
   void reclaim(const region& erased, std::atomic<bool>& cancel) {
     data_.reclaim(erased.keys(), cancel);
   }
 
  private:
+  void check_identity(open_mode mode);
   void write_group(std::span<const commit> group);
 
+  const pool_label label_;
   pool_context& context_;
   database data_;
 
   /// No Timestamp that this pool has ever stored exceeds this.
   datetime stored_high_water_;
 
+  std::mutex owed_mutex_;
+  std::vector<std::shared_ptr<const effects>> owed_;
+
   std::unique_ptr<commit_queue> commits_;
 };
 
-/// Adds to `changes` the writing of a descriptor. It replaces one that has the same start.
-void put_descriptor(effects& changes, const range_descriptor& range);
+using pool_ptr = std::shared_ptr<pool>;
 
-/// Adds to `changes` the erasing of the descriptors that start in the region.
-void erase_descriptors(effects& changes, const region& erased);
+// Each adds one change to `changes`. A descriptor replaces one that has the same start.
+void put_descriptor(effects& changes, const range_descriptor& range);
+void erase_descriptor(effects& changes, const range_descriptor& range);
+void put_move(effects& changes, const move_record& move);
+void erase_move(effects& changes, const move_record& move);
 
 /// The erasing of a region's rows and descriptors.
 effects erasure_of(const region& erased);
-
-/// A range as one generation of one pool serves it.
-struct hosted_range {
-  range_descriptor descriptor;
-  std::shared_ptr<pool> home;
-  std::shared_ptr<generation> tenure = std::make_shared<generation>();
-
-  const range_span& span() const { return descriptor.span; }
-};
 
 }  // namespace tablecast

@@ -52,6 +52,8 @@ struct range_span {
     return start <= partition_key && partition_key < end;
   }
 
+  bool is_whole_shard() const { return start.empty() && end == end_of_keys; }
+
   position first() const { return {shard, start}; }
   region extent() const { return {first(), {shard, end}}; }
 
@@ -61,12 +63,31 @@ struct range_span {
 /// A pool's record of a range that it holds.
 struct range_descriptor {
   range_span span;
+
+  /// Whether somebody chose this boundary, so that the supervisor must not merge it away.
+  bool start_is_fixed = false;
+};
+
+/// One side's record of a move that is under way.
+struct move_record {
+  enum class side : std::uint8_t {
+    incoming,  ///< The target: the range's rows are being copied here.
+    handed,    ///< The source: the range now belongs to the pool that has the matching record.
+  };
+
+  datetime epoch;  ///< Names the move.
+  side state = side::incoming;
+  range_descriptor range;
 };
 
 void serialize(auto& archive, range_span& span) {
   archive(span.shard.table, span.shard.shard, span.start, span.end);
 }
 
-void serialize(auto& archive, range_descriptor& range) { archive(range.span); }
+void serialize(auto& archive, range_descriptor& range) {
+  archive(range.span, range.start_is_fixed);
+}
+
+void serialize(auto& archive, move_record& move) { archive(move.epoch, move.state, move.range); }
 
 }  // namespace tablecast

@@ -3,6 +3,9 @@
 #include "filter_node.hpp"
 #include "record.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace tablecast {
 namespace {
 
@@ -17,6 +20,22 @@ std::size_t selected_bytes(const record& body, const std::vector<std::string>& s
     }
   }
   return bytes;
+}
+
+/// A string from `low` to `high`, about halfway if they are read as fractions.
+std::string midpoint(std::string_view low, std::string_view high) {
+  const auto [low_rest, high_rest] = std::ranges::mismatch(low, high);
+  const auto leading_digits = [](std::string_view digits) {
+    std::uint64_t number = 0;
+    for (std::size_t i = 0; i < sizeof number; ++i) {
+      number = (number << 8) | (i < digits.size() ? static_cast<std::uint8_t>(digits[i]) : 0U);
+    }
+    return number;
+  };
+  std::string middle(low.begin(), low_rest);
+  append_big_endian(middle, std::midpoint(leading_digits({high_rest, high.end()}),
+                                          leading_digits({low_rest, low.end()})));
+  return std::string(std::clamp<std::string_view>(middle, low, high));
 }
 
 }  // namespace
@@ -37,6 +56,57 @@ std::optional<entity> range_reader::get(entity_key key) const {
   return found;
 }
 
+std::optional<std::string> range_reader::first_partition_in(const key_interval& keys,
+                                                            direction order) const {
+  std::optional<std::string> found;
+  range_->home->data().scan(column::rows, keys, order, snapshot_,
+                            [&](std::string_view key, std::string_view /*stored*/) {
+                              entity_key decoded;
+                              decode_row_key(key, decoded);
+                              found = std::move(decoded.partition_key);
+                              return false;
+                            });
+  return found;
+}
+
+std::optional<std::string> range_reader::edge_partition(direction from) const {
+  return first_partition_in(span().extent().keys(), from);
+}
+
+// A bisection in which both ends snap to keys that are stored, so gaps in the key space cost
+// nothing.
+std::optional<std::string> range_reader::middle_partition() const {
+  constexpr int steps_max = 64;
+  const auto key_at = [&](std::string_view key) { return partition_start_key(span().shard, key); };
+  const key_interval all = span().extent().keys();
+  const auto bytes_before = [&](const std::string& key) {
+    return range_->home->data().stored_bytes(column::rows, {all.low, key});
+  };
+  const std::uint64_t half = bytes_before(all.high) / 2;
+  const auto first = edge_partition(direction::ascending);
+  std::optional<std::string> low = first;
+  std::optional<std::string> high = edge_partition(direction::descending);
+  std::optional<std::string> best;
+  std::uint64_t best_distance = std::numeric_limits<std::uint64_t>::max();
+  for (int step = 0; step < steps_max && low && high && *low <= *high; ++step) {
+    const std::string guess = key_at(midpoint(*low, *high));
+    const auto tried = first_partition_in({guess, all.high}, direction::ascending);
+    if (!tried) break;
+    const std::uint64_t before = bytes_before(key_at(*tried));
+    const std::uint64_t distance = std::max(before, half) - std::min(before, half);
+    if (tried != first && distance < best_distance) {
+      best = tried;
+      best_distance = distance;
+    }
+    if (before <= half) {
+      low = first_partition_in({key_at(successor(*tried)), all.high}, direction::ascending);
+    } else {
+      high = first_partition_in({all.low, guess}, direction::descending);
+    }
+  }
+  return best;
+}
+
 void range_reader::read_seek(const seek& keys, direction order,
                              const database::visitor& visit) const {
   const database& data = range_->home->data();
@@ -54,7 +124,7 @@ scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const 
                                  std::deque<found_entity>& out) const {
   const std::size_t work_per_row = 1 + (spec.where.root().comparisons / comparisons_per_work);
   scan_progress progress;
-  entity_key key;
+  entity_key key = seeks.empty() ? entity_key() : seeks.next().low;
   record body;
 
   // Returns false, having left the row for later, when the quota is used up.
@@ -87,6 +157,7 @@ scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const 
     paused ? seeks.advance_to(seeks.boundary_before(key)) : seeks.pop();
     ++progress.work;
   }
+  progress.last_partition = std::move(key.partition_key);
   return progress;
 }
 

@@ -2,7 +2,7 @@
 
 #include <tablecast/filter.hpp>
 
-#include "pool.hpp"
+#include "hosted_range.hpp"
 #include "seek_list.hpp"
 
 #include <cstddef>
@@ -41,6 +41,7 @@ struct scan_progress {
   std::size_t examined = 0;
   std::size_t matched = 0;
   std::size_t bytes = 0;
+  std::string last_partition{};
 };
 
 /// Reads a range on the calling thread. Failures are exceptions.
@@ -57,11 +58,19 @@ class range_reader {
 
   std::optional<entity> get(entity_key key) const;
 
+  /// The first or last PartitionKey that is stored, if any is.
+  std::optional<std::string> edge_partition(direction from) const;
+
+  /// A PartitionKey, not the first, that has about half of the stored bytes before it. Empty if the
+  /// range holds fewer than two partitions.
+  std::optional<std::string> middle_partition() const;
+
   /// Consumes `seeks` until they or the quota run out, and appends the matches to `out`.
   scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
                      std::deque<found_entity>& out) const;
 
  private:
+  std::optional<std::string> first_partition_in(const key_interval& keys, direction order) const;
   void read_seek(const seek& keys, direction order, const database::visitor& visit) const;
 
   std::shared_ptr<const hosted_range> range_;

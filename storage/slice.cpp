@@ -49,12 +49,10 @@ error merge_into(row_write& row, std::string_view partition_key, std::string_vie
 void slice::write(write_request request, completion done) {
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = commits.failures();
-  draft prepared{{}, range_.home->clock().next()};
+  draft prepared;
   error refusal = detail::capture<void>([&] { return prepare(request, prepared); }).error();
   if (!refusal) {
-    commits.submit({std::move(prepared.changes), range_.tenure, basis,
-                    [done = std::move(done), version = etag(prepared.timestamp)](
-                        const error& failure) { failure ? done(failure) : done(version); }});
+    submit(std::move(prepared), basis, std::move(done));
   } else if (prepared.read_queued_rows) {
     // The refusal gives away a write that a crash could still undo, so it waits for that write.
     commits.submit({{},
@@ -68,6 +66,25 @@ void slice::write(write_request request, completion done) {
   }
 }
 
+void slice::submit(draft prepared, std::uint64_t basis, completion done) {
+  const std::shared_ptr<change_log>& log = range_.rules.log;
+  const datetime stamp = log ? log->begin_write() : range_.home->clock().next();
+  std::vector<effects::change>& changes = prepared.changes.changes;
+  log_entry entry{stamp, {}};
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    if (changes[i].value) stamp_record(*changes[i].value, stamp);
+    if (log) entry.rows.push_back({changes[i].key, prepared.replaced[i], changes[i].value});
+  }
+  if (log) changes.push_back(log->stored_form(entry));
+
+  range_.home->commits().submit(
+      {std::move(prepared.changes), range_.tenure, basis,
+       [done = std::move(done), log, stamp, home = range_.home->id()](const error& failure) {
+         if (log) log->end_write(stamp, home, failure);
+         failure ? done(failure) : done(etag(stamp));
+       }});
+}
+
 void slice::when_drained(std::function<void()> notify) {
   range_.home->commits().submit(
       {{}, nullptr, 0, [notify = std::move(notify)](const error& /*outcome*/) { notify(); }});
@@ -77,7 +94,7 @@ error slice::prepare(write_request& request, draft& out) const {
   if (!range_.span().contains(request.partition_key)) {
     throw std::logic_error("a write was routed to the wrong range");
   }
-  out.changes.changes.reserve(request.rows.size());
+  out.changes.changes.reserve(request.rows.size() + 1);
   for (std::size_t i = 0; i < request.rows.size(); ++i) {
     if (const error refusal = prepare_row(request.partition_key, request.rows[i], out)) {
       return request.blame(i, refusal);
@@ -88,18 +105,16 @@ error slice::prepare(write_request& request, draft& out) const {
 
 error slice::prepare_row(std::string_view partition_key, row_write& row, draft& out) const {
   std::string key = row_key_of(range_.span().shard, partition_key, row.row_key);
-  const auto current =
-      row.kind == write_kind::insert_or_replace ? std::nullopt : latest_record(key, out);
+  const bool is_blind = row.kind == write_kind::insert_or_replace && !range_.rules.log;
+  auto current = is_blind ? std::nullopt : latest_record(key, out);
   if (error refusal = check_condition(partition_key, row, current)) return refusal;
 
   if (current && (row.kind == write_kind::merge || row.kind == write_kind::insert_or_merge)) {
     if (error refusal = merge_into(row, partition_key, *current)) return refusal;
   }
   std::optional<std::string> stored;
-  if (row.kind != write_kind::erase) {
-    stamp_record(row.record, out.timestamp);
-    stored = std::move(row.record);
-  }
+  if (row.kind != write_kind::erase) stored = std::move(row.record);
+  if (range_.rules.log) out.replaced.push_back(std::move(current));
   out.changes.changes.push_back({column::rows, std::move(key), std::move(stored)});
   return {};
 }

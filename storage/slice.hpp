@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pool.hpp"
+#include "hosted_range.hpp"
 #include "requests.hpp"
 
 #include <functional>
@@ -29,10 +29,13 @@ class slice {
  private:
   struct draft {
     effects changes;
-    datetime timestamp;
     bool read_queued_rows = false;
+
+    /// If the range is logged, what each change replaces.
+    std::vector<std::optional<std::string>> replaced{};
   };
 
+  void submit(draft prepared, std::uint64_t basis, completion done);
   error prepare(write_request& request, draft& out) const;
   error prepare_row(std::string_view partition_key, row_write& row, draft& out) const;
   std::optional<std::string> latest_record(std::string_view key, draft& out) const;

@@ -23,7 +23,7 @@ exception no_store(const fs::path& path) {
   return {errc::store_not_found, fmt::format("there is no store in {}", path.string())};
 }
 
-const fs::path& prepared(const fs::path& path, bool create_if_missing) {
+fs::path prepared(const fs::path& path, bool create_if_missing) {
   if (create_if_missing && !exists(path)) create_directories_durably(path);
   if (!is_directory(path)) throw no_store(path);
   return path;
@@ -72,14 +72,10 @@ void store_directory::check_format() const {
 // The draft comes first, so that a creation that was cut short can be told from other files.
 void store_directory::begin_creation() {
   const fs::path draft = path_ / format_draft;
-  if (!exists(draft)) {
-    for (const auto& entry : fs::directory_iterator(path_)) {
-      if (entry.path().filename() == "lost+found") continue;
-      throw exception(
-          errc::store_not_found,
-          fmt::format("{} is not a tablecast store: it has no {} file, and holds {}",
-                      path_.string(), format_file, excerpt(entry.path().filename().string())));
-    }
+  if (const auto occupant = exists(draft) ? std::nullopt : first_file_in(path_)) {
+    throw exception(errc::store_not_found,
+                    fmt::format("{} is not a tablecast store: it has no {} file, and holds {}",
+                                path_.string(), format_file, excerpt(*occupant)));
   }
   if (!(std::ofstream(draft) << format_preamble << format_version << '\n' << std::flush)) {
     throw_io_error("write", draft);

@@ -1,0 +1,157 @@
+#include "change_log.hpp"
+
+#include "wire.hpp"
+
+#include <algorithm>
+#include <deque>
+
+namespace tablecast {
+
+void serialize(auto& archive, row_change& row) { archive(row.key, row.before, row.after); }
+void serialize(auto& archive, log_entry& entry) { archive(entry.stamp, entry.rows); }
+
+namespace {
+
+std::string key_of(table_id table, datetime stamp) {
+  std::string key;
+  append_big_endian(key, table);
+  append_time(key, stamp);
+  return key;
+}
+
+/// One pool's entries, read a little ahead.
+class pool_entries {
+ public:
+  pool_entries(const pool& source, key_interval keys) : source_(source), unread_(std::move(keys)) {}
+
+  /// Null at the end.
+  const std::pair<std::string, std::string>* first() {
+    if (ahead_.empty() && has_more_) refill();
+    return ahead_.empty() ? nullptr : &ahead_.front();
+  }
+
+  void pop() { ahead_.pop_front(); }
+
+ private:
+  void refill() {
+    constexpr std::size_t ahead_bytes = 128 << 10;
+    std::size_t bytes = 0;
+    source_.data().scan(column::log, unread_, direction::ascending, {},
+                        [&](std::string_view key, std::string_view stored) {
+                          ahead_.emplace_back(key, stored);
+                          bytes += stored.size();
+                          return bytes < ahead_bytes;
+                        });
+    has_more_ = bytes >= ahead_bytes;
+    if (has_more_) unread_.low = successor(ahead_.back().first);
+  }
+
+  const pool& source_;
+  key_interval unread_;
+  std::deque<std::pair<std::string, std::string>> ahead_;
+  bool has_more_ = true;
+};
+
+}  // namespace
+
+change_log::cursor::cursor(std::shared_ptr<change_log> log, datetime after) : log_(std::move(log)) {
+  const std::lock_guard lock(log_->mutex_);
+  place_ = log_->cursors_.insert(after);
+}
+
+change_log::cursor::~cursor() {
+  const std::lock_guard lock(log_->mutex_);
+  log_->cursors_.erase(place_);
+}
+
+void change_log::cursor::advance_to(datetime after) {
+  const std::lock_guard lock(log_->mutex_);
+  log_->cursors_.erase(std::exchange(place_, log_->cursors_.insert(after)));
+}
+
+datetime change_log::begin_write() {
+  const std::lock_guard lock(mutex_);
+  return *in_flight_.insert(in_flight_.end(), clock_.next());
+}
+
+void change_log::end_write(datetime stamp, pool_id home, const error& outcome) {
+  const std::lock_guard lock(mutex_);
+  in_flight_.erase(stamp);
+  if (outcome == errc::outcome_unknown) {
+    datetime& first = in_doubt_.try_emplace(home, stamp).first->second;
+    first = std::min(first, stamp);
+  } else if (!outcome) {
+    // RocksDB writes again only after it has left the log with the failed batch behind.
+    in_doubt_.erase(home);
+    last_written_ = std::max(last_written_, stamp);
+  }
+}
+
+effects::change change_log::stored_form(const log_entry& entry) const {
+  constexpr std::size_t framing_bytes = 16;
+  std::size_t bytes = framing_bytes;
+  for (const auto& [key, before, after] : entry.rows) {
+    bytes += framing_bytes + key.size() + before.value_or("").size() + after.value_or("").size();
+  }
+  return {column::log, key_of(table_, entry.stamp), encode(entry, bytes)};
+}
+
+datetime change_log::resolved() const {
+  const std::lock_guard lock(mutex_);
+  return resolved_locked();
+}
+
+// It never passes a stamp that was written, and so stays below a stored high-water time: no clock
+// step and restart can put a new entry behind it.
+datetime change_log::resolved_locked() const {
+  datetime position = last_written_;
+  if (!in_flight_.empty()) position = std::min(position, *in_flight_.begin() - ticks(1));
+  for (const auto& [home, stamp] : in_doubt_) position = std::min(position, stamp - ticks(1));
+  return position;
+}
+
+datetime change_log::read(std::span<const pool_ptr> pools, datetime after, datetime through,
+                          const visitor& visit) const {
+  if (through <= after) return after;
+  const key_interval keys{key_of(table_, after + ticks(1)), keys_of(table_, through).high};
+  std::deque<pool_entries> sources;
+  std::vector<pool_entries*> unfinished;
+  for (const pool_ptr& each : pools) unfinished.push_back(&sources.emplace_back(*each, keys));
+
+  log_entry entry;
+  while (true) {
+    std::erase_if(unfinished, [](pool_entries* each) { return each->first() == nullptr; });
+    if (unfinished.empty()) return through;
+    pool_entries& next = *std::ranges::min(
+        unfinished, {},
+        [](pool_entries* each) -> std::string_view { return each->first()->first; });
+    decode_into(next.first()->second, entry);
+    if (!visit(entry)) return entry.stamp - ticks(1);
+    next.pop();
+  }
+}
+
+void change_log::trim(std::span<const pool_ptr> pools) const {
+  std::unique_lock lock(mutex_);
+  datetime unneeded = resolved_locked();
+  if (!cursors_.empty()) unneeded = std::min(unneeded, *cursors_.begin());
+  lock.unlock();
+
+  for (const pool_ptr& each : pools) {
+    // Starting at the first entry keeps the tombstones from overlapping, which would slow reads.
+    effects erasure;
+    key_interval keys = keys_of(table_, unneeded);
+    each->data().scan(column::log, keys, direction::ascending, {},
+                      [&](std::string_view first, std::string_view /*stored*/) {
+                        erasure.erasures.push_back({column::log, {std::string(first), keys.high}});
+                        return false;
+                      });
+    if (!erasure.empty()) each->apply(std::move(erasure));
+  }
+}
+
+key_interval change_log::keys_of(table_id table, datetime through) {
+  return {key_of(table, datetime()), key_of(table, through + ticks(1))};
+}
+
+}  // namespace tablecast

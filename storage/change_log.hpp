@@ -1,0 +1,95 @@
+#pragma once
+
+#include "pool.hpp"
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// One row's part in a write, as views of its stored key and records.
+struct row_change {
+  std::string_view key;
+  std::optional<std::string_view> before;
+  std::optional<std::string_view> after;
+};
+
+/// One write or transaction. Its rows are all in one range.
+struct log_entry {
+  datetime stamp;
+  std::vector<row_change> rows;
+};
+
+/// One table's changes, in the order of their Timestamps. An entry is stored in the pool that took
+/// the write, in the same batch. All pools stamp from one clock, so merging them by stamp keeps
+/// each partition's order however it moves, and a position in the log is just a time. Thread-safe.
+class change_log {
+ public:
+  /// Keeps the entries after a position from being trimmed, for as long as it lives.
+  class cursor {
+   public:
+    cursor(std::shared_ptr<change_log> log, datetime after);
+    ~cursor();
+
+    cursor(const cursor&) = delete;
+    cursor& operator=(const cursor&) = delete;
+
+    datetime position() const { return *place_; }
+    void advance_to(datetime after);
+
+   private:
+    std::shared_ptr<change_log> log_;
+    std::multiset<datetime>::iterator place_;
+  };
+
+  /// Returns false to leave the entry, and those after it, unread.
+  using visitor = std::function<bool(const log_entry&)>;
+
+  change_log(table_id table, stamp_clock& clock)
+      : table_(table), clock_(clock), last_written_(clock.last()) {}
+
+  /// The Timestamp for a write. No reader gets past it until `end_write`.
+  datetime begin_write();
+  void end_write(datetime stamp, pool_id home, const error& outcome);
+
+  /// The change to commit together with the rows.
+  effects::change stored_form(const log_entry& entry) const;
+
+  /// A position up to which every entry is in its pool, and no more will come.
+  datetime resolved() const;
+
+  /// Visits in order the pools' entries from just after `after` through `through`. Returns the
+  /// position reached.
+  datetime read(std::span<const pool_ptr> pools, datetime after, datetime through,
+                const visitor& visit) const;
+
+  /// Erases the entries that no cursor needs.
+  void trim(std::span<const pool_ptr> pools) const;
+
+  /// Where a table's entries are, up to and including a position.
+  static key_interval keys_of(table_id table, datetime through = datetime::max() - ticks(1));
+
+ private:
+  datetime resolved_locked() const;
+
+  const table_id table_;
+  stamp_clock& clock_;
+
+  mutable std::mutex mutex_;
+  std::set<datetime> in_flight_;
+  datetime last_written_;
+  std::multiset<datetime> cursors_;
+
+  /// For each failing pool, its first write that reopening might yet bring to light.
+  std::map<pool_id, datetime> in_doubt_;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,120 @@
+#include "recovery.hpp"
+
+#include "text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tablecast {
+namespace {
+
+using side = move_record::side;
+
+/// A record can outlive its move when a disk fails, and ranges may since have come to its keys.
+effects erasure_of_unowned(const range_span& span, const std::vector<range_descriptor>& owned) {
+  effects changes;
+  const auto erase = [&](const std::string& start, const std::string& end) {
+    changes.erasures.push_back({column::rows, range_span{span.shard, start, end}.extent().keys()});
+  };
+  std::string next = span.start;
+  for (const range_descriptor& range : owned) {
+    if (!range.span.extent().overlaps(span.extent())) continue;
+    erase(next, range.span.start);
+    next = range.span.end;
+  }
+  erase(next, span.end);
+  return changes;
+}
+
+void check_coverage(const table_record& table, const std::vector<hosted_range>& ranges) {
+  position next{{table.id, 0}, ""};
+  const auto damage = [&] {
+    return exception(
+        errc::corruption,
+        fmt::format("the pools disagree on who holds key {} in shard {} of table {}; they may "
+                    "have been copied or restored at different times",
+                    excerpt(next.partition_key), next.shard.shard, table.name));
+  };
+  for (const hosted_range& range : ranges) {
+    if (range.span().first() != next) throw damage();
+    next.partition_key = range.span().end;
+    if (next.partition_key != end_of_keys) continue;
+    next.partition_key.clear();
+    ++next.shard.shard;
+  }
+  if (next.shard.shard != table.shards) throw damage();
+}
+
+}  // namespace
+
+void recover_moves(std::span<const pool_ptr> pools) {
+  std::set<datetime> handed;
+  for (const pool_ptr& each : pools) {
+    for (const move_record& move : each->stored_moves()) {
+      if (move.state == side::handed) handed.insert(move.epoch);
+    }
+  }
+  // Every target comes first, since a source's record is the proof that its target needs.
+  for (const pool_ptr& target : pools) {
+    for (const move_record& move : target->stored_moves()) {
+      if (move.state != side::incoming || !handed.contains(move.epoch)) continue;
+      effects adoption;
+      put_descriptor(adoption, move.range);
+      erase_move(adoption, move);
+      target->apply(std::move(adoption));
+    }
+  }
+  for (const pool_ptr& each : pools) {
+    for (const move_record& move : each->stored_moves()) {
+      effects leftovers = erasure_of_unowned(move.range.span, each->stored_ranges());
+      erase_move(leftovers, move);
+      each->apply(std::move(leftovers));
+    }
+  }
+}
+
+void erase_table_data(std::span<const pool_ptr> pools, table_id table) {
+  for (const pool_ptr& each : pools) {
+    effects erasure = erasure_of(region::of_table(table));
+    erasure.erasures.push_back({column::log, change_log::keys_of(table)});
+    for (const move_record& move : each->stored_moves()) {
+      if (move.range.span.shard.table == table) erase_move(erasure, move);
+    }
+    each->apply(std::move(erasure));
+  }
+}
+
+std::map<table_id, std::vector<hosted_range>> load_ranges(std::span<const pool_ptr> pools,
+                                                          std::span<const table_record> tables) {
+  std::map<table_id, std::uint32_t> shard_counts;
+  for (const table_record& table : tables) shard_counts[table.id] = table.shards;
+
+  std::map<table_id, std::vector<hosted_range>> ranges;
+  for (const pool_ptr& home : pools) {
+    effects unborn;
+    for (range_descriptor& range : home->stored_ranges()) {
+      const shard_ref shard = range.span.shard;
+      if (!shard_counts.contains(shard.table)) {
+        throw exception(errc::corruption,
+                        fmt::format("pool {} holds a table that the catalog lacks; they may have "
+                                    "been copied or restored at different times",
+                                    home->name()));
+      }
+      if (shard.shard < shard_counts[shard.table]) {
+        ranges[shard.table].push_back({std::move(range), home});
+      } else {
+        erase_descriptor(unborn, range);
+      }
+    }
+    if (!unborn.empty()) home->apply(std::move(unborn));
+  }
+  for (const table_record& table : tables) {
+    std::ranges::sort(ranges[table.id], {}, &hosted_range::span);
+    check_coverage(table, ranges[table.id]);
+  }
+  return ranges;
+}
+
+}  // namespace tablecast

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "catalog.hpp"
+#include "hosted_range.hpp"
+
+#include <map>
+#include <span>
+#include <vector>
+
+namespace tablecast {
+
+/// Finishes each move whose source had handed its range over, and rolls the others back.
+void recover_moves(std::span<const pool_ptr> pools);
+
+/// Erases from the pools all that they hold of a table.
+void erase_table_data(std::span<const pool_ptr> pools, table_id table);
+
+/// The ranges of each table, in key order. Erases those of a shard whose creation was cut short.
+/// Throws `errc::corruption` unless every key of every table is in exactly one range.
+std::map<table_id, std::vector<hosted_range>> load_ranges(std::span<const pool_ptr> pools,
+                                                          std::span<const table_record> tables);
+
+}  // namespace tablecast
