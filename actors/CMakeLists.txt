@@ -1,9 +1,16 @@
 tablecast_add_layer(actors
   SOURCES
-    client/call.cpp client/callback_thread.cpp client/continuation.cpp client/engine.cpp
-    client/page_builder.cpp client/store.cpp client/table.cpp client/table_reader.cpp
+    admin/move.cpp admin/pools_by_hand.cpp admin/ranges.cpp admin/ranges_by_hand.cpp
+    admin/reports.cpp admin/settle.cpp admin/tables.cpp
+    balancer/balancer.cpp balancer/move_planner.cpp balancer/policy.cpp balancer/split_policy.cpp
+    balancer/surveyor.cpp
+    client/admin.cpp client/call.cpp client/callback_thread.cpp client/continuation.cpp
+    client/engine.cpp client/page_builder.cpp client/store.cpp client/table.cpp
+    client/table_reader.cpp
     partition/admission.cpp partition/partition_actor.cpp partition/partition_writer.cpp
-    supervisor/node.cpp supervisor/range_map.cpp supervisor/supervisor.cpp
+    supervisor/event_log.cpp supervisor/load_meter.cpp supervisor/lookup_maps.cpp
+    supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp
+    supervisor/reservations.cpp supervisor/supervisor.cpp
     support/worker_pool.cpp
   USES storage
   LIBRARIES tablecast::caf_core)

@@ -1,27 +1,35 @@
 #include "client/engine.hpp"
 
+#include "admin/tables.hpp"
+#include "sharding.hpp"
+
 #include <algorithm>
 #include <thread>
 
 namespace tablecast::detail {
 namespace {
 
-constexpr std::size_t administrator_threads = 1;
+/// Enough that a few long moves do not hold up the creation of a table.
+constexpr std::size_t administrator_threads = 8;
 
 std::size_t thread_count(const options& settings) {
   return settings.threads > 0 ? settings.threads
                               : std::max<std::size_t>(std::thread::hardware_concurrency(), 1);
 }
 
-/// With the messages, calls and queue entries that carry it.
-std::size_t memory_of(const write_request& request) {
-  constexpr std::size_t per_request = 1024;
-  constexpr std::size_t per_row = 256;
-  std::size_t bytes = per_request;
+std::size_t stored_bytes_of(const write_request& request) {
+  std::size_t bytes = 0;
   for (const row_write& row : request.rows) {
-    bytes += per_row + request.partition_key.size() + row.row_key.size() + row.record.size();
+    bytes += request.partition_key.size() + row.row_key.size() + row.record.size();
   }
   return bytes;
+}
+
+/// The memory of the messages, calls and queue entries that carry it.
+std::size_t overhead_of(const write_request& request) {
+  constexpr std::size_t per_request = 1024;
+  constexpr std::size_t per_row = 256;
+  return per_request + (per_row * request.rows.size());
 }
 
 }  // namespace
@@ -33,6 +41,7 @@ engine::engine(const std::filesystem::path& directory, const options& settings,
       readers_(thread_count(settings)),
       administrators_(administrator_threads),
       node_(std::make_unique<node>(directory, settings, thread_count(settings), world)),
+      balancer_(std::make_unique<balancer>(*node_, settings.balancing)),
       callbacks_(callback_thread::start()) {}
 
 // Nothing before the last step waits for a callback, so a callback can close the store too.
@@ -40,7 +49,9 @@ void engine::close() {
   std::call_once(closed_, [&] {
     gate_.close();
     admission_.close();
+    node_->reservations.close();
     gate_.wait_until_empty();
+    balancer_.reset();
     readers_.stop();
     administrators_.stop();
     node_.reset();
@@ -60,9 +71,14 @@ void engine::send(std::string_view table, write_request request,
                   const std::shared_ptr<call_returning<etag>>& caller) {
   const gate::pass inside(gate_);
   const range_map& map = node_->map;
-  const shard_ref shard{map.table(table)->id, 0};
-  auto account = map.range_at(shard, request.partition_key)->account;
-  auto room = admission_.admit(std::move(account), memory_of(request),
+  const auto served = map.table(table);
+  const auto known = shard_of(*served, request.partition_key);
+  const shard_ref shard{served->id,
+                        known ? *known : add_shard(*node_, served->id, request.partition_key)};
+  const auto range = map.range_at(shard, request.partition_key);
+  const std::size_t bytes = stored_bytes_of(request);
+  range->meter->record(request.partition_key, request.rows.size(), bytes);
+  auto room = admission_.admit(range->account, bytes + overhead_of(request),
                                std::min(caller->due(), resolve(settings_.busy_wait)));
   const auto inbox = map.inbox_at(shard, request.partition_key);
   inbox->send(std::make_shared<write_job>(std::move(request), std::move(room), caller));

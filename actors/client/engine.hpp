@@ -3,6 +3,7 @@
 #include <tablecast/options.hpp>
 #include <tablecast/pending.hpp>
 
+#include "balancer/balancer.hpp"
 #include "client/callback_thread.hpp"
 #include "client/table_reader.hpp"
 #include "partition/admission.hpp"
@@ -32,6 +33,9 @@ class engine {
 
   const options& settings() const { return settings_; }
   call::time_point resolve(deadline due) const { return due.resolve(settings_.timeout); }
+
+  /// Call from inside `inspect`.
+  std::vector<advice> current_advice() const { return balancer_->current_advice(); }
 
   pending<etag> write(std::string_view table, result<write_request> request, deadline due);
 
@@ -99,6 +103,7 @@ class engine {
   worker_pool readers_;
   worker_pool administrators_;
   std::unique_ptr<node> node_;
+  std::unique_ptr<balancer> balancer_;
   std::shared_ptr<callback_thread> callbacks_;
   std::once_flag closed_;
 };

@@ -172,7 +172,7 @@ class page_builder {
       quota.entities = std::min(each.next_batch, wanted());
       quota.must_advance = index == 0;
       each.next_batch = 2 * quota.entities;
-      work_done += each.scan.reader.scan(each.scan.seeks, spec_, quota, each.found).work;
+      work_done += each.scan.step(spec_, quota, each.found).work;
     });
     work_ += work_done;
     ++steps_;

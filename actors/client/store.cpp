@@ -1,5 +1,6 @@
 #include <tablecast/store.hpp>
 
+#include "admin/tables.hpp"
 #include "client/engine.hpp"
 
 namespace tablecast {
@@ -34,8 +35,8 @@ Reply<table> basic_store<Reply>::create_table(std::string_view name, const table
                                               deadline due) const {
   auto creating =
       engine_->administer<std::string>(due, [name = std::string(name), layout](node& open) {
-        open.create_table(name, layout);
-        return name;
+        if (tablecast::ensure_table(open, name, layout)) return name;
+        throw exception(errc::table_exists, "table " + excerpt(name) + " already exists");
       });
   return to_table(engine_->deliver<Reply>(std::move(creating)), engine_);
 }
@@ -43,9 +44,14 @@ Reply<table> basic_store<Reply>::create_table(std::string_view name, const table
 template <template <class> class Reply>
 Reply<table> basic_store<Reply>::ensure_table(std::string_view name, const table_options& layout,
                                               deadline due) const {
+  // So that it does not wait behind a move.
+  const auto exists = [&](const node& open) { return open.map.table(name)->name; };
+  if (auto found = engine_->inspect<std::string>(exists)) {
+    return to_table(engine_->deliver<Reply>(std::move(found)), engine_);
+  }
   auto ensuring =
       engine_->administer<std::string>(due, [name = std::string(name), layout](node& open) {
-        if (!open.map.find_table(name)) open.create_table(name, layout);
+        tablecast::ensure_table(open, name, layout);
         return open.map.table(name)->name;
       });
   return to_table(engine_->deliver<Reply>(std::move(ensuring)), engine_);
@@ -70,7 +76,7 @@ Reply<std::vector<std::string>> basic_store<Reply>::list_tables(deadline /*due*/
 template <template <class> class Reply>
 Reply<void> basic_store<Reply>::drop_table(std::string_view name, deadline due) const {
   return engine_->deliver<Reply>(engine_->administer<void>(
-      due, [name = std::string(name)](node& open) { open.drop_table(name); }));
+      due, [name = std::string(name)](node& open) { tablecast::drop_table(open, name); }));
 }
 
 template class basic_store<result>;

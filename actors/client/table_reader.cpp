@@ -2,6 +2,7 @@
 
 #include "filter_node.hpp"
 #include "planner.hpp"
+#include "sharding.hpp"
 #include "text.hpp"
 #include "validation.hpp"
 
@@ -19,14 +20,24 @@ namespace {
 constexpr std::size_t count_step_work = 8192;
 
 /// Looks the range up again if it changes hands before its snapshot is taken.
-range_reader freeze_range(auto look_up) {
+range_scan freeze_range(auto look_up) {
   while (true) {
-    range_reader reader(look_up());
-    if (reader.freeze()) return reader;
+    const range_map::range_ptr range = look_up();
+    range_reader reader(range);
+    if (reader.freeze()) return {std::move(reader), range->meter, {{}, direction::ascending}};
   }
 }
 
 }  // namespace
+
+// Rows that are only examined do not count, or one long scan would pass for a hot range.
+scan_progress range_scan::step(const scan_spec& spec, const scan_quota& quota,
+                               std::deque<found_entity>& out) {
+  scan_progress progress = reader.scan(seeks, spec, quota, out);
+  meter->record(progress.last_partition,
+                spec.count_only ? 1 : std::max<std::size_t>(progress.matched, 1));
+  return progress;
+}
 
 table_reader::table_reader(const range_map& map, std::string_view table, worker_pool& helpers,
                            const gate& entered, deadline::clock::time_point due)
@@ -41,22 +52,24 @@ void table_reader::check_may_go_on() const {
   }
 }
 
-shard_ref table_reader::shard_of(const entity_key& key) const {
+std::optional<shard_ref> table_reader::locate(const entity_key& key) const {
   check_key(partition_key_name, key.partition_key).value();
   check_key(row_key_name, key.row_key).value();
-  return {table(), 0};
+  const auto shard = shard_of(*table_, key.partition_key);
+  return shard ? std::optional(shard_ref{table(), *shard}) : std::nullopt;
 }
 
 result<entity> table_reader::get(const entity_key& key) const {
-  const shard_ref shard = shard_of(key);
-  while (true) {
-    const auto range = map_.range_at(shard, key.partition_key);
+  for (const auto shard = locate(key); shard;) {
+    const auto range = map_.range_at(*shard, key.partition_key);
     auto found = range_reader(range).get(key);
     if (range->tenure->has_ended()) continue;
+    range->meter->record(key.partition_key, 1);
     if (found) return std::move(*found);
-    return error(errc::not_found,
-                 "entity " + describe_key(key.partition_key, key.row_key) + " does not exist");
+    break;
   }
+  return error(errc::not_found,
+               "entity " + describe_key(key.partition_key, key.row_key) + " does not exist");
 }
 
 std::vector<std::optional<entity>> table_reader::get_many(
@@ -71,24 +84,34 @@ std::vector<std::optional<entity>> table_reader::get_many(
   std::ranges::sort(order, {}, [&](std::size_t i) -> const entity_key& { return keys[i]; });
 
   std::vector<std::optional<entity>> found(keys.size());
-  std::optional<range_reader> reader;
+  std::optional<range_scan> open;
   for (const std::size_t i : order) {
     check_may_go_on();
-    const shard_ref shard = shard_of(keys[i]);
+    const auto shard = locate(keys[i]);
+    if (!shard) continue;
     const std::string& partition = keys[i].partition_key;
-    if (!reader || reader->span().shard != shard || !reader->span().contains(partition)) {
-      reader.emplace(freeze_range([&] { return map_.range_at(shard, partition); }));
+    if (!open || open->reader.span().shard != shard || !open->reader.span().contains(partition)) {
+      open.emplace(freeze_range([&] { return map_.range_at(*shard, partition); }));
     }
-    found[i] = reader->get(keys[i]);
+    open->meter->record(partition, 1);
+    found[i] = open->reader.get(keys[i]);
   }
   return found;
 }
 
 std::vector<shard_seeks> table_reader::plan(const filter& where, direction order) const {
   if (where.root().refusal) throw exception(where.root().refusal);
-  const std::vector<seek> seeks = plan_seeks(where);
-  if (seeks.empty()) return {};
-  return {{{table(), 0}, seek_list(seeks, order)}};
+  std::map<shard_id, std::vector<seek>> by_shard;
+  for (const seek& each : plan_seeks(where)) {
+    const auto [first, end] = shards_of(*table_, each);
+    for (auto shard = first; shard < end; ++shard) {
+      by_shard[static_cast<shard_id>(shard)].push_back(each);
+    }
+  }
+  std::vector<shard_seeks> planned;
+  planned.reserve(by_shard.size());
+  for (const auto& [shard, seeks] : by_shard) planned.push_back({{table(), shard}, {seeks, order}});
+  return planned;
 }
 
 range_map::range_ptr table_reader::next_range(const shard_seeks& rest) const {
@@ -99,9 +122,9 @@ range_map::range_ptr table_reader::next_range(const shard_seeks& rest) const {
 }
 
 range_scan table_reader::open_next(shard_seeks& rest) const {
-  range_reader reader = freeze_range([&] { return next_range(rest); });
-  seek_list seeks = rest.seeks.take_through(reader.span());
-  return {std::move(reader), std::move(seeks)};
+  range_scan scan = freeze_range([&] { return next_range(rest); });
+  scan.seeks = rest.seeks.take_through(scan.reader.span());
+  return scan;
 }
 
 std::size_t table_reader::count_ranges(std::vector<shard_seeks> planned) const {
@@ -130,7 +153,7 @@ std::uint64_t table_reader::count(const filter& where) const {
     while (auto scan = take_scan()) {
       while (!scan->seeks.empty()) {
         check_may_go_on();
-        total += scan->reader.scan(scan->seeks, spec, {count_step_work}, unused).matched;
+        total += scan->step(spec, {count_step_work}, unused).matched;
       }
     }
   });

@@ -24,7 +24,11 @@ struct shard_seeks {
 /// The seeks that fall in one range, and a snapshot of it.
 struct range_scan {
   range_reader reader;
+  std::shared_ptr<load_meter> meter;
   seek_list seeks;
+
+  /// Scans on, and counts the load.
+  scan_progress step(const scan_spec& spec, const scan_quota& quota, std::deque<found_entity>& out);
 };
 
 /// One call's reads of one table, on the calling thread. Failures are exceptions.
@@ -53,7 +57,8 @@ class table_reader {
   void check_may_go_on() const;
 
  private:
-  shard_ref shard_of(const entity_key& key) const;
+  /// Empty if the key's shard does not exist.
+  std::optional<shard_ref> locate(const entity_key& key) const;
   range_map::range_ptr next_range(const shard_seeks& rest) const;
   std::size_t count_ranges(std::vector<shard_seeks> planned) const;
 

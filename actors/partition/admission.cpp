@@ -63,9 +63,4 @@ void admission::close() {
   for (waiter* each : waiters_) each->wake.notify_one();
 }
 
-std::size_t admission::admitted_bytes() const {
-  const std::lock_guard lock(mutex_);
-  return admitted_;
-}
-
 }  // namespace tablecast

@@ -3,6 +3,7 @@
 #include <tablecast/deadline.hpp>
 #include <tablecast/result.hpp>
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <list>
@@ -18,8 +19,12 @@ class admission {
  public:
   /// One range's share.
   class account {
+   public:
+    std::size_t bytes() const { return bytes_; }
+
+   private:
     friend class admission;
-    std::size_t bytes_ = 0;
+    std::atomic<std::size_t> bytes_ = 0;
     bool is_passed_over_ = false;
   };
 
@@ -48,8 +53,6 @@ class admission {
   /// Turns away those who wait, and all who come later.
   void close();
 
-  std::size_t admitted_bytes() const;
-
  private:
   struct waiter {
     account& holder;
@@ -63,7 +66,7 @@ class admission {
   void release(account& holder, std::size_t bytes);
 
   const std::size_t budget_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::size_t admitted_ = 0;
   std::list<waiter*> waiters_;
   bool closed_ = false;

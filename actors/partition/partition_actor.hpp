@@ -1,7 +1,7 @@
 #pragma once
 
+#include "hosted_range.hpp"
 #include "partition/write_job.hpp"
-#include "pool.hpp"
 #include "support/caf.hpp"
 
 #include <memory>

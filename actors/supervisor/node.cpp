@@ -1,81 +1,45 @@
 #include "supervisor/node.hpp"
 
-#include "text.hpp"
-#include "validation.hpp"
-
-#include <set>
+#include "recovery.hpp"
 
 namespace tablecast {
 
-node::node(const std::filesystem::path& directory, const options& settings, std::size_t threads,
+node::node(const std::filesystem::path& path, const options& settings, std::size_t threads,
            const surroundings& world)
-    : directory_(directory, settings.create_if_missing),
-      context_{database_resources(settings.memory_budget / 8 * 7, world.file_system),
-               stamp_clock(world.wall_time), settings.durability, settings.memory_budget / 16},
-      catalog_(directory_.path() / "catalog", context_.resources, directory_.mode()),
-      pool_(std::make_shared<pool>(directory_.path() / "pools" / "default", context_,
-                                   directory_.mode())),
-      supervisor_(map, threads) {
-  directory_.mark_created();
-  std::map<table_id, std::vector<hosted_range>> ranges;
-  for (const auto& range : pool_->stored_ranges()) {
-    ranges[range.span.shard.table].push_back({range, pool_});
-  }
-  for (const table_record& table : catalog_.tables()) {
-    table.ready ? serve(table, ranges[table.id]) : erase(table);
+    : directory(path, settings.create_if_missing),
+      context{database_resources(settings.memory_budget / 8 * 7, world.file_system),
+              stamp_clock(world.wall_time), settings.durability, settings.memory_budget / 16},
+      catalog(directory.path() / "catalog", context.resources, directory.mode()),
+      pools(directory, catalog, context, settings.pools),
+      lookups(catalog),
+      events(catalog),
+      supervisor(map, threads) {
+  directory.mark_created();
+  const std::vector<pool_ptr> all = pools.all();
+  recover_moves(all);
+
+  std::vector<table_record> tables = catalog.tables();
+  std::erase_if(tables, [&](const table_record& table) {
+    if (table.ready) return false;
+    erase_table_data(all, table.id);
+    catalog.erase(table);
+    return true;
+  });
+
+  auto ranges = load_ranges(all, tables);
+  for (const table_record& record : tables) {
+    const auto table = std::make_shared<served_table>(record, context.clock);
+    table->log->trim(all);
+    supervisor.replace(region::of_table(record.id), std::move(ranges[record.id]));
+    map.put_table(table);
   }
 }
 
-node::~node() { closing_ = true; }
-
-void node::serve(const table_record& table, std::vector<hosted_range> ranges) {
-  std::vector<range_span> spans;
-  for (const auto& range : ranges) spans.push_back(range.span());
-  supervisor_.hold(region::of_table(table.id), std::move(spans));
-  supervisor_.serve(region::of_table(table.id), std::move(ranges));
-  map.put_table(std::make_shared<table_record>(table));
-}
-
-void node::erase(const table_record& table) {
-  const region keys = region::of_table(table.id);
-  pool_->apply(erasure_of(keys));
-  catalog_.erase(table);
-  std::ignore = janitor_.post([this, keys] { pool_->reclaim(keys, closing_); });
-}
-
-void node::create_table(std::string_view name, const table_options& layout) {
-  if (error illegal = check_table_name(name)) throw exception(std::move(illegal));
-  if (map.find_table(name)) {
-    throw exception(errc::table_exists, "table " + excerpt(name) + " already exists");
-  }
-  std::set<std::string> ends(layout.split_points.begin(), layout.split_points.end());
-  for (const auto& key : ends) check_key("split point", key).value();
-  ends.erase("");
-  ends.insert(end_of_keys);
-
-  table_record table{0, std::string(name), false};
-  catalog_.add(table);
-  std::vector<hosted_range> ranges;
-  effects descriptors;
-  std::string start;
-  for (const auto& end : ends) {
-    const range_descriptor range{{{table.id, 0}, std::exchange(start, end), end}};
-    ranges.push_back({range, pool_});
-    put_descriptor(descriptors, ranges.back().descriptor);
-  }
-  pool_->apply(std::move(descriptors));
-  table.ready = true;
-  catalog_.put(table);
-  serve(table, std::move(ranges));
-}
-
-void node::drop_table(std::string_view name) {
-  table_record table = *map.table(name);
-  table.ready = false;
-  catalog_.put(table);
-  map.erase_table(name);
-  supervisor_.withdraw(region::of_table(table.id));
-  erase(table);
+// Compaction flushes the write buffer, which is not worth doing for a little.
+void node::reclaim(const pool_ptr& home, const region& erased, std::uint64_t bytes) {
+  constexpr std::uint64_t worthwhile_bytes = 4 << 20;
+  if (bytes < worthwhile_bytes) return;
+  std::ignore = janitor.post([this, home, erased] { home->reclaim(erased, is_closing); });
 }
 
 }  // namespace tablecast

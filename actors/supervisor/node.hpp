@@ -1,18 +1,19 @@
 #pragma once
 
-#include <tablecast/layout.hpp>
 #include <tablecast/options.hpp>
 
 #include "catalog.hpp"
-#include "pool.hpp"
 #include "store_directory.hpp"
+#include "supervisor/event_log.hpp"
+#include "supervisor/lookup_maps.hpp"
+#include "supervisor/pool_set.hpp"
 #include "supervisor/range_map.hpp"
+#include "supervisor/reservations.hpp"
 #include "supervisor/supervisor.hpp"
 #include "support/worker_pool.hpp"
 
 #include <atomic>
 #include <filesystem>
-#include <memory>
 #include <mutex>
 
 namespace tablecast {
@@ -23,28 +24,38 @@ struct surroundings {
   stamp_clock::source wall_time = stamp_clock::system_time;
 };
 
-/// An open store.
-class node {
- public:
-  node(const std::filesystem::path& directory, const options& settings, std::size_t threads,
+/// The parts of an open store, in the order in which they open. The functions in admin/ change it.
+struct node {
+  /// Recovers the store and serves its tables, or throws.
+  node(const std::filesystem::path& path, const options& settings, std::size_t threads,
        const surroundings& world);
-  ~node();
+  ~node() { is_closing = true; }
 
+  /// Has the disk space of rows that were just erased given back soon, if there was much of it.
+  void reclaim(const pool_ptr& home, const region& erased, std::uint64_t bytes);
+
+  store_directory directory;
+  pool_context context;
+  tablecast::catalog catalog;
+  pool_set pools;
+  lookup_maps lookups;
+  event_log events;
   range_map map;
-  void create_table(std::string_view name, const table_options& layout);
-  void drop_table(std::string_view name);
+  tablecast::supervisor supervisor;
 
- private:
-  void erase(const table_record& table);
-  void serve(const table_record& table, std::vector<hosted_range> ranges);
+  /// A change of ranges holds a reservation, and a change of the catalog this mutex. Whoever needs
+  /// both takes the reservation first.
+  tablecast::reservations reservations;
+  std::mutex definitions;
 
-  store_directory directory_;
-  pool_context context_;
-  catalog catalog_;
-  std::shared_ptr<pool> pool_;
-  supervisor supervisor_;
-  std::atomic<bool> closing_ = false;
-  worker_pool janitor_{1};
+  /// The pool chosen for each shard whose creation failed. Under `definitions`.
+  std::map<shard_ref, pool_id> unborn_shards;
+
+  /// Whether some range may not be where the lookup maps and the pools' settings want it.
+  std::atomic<bool> is_unsettled = true;
+
+  std::atomic<bool> is_closing = false;
+  worker_pool janitor{1};
 };
 
 }  // namespace tablecast

@@ -1,9 +1,6 @@
 #include "supervisor/range_map.hpp"
 
-#include "text.hpp"
 #include "validation.hpp"
-
-#include <algorithm>
 
 namespace tablecast {
 namespace {
@@ -13,7 +10,7 @@ using position_view = std::pair<shard_ref, std::string_view>;
 template <class Map>
 auto entry_before(const Map& entries, typename Map::const_iterator bound, shard_ref shard) {
   if (bound == entries.begin() || (--bound)->first.shard != shard) {
-    throw exception(errc::table_not_found, "the table has been dropped");
+    throw exception(dropped_error());
   }
   return bound->second;
 }
@@ -32,9 +29,20 @@ void swap_region(Map& entries, const region& keys, Map& with) {
 
 }  // namespace
 
-bool range_map::ignoring_case::operator()(std::string_view a, std::string_view b) const {
-  const auto fold = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::ranges::lexicographical_compare(a, b, {}, fold, fold);
+void range_map::note_activity() const {
+  // Reading first keeps every caller from writing to the same cache line.
+  if (!is_active_.load(std::memory_order_relaxed)) is_active_ = true;
+}
+
+range_map::table_ptr range_map::find_table(table_id id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = tables_by_id_.find(id);
+  return found == tables_by_id_.end() ? nullptr : found->second;
+}
+
+range_map::table_ptr range_map::table(table_id id) const {
+  if (auto found = find_table(id)) return found;
+  throw exception(dropped_error());
 }
 
 range_map::table_ptr range_map::find_table(std::string_view name) const {
@@ -58,12 +66,14 @@ std::vector<range_map::table_ptr> range_map::tables() const {
 }
 
 range_map::range_ptr range_map::range_at(shard_ref shard, std::string_view partition_key) const {
+  note_activity();
   const std::lock_guard lock(mutex_);
   return entry_before(ranges_, ranges_.upper_bound(position_view(shard, partition_key)), shard);
 }
 
 range_map::range_ptr range_map::range_before(shard_ref shard,
                                              std::string_view partition_key) const {
+  note_activity();
   const std::lock_guard lock(mutex_);
   return entry_before(ranges_, ranges_.lower_bound(position_view(shard, partition_key)), shard);
 }
@@ -83,14 +93,16 @@ std::vector<range_map::range_ptr> range_map::ranges_in(const region& keys) const
   return found;
 }
 
-void range_map::put_table(table_ptr table) {
+void range_map::put_table(const table_ptr& table) {
   const std::lock_guard lock(mutex_);
-  tables_[table->name].swap(table);
+  tables_[table->name] = tables_by_id_[table->id] = table;
+  note_activity();
 }
 
-void range_map::erase_table(std::string_view name) {
+void range_map::erase_table(const table_record& table) {
   const std::lock_guard lock(mutex_);
-  tables_.erase(std::string(name));
+  tables_.erase(table.name);
+  tables_by_id_.erase(table.id);
 }
 
 std::vector<range_map::range_ptr> range_map::replace_ranges(const region& keys,
@@ -101,6 +113,7 @@ std::vector<range_map::range_ptr> range_map::replace_ranges(const region& keys,
     const std::lock_guard lock(mutex_);
     swap_region(ranges_, keys, swapped);
   }
+  note_activity();
   std::vector<range_ptr> replaced;
   for (auto& [start, range] : swapped) replaced.push_back(std::move(range));
   return replaced;

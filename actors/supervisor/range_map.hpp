@@ -1,10 +1,13 @@
 #pragma once
 
 #include "catalog.hpp"
+#include "hosted_range.hpp"
 #include "partition/admission.hpp"
 #include "partition/write_job.hpp"
-#include "pool.hpp"
+#include "supervisor/load_meter.hpp"
+#include "text.hpp"
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,7 +22,18 @@ struct served_range : hosted_range {
   explicit served_range(hosted_range range) : hosted_range(std::move(range)) {}
 
   std::shared_ptr<admission::account> account = std::make_shared<admission::account>();
+  std::shared_ptr<load_meter> meter = std::make_shared<load_meter>();
 };
+
+/// A table that is in service. A change makes a new one, with the same log.
+struct served_table : table_record {
+  served_table(table_record record, stamp_clock& clock)
+      : table_record(std::move(record)), log(std::make_shared<change_log>(id, clock)) {}
+
+  std::shared_ptr<change_log> log;
+};
+
+inline error dropped_error() { return {errc::table_not_found, "the table has been dropped"}; }
 
 /// Where every partition is. Any thread may look up; only the supervisor changes it.
 ///
@@ -29,12 +43,16 @@ struct served_range : hosted_range {
 /// Each lookup throws `errc::table_not_found` if the table is not there.
 class range_map {
  public:
-  using table_ptr = std::shared_ptr<const table_record>;
+  using table_ptr = std::shared_ptr<const served_table>;
   using range_ptr = std::shared_ptr<served_range>;
   using inbox_ptr = std::shared_ptr<partition_inbox>;
 
   table_ptr table(std::string_view name) const;
+  table_ptr table(table_id id) const;
+
+  /// These two give null instead.
   table_ptr find_table(std::string_view name) const;
+  table_ptr find_table(table_id id) const;
 
   /// In alphabetical order.
   std::vector<table_ptr> tables() const;
@@ -50,21 +68,22 @@ class range_map {
   /// Those that start inside the region, in key order.
   std::vector<range_ptr> ranges_in(const region& keys) const;
 
-  void put_table(table_ptr table);
-  void erase_table(std::string_view name);
+  /// Whether a range has been looked up or replaced since the last call.
+  bool take_activity() { return is_active_.exchange(false); }
+  void note_activity() const;
+
+  void put_table(const table_ptr& table);
+  void erase_table(const table_record& table);
 
   /// Each replaces, in one step, all that starts inside the region. Returns the ranges replaced.
   std::vector<range_ptr> replace_ranges(const region& keys, const std::vector<range_ptr>& ranges);
   void replace_inboxes(const region& keys, std::map<position, inbox_ptr, std::less<>> inboxes);
 
  private:
-  struct ignoring_case {
-    using is_transparent = void;
-    bool operator()(std::string_view a, std::string_view b) const;
-  };
-
+  mutable std::atomic<bool> is_active_ = true;
   mutable std::mutex mutex_;
-  std::map<std::string, table_ptr, ignoring_case> tables_;
+  std::map<std::string, table_ptr, less_ignoring_case> tables_;
+  std::map<table_id, table_ptr> tables_by_id_;
   std::map<position, range_ptr, std::less<>> ranges_;
   std::map<position, inbox_ptr, std::less<>> inboxes_;
 };

@@ -76,15 +76,29 @@ struct supervisor_state {
     map->replace_inboxes(keys, std::move(inboxes));
   }
 
+  /// A range that keeps its span keeps its account and its meter.
+  std::vector<range_map::range_ptr> successors(const region& keys,
+                                               const std::vector<hosted_range>& ranges) const {
+    std::map<range_span, range_map::range_ptr> previous;
+    for (const auto& range : map->ranges_in(keys)) previous.emplace(range->span(), range);
+    std::vector<range_map::range_ptr> served;
+    served.reserve(ranges.size());
+    for (const hosted_range& range : ranges) {
+      served_range& next = *served.emplace_back(std::make_shared<served_range>(range));
+      const auto same = previous.find(range.span());
+      if (same == previous.end()) continue;
+      next.account = same->second->account;
+      next.meter = same->second->meter;
+    }
+    return served;
+  }
+
   // In this order, a read that finds its generation ended also finds the new one on the map, and a
   // read that does not has missed no write of the new one.
   void serve(const region& keys, const std::vector<hosted_range>& ranges) {
-    std::vector<range_map::range_ptr> served;
-    served.reserve(ranges.size());
-    for (const hosted_range& range : ranges)
-      served.push_back(std::make_shared<served_range>(range));
-    for (const auto& old : map->replace_ranges(keys, served))
+    for (const auto& old : map->replace_ranges(keys, successors(keys, ranges))) {
       old->home->commits().end(*old->tenure);
+    }
     for (const hosted_range& range : ranges) {
       child& owner = children.at(current.at(range.span().first()));
       owner.is_serving = true;
@@ -99,7 +113,7 @@ struct supervisor_state {
     spawn(lost.span.extent(), {lost.span});
     if (!lost.is_serving) return;
     const auto previous = map->range_at(lost.span.shard, lost.span.start);
-    serve(lost.span.extent(), {{previous->descriptor, previous->home}});
+    serve(lost.span.extent(), {{previous->descriptor, previous->home, previous->rules}});
   }
 
   supervisor_actor::pointer self;
@@ -166,7 +180,7 @@ supervisor::supervisor(range_map& map, std::size_t threads)
 
 supervisor::~supervisor() {
   const region all = region::everything();
-  if (!detail::capture<void>([&] { withdraw(all); })) {
+  if (!detail::capture<void>([&] { replace(all, {}); })) {
     runtime_->map.replace_inboxes(all, {});
     runtime_->map.replace_ranges(all, {});
   }
@@ -181,9 +195,12 @@ void supervisor::serve(const region& keys, std::vector<hosted_range> ranges) {
   runtime_->call(serve_atom::value, keys, std::move(ranges));
 }
 
-void supervisor::withdraw(const region& keys) {
-  hold(keys, {});
-  serve(keys, {});
+void supervisor::replace(const region& keys, std::vector<hosted_range> ranges) {
+  std::vector<range_span> spans;
+  spans.reserve(ranges.size());
+  for (const hosted_range& range : ranges) spans.push_back(range.span());
+  hold(keys, std::move(spans));
+  serve(keys, std::move(ranges));
 }
 
 }  // namespace tablecast

@@ -28,8 +28,9 @@ class supervisor {
   /// Ends the generations that were serving the region, and starts these, whose spans are held.
   void serve(const region& keys, std::vector<hosted_range> ranges);
 
-  /// Lets accepted writes finish, and takes the region off the map.
-  void withdraw(const region& keys);
+  /// Holds and serves. With no ranges, it lets accepted writes finish and takes the region off the
+  /// map.
+  void replace(const region& keys, std::vector<hosted_range> ranges);
 
  private:
   struct runtime;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tablecast/admin.hpp>
 #include <tablecast/deadline.hpp>
 #include <tablecast/layout.hpp>
 #include <tablecast/options.hpp>
@@ -66,6 +67,9 @@ class store : public basic_store<result> {
   static result<store> open(const std::filesystem::path& directory, const options& settings = {});
 
   async_store async() const { return async_store(engine()); }
+
+  /// For ranges, pools, lookup maps and the store's status.
+  tablecast::admin admin() const { return tablecast::admin(engine()); }
 
   /// Refuses new calls with `errc::closed`, answers those that it had accepted, runs their
   /// callbacks, and lets go of the directory. Any thread may call it, any number of times. Called

@@ -1,0 +1,112 @@
+#include "admin/by_hand.hpp"
+#include "admin/settle.hpp"
+#include "balancer/move_planner.hpp"
+#include "balancer/surveyor.hpp"
+#include "text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tablecast::by_hand {
+namespace {
+
+/// Carries out a setting that has been stored, so that a failure is no clean refusal.
+void settle_stored(node& store, std::string_view map = {}) {
+  const auto settled = detail::capture<void>([&] { settle(store, map); });
+  if (settled) return;
+  throw exception(
+      errc::outcome_unknown,
+      "the change is stored, and its ranges will move when they can: " + settled.error().message());
+}
+
+void change_pool(node& store, std::string_view name, auto change) {
+  {
+    const std::lock_guard lock(store.definitions);
+    pool_record pool = store.pools.record(name);
+    change(pool);
+    store.pools.update(pool);
+  }
+  store.map.note_activity();
+  settle_stored(store);
+}
+
+/// `edits` is called with a function that gives the id for a pool's name.
+void edit_map(node& store, std::string_view map, auto edits) {
+  const auto id_of = [&](std::string_view name) -> std::optional<pool_id> {
+    if (name.empty()) return std::nullopt;
+    const pool_record pool = store.pools.record(name);
+    if (!pool.is_drained) return pool.id;
+    throw exception(errc::invalid_argument, "pool " + pool.settings.name + " is drained");
+  };
+  std::unique_lock lock(store.definitions);
+  const std::string name = store.lookups.edit(map, edits(id_of));
+  lock.unlock();
+  store.map.note_activity();
+  settle_stored(store, name);
+}
+
+}  // namespace
+
+void add_pool(node& store, const pool_options& settings) {
+  const std::lock_guard lock(store.definitions);
+  try {
+    store.pools.add(settings);
+  } catch (const std::filesystem::filesystem_error& failure) {
+    throw exception(errc::io_error, failure.what());
+  }
+  store.map.note_activity();
+}
+
+void reserve_pool(node& store, std::string_view name, bool reserved) {
+  change_pool(store, name, [&](pool_record& pool) { pool.settings.reserved = reserved; });
+}
+
+void drain_pool(node& store, std::string_view name, bool drained) {
+  change_pool(store, name, [&](pool_record& pool) {
+    if (const auto map = store.lookups.map_that_names(pool.id); map && drained) {
+      throw exception(errc::in_use,
+                      fmt::format("lookup map {} sends keys to pool {}; edit the map first", *map,
+                                  pool.settings.name));
+    }
+    pool.is_drained = drained;
+  });
+}
+
+void remove_pool(node& store, std::string_view name) {
+  store.reservations.wait_for_earlier(region::everything());
+  const std::lock_guard lock(store.definitions);
+  const pool_record pool = store.pools.record(name);
+  if (!pool.is_drained || !store.pools.at(pool.id)->is_empty()) {
+    throw exception(errc::in_use, fmt::format("pool {} must be drained, and its change log "
+                                              "consumed, before it is removed",
+                                              pool.settings.name));
+  }
+  store.pools.remove(pool);
+}
+
+void rebalance(node& store) {
+  settle(store);
+  balancing_options at_once;
+  at_once.moves_max = std::numeric_limits<std::uint64_t>::max();
+  const survey layout = survey_layout(store);
+  move_planner planner(at_once, layout, std::vector<range_standing>(layout.ranges.size()));
+  planner.spread_hashed_tables();
+  for (const decision& each : planner.decisions()) carry_out(store, each, patience::wait);
+}
+
+void assign(node& store, std::string_view map, const std::vector<assignment>& edits) {
+  edit_map(store, map, [&](auto id_of) {
+    std::vector<lookup_entry> entries;
+    entries.reserve(edits.size());
+    for (const auto& [shard_key, pool] : edits) entries.push_back({"", shard_key, id_of(pool)});
+    return entries;
+  });
+}
+
+void assign_default(node& store, std::string_view map, std::string_view pool) {
+  edit_map(store, map,
+           [&](auto id_of) { return std::vector<lookup_entry>{{"", std::nullopt, id_of(pool)}}; });
+}
+
+}  // namespace tablecast::by_hand

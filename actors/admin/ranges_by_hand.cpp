@@ -1,0 +1,103 @@
+#include "admin/by_hand.hpp"
+#include "admin/ranges.hpp"
+#include "sharding.hpp"
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tablecast::by_hand {
+namespace {
+
+constexpr const char* reason = "by hand";
+
+[[noreturn]] void refuse(std::string problem) {
+  throw exception(errc::invalid_argument, std::move(problem));
+}
+
+shard_ref shard_meant(const node& store, std::string_view name, const range_key& key) {
+  const auto table = store.map.table(name);
+  // A range may start at a key that no entity can have, so the banned characters are allowed.
+  const auto legal = check_key(partition_key_name, key.partition_key);
+  if (legal.error() == errc::key_too_long || !utf16_length(key.partition_key)) legal.value();
+
+  if (key.shard >= table->shards) {
+    refuse(fmt::format("table {} has no shard {}", table->name, *key.shard));
+  }
+  const auto shard =
+      key.shard ? static_cast<shard_id>(*key.shard) : shard_of(*table, key.partition_key);
+  if (shard) return {table->id, *shard};
+  throw exception(errc::not_found, "nothing with the shard key of " + excerpt(key.partition_key) +
+                                       " has been written yet");
+}
+
+/// Claims the span that `find` gives, which may change while the claim waits its turn.
+claim claim_current(node& store, auto find) {
+  while (true) {
+    const range_span span = find();
+    auto held = claim_span(store, span, patience::wait);
+    if (held && find() == span) return std::move(*held);
+  }
+}
+
+claim claim_range_at(node& store, std::string_view table, const range_key& key) {
+  const shard_ref shard = shard_meant(store, table, key);
+  return claim_current(store, [&] { return store.map.range_at(shard, key.partition_key)->span(); });
+}
+
+}  // namespace
+
+void split(node& store, std::string_view table, const range_key& at) {
+  const claim held = claim_range_at(store, table, at);
+  if (held.span().start == at.partition_key) {
+    throw exception(errc::already_exists, "a range already starts at " + excerpt(at.partition_key));
+  }
+  split_range(store, held, {at.partition_key}, /*are_fixed=*/true, reason);
+}
+
+void merge(node& store, std::string_view table, const range_key& at) {
+  const shard_ref shard = shard_meant(store, table, at);
+  const std::string& key = at.partition_key;
+  const auto no_boundary = [&] {
+    return exception(errc::not_found, "no two ranges meet at " + excerpt(key));
+  };
+  if (key.empty()) throw no_boundary();
+  claim held = claim_current(store, [&] {
+    return range_span{shard, store.map.range_before(shard, key)->span().start,
+                      store.map.range_at(shard, key)->span().end};
+  });
+  if (held.ranges.size() != 2) throw no_boundary();
+
+  const auto pin = store.lookups.pool_for(*held.table, held.span());
+  for (const hosted_range& range : held.ranges) {
+    if (store.lookups.pool_for(*held.table, range.span()) == pin) continue;
+    throw exception(errc::in_use, fmt::format("lookup map {} needs the boundary at {}",
+                                              held.table->lookup_map, excerpt(key)));
+  }
+  // The smaller one moves, unless the larger is on a pool that it has to leave.
+  const pool_ptr target =
+      std::ranges::max(held.ranges, {}, [&](const hosted_range& range) {
+        return std::pair(may_hold(store, *held.table, held.span(), range.home->id()),
+                         range.stored_bytes());
+      }).home;
+  for (hosted_range& range : held.ranges)
+    move_range(store, held, range, target, "to merge by hand");
+  merge_ranges(store, held, reason);
+}
+
+void move(node& store, std::string_view table, const range_key& inside, std::string_view pool) {
+  const pool_record target = store.pools.record(pool);
+  claim held = claim_range_at(store, table, inside);
+  if (!may_hold(store, *held.table, held.span(), target.id)) {
+    const auto pin = store.lookups.pool_for(*held.table, held.span());
+    if (!pin) refuse("pool " + target.settings.name + " is drained or reserved");
+    throw exception(errc::in_use,
+                    fmt::format("lookup map {} pins the range to pool {}; edit the map",
+                                held.table->lookup_map, store.pools.at(*pin)->name()));
+  }
+  move_range(store, held, held.ranges.front(), store.pools.at(target.id), reason);
+}
+
+}  // namespace tablecast::by_hand

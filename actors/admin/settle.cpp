@@ -1,0 +1,103 @@
+#include "admin/settle.hpp"
+
+#include "admin/ranges.hpp"
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+/// Chooses homes for ranges that must leave their pools and may go anywhere.
+class refuge_chooser {
+ public:
+  explicit refuge_chooser(const node& store) : store_(store) {}
+
+  pool_id choose(const hosted_range& leaving) {
+    if (burdens_.empty()) {
+      for (const auto& range : store_.map.ranges_in(region::everything())) {
+        burdens_[range->home->id()] += burden_of(*range);
+      }
+    }
+    const pool_record lightest =
+        std::ranges::min(store_.pools.records(), {}, [&](const pool_record& each) {
+          const auto room = static_cast<double>(store_.pools.capacity(each));
+          const bool fits = burdens_[each.id] + burden_of(leaving) <= room;
+          return std::tuple(!each.is_open(), !fits, burdens_[each.id]);
+        });
+    burdens_[lightest.id] += burden_of(leaving);
+    return lightest.id;
+  }
+
+ private:
+  /// An empty range counts for something, so that empty ones are dealt out evenly too.
+  static double burden_of(const hosted_range& range) {
+    return static_cast<double>(range.stored_bytes() + 4096);
+  }
+
+  const node& store_;
+  std::map<pool_id, double> burdens_;
+};
+
+/// These two return whether they found anything to do.
+bool cut_at_boundaries(node& store, const table_record& table) {
+  const std::vector<std::string> needed = store.lookups.boundaries(table);
+  if (needed.empty()) return false;
+  bool found = false;
+  for (const auto& range : store.map.ranges_in(region::of_table(table.id))) {
+    const std::vector cuts(std::ranges::upper_bound(needed, range->span().start),
+                           std::ranges::lower_bound(needed, range->span().end));
+    if (cuts.empty()) continue;
+    found = true;
+    const auto held = claim_span(store, range->span(), patience::wait);
+    if (!held || held->ranges.size() != 1) continue;
+    split_range(store, *held, cuts, /*are_fixed=*/false, "lookup map " + table.lookup_map);
+  }
+  return found;
+}
+
+bool move_misplaced(node& store, const table_record& table, refuge_chooser& refuges) {
+  bool found = false;
+  for (const auto& range : store.map.ranges_in(region::of_table(table.id))) {
+    if (may_hold(store, table, range->span(), range->home->id())) continue;
+    found = true;
+    auto held = claim_span(store, range->span(), patience::wait);
+    if (!held || held->ranges.size() != 1) continue;
+    hosted_range& moved = held->ranges.front();
+    if (may_hold(store, *held->table, moved.span(), moved.home->id())) continue;
+
+    const auto pin = store.lookups.pool_for(*held->table, moved.span());
+    const pool_record left = store.pools.record(moved.home->id());
+    const std::string why_leave = left.is_drained ? " is drained" : " is reserved";
+    move_range(store, *held, moved, store.pools.at(pin ? *pin : refuges.choose(moved)),
+               pin ? "lookup map " + table.lookup_map : left.settings.name + why_leave);
+  }
+  return found;
+}
+
+void settle_table(node& store, table_id id, refuge_chooser& refuges) {
+  const auto pass = [&] {
+    const auto table = store.map.table(id);
+    return cut_at_boundaries(store, *table) || move_misplaced(store, *table, refuges);
+  };
+  while (pass()) continue;
+  // A change that began under the old settings may yet undo some of that.
+  store.reservations.wait_for_earlier(region::of_table(id));
+  while (pass()) continue;
+}
+
+}  // namespace
+
+void settle(node& store, std::string_view map) {
+  refuge_chooser refuges(store);
+  error first_failure;
+  for (const auto& table : store.map.tables()) {
+    if (!map.empty() && table->lookup_map != map) continue;
+    const auto settled = detail::capture<void>([&] { settle_table(store, table->id, refuges); });
+    if (!first_failure && settled.error() != errc::table_not_found) first_failure = settled.error();
+  }
+  if (!first_failure) return;
+  store.is_unsettled = true;
+  throw exception(first_failure);
+}
+
+}  // namespace tablecast

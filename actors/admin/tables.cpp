@@ -1,0 +1,133 @@
+#include "admin/tables.hpp"
+
+#include <tablecast/limits.hpp>
+
+#include "recovery.hpp"
+#include "sharding.hpp"
+#include "text.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace tablecast {
+namespace {
+
+/// The pools on which a table's new ranges start, unless its map says otherwise.
+std::vector<pool_ptr> starting_pools(const node& store, std::string_view wanted) {
+  std::vector<pool_ptr> pools;
+  for (const pool_record& each :
+       wanted.empty() ? store.pools.records() : std::vector{store.pools.record(wanted)}) {
+    if (each.is_open()) pools.push_back(store.pools.at(each.id));
+  }
+  if (!pools.empty()) return pools;
+  throw exception(errc::invalid_argument, "pool " + excerpt(wanted) + " is drained or reserved");
+}
+
+pool_ptr first_home(const node& store, const table_record& table, const range_span& span,
+                    const std::vector<pool_ptr>& candidates, std::size_t turn) {
+  const auto pin = store.lookups.pool_for(table, span);
+  return pin ? store.pools.at(*pin) : candidates[(table.id + turn) % candidates.size()];
+}
+
+/// Each of the table's shards, cut at the keys.
+std::vector<hosted_range> first_ranges(const node& store, const table_record& table,
+                                       std::set<std::string> cuts,
+                                       const std::vector<pool_ptr>& candidates) {
+  cuts.erase("");
+  cuts.insert(end_of_keys);
+  std::vector<hosted_range> ranges;
+  for (std::uint32_t shard = 0; shard < table.shards; ++shard) {
+    std::string start;
+    for (const std::string& end : cuts) {
+      const range_span span{
+          {table.id, static_cast<shard_id>(shard)}, std::exchange(start, end), end};
+      ranges.push_back({{span, table.strategy == sharding::range},
+                        first_home(store, table, span, candidates, ranges.size())});
+    }
+  }
+  return ranges;
+}
+
+void store_descriptors(const std::vector<hosted_range>& ranges) {
+  std::map<pool_ptr, effects> descriptors;
+  for (const hosted_range& range : ranges)
+    put_descriptor(descriptors[range.home], range.descriptor);
+  for (auto& [home, changes] : descriptors) home->apply(std::move(changes));
+}
+
+}  // namespace
+
+bool ensure_table(node& store, std::string_view name, const table_options& layout) {
+  const std::lock_guard lock(store.definitions);
+  if (store.map.find_table(name)) return false;
+  table_record table = describe_table(name, layout);
+  const std::vector<pool_ptr> candidates = starting_pools(store, layout.pool);
+  if (table.strategy == sharding::lookup) {
+    table.lookup_map = store.lookups.edit(table.lookup_map, {});
+  }
+  table.id = store.catalog.new_id();
+  store.catalog.put(table);
+
+  std::set<std::string> cuts(layout.split_points.begin(), layout.split_points.end());
+  for (std::string& key : store.lookups.boundaries(table)) cuts.insert(std::move(key));
+  std::vector<hosted_range> ranges = first_ranges(store, table, std::move(cuts), candidates);
+  store_descriptors(ranges);
+  table.ready = true;
+  store.catalog.put(table);
+  store.supervisor.replace(region::of_table(table.id), std::move(ranges));
+  store.map.put_table(std::make_shared<served_table>(table, store.context.clock));
+  return true;
+}
+
+void drop_table(node& store, std::string_view name) {
+  const table_id id = store.map.table(name)->id;
+  const region keys = region::of_table(id);
+  const auto reserved = store.reservations.reserve(keys, dropped_error());
+  const std::lock_guard lock(store.definitions);
+  table_record table = *store.map.table(id);
+  table.ready = false;
+  store.catalog.put(table);
+  store.map.erase_table(table);
+  store.supervisor.replace(keys, {});
+
+  // The table is gone now. If its rows cannot be erased, the next opening does it.
+  std::ignore = detail::capture<void>([&] {
+    for (const pool_ptr& home : store.pools.all()) {
+      const std::uint64_t bytes = home->data().stored_bytes(column::rows, keys.keys());
+      erase_table_data({&home, 1}, id);
+      store.reclaim(home, keys, bytes);
+    }
+    store.catalog.erase(table);
+  });
+}
+
+shard_id add_shard(node& store, table_id table, std::string_view partition_key) {
+  const std::lock_guard lock(store.definitions);
+  const auto grown = std::make_shared<served_table>(*store.map.table(table));
+  if (const auto known = shard_of(*grown, partition_key)) return *known;
+  const std::string_view suffix = grown->shard_key.shard_key_of(partition_key);
+  if (grown->shards >= limits::shards_max) {
+    throw exception(errc::limit_reached,
+                    fmt::format("table {} is sharded by suffix, and {} would be one more than the "
+                                "{} different suffixes that it can have",
+                                grown->name, excerpt(suffix), limits::shards_max));
+  }
+  const auto shard = static_cast<shard_id>(grown->shards++);
+  grown->suffix_shards.emplace(suffix, shard);
+
+  // A failed try may have left a descriptor behind, so the next must use the same pool.
+  const range_span span{{table, shard}, ""};
+  const auto [chosen, is_first_try] = store.unborn_shards.try_emplace(
+      span.shard, first_home(store, *grown, span, starting_pools(store, ""), shard)->id());
+  const hosted_range range{{span}, store.pools.at(chosen->second)};
+  store_descriptors({range});
+  store.catalog.put(*grown);
+  store.unborn_shards.erase(chosen);
+  store.supervisor.replace(range.span().extent(), {range});
+  store.map.put_table(grown);
+  if (!is_first_try) store.is_unsettled = true;
+  return shard;
+}
+
+}  // namespace tablecast

@@ -1,0 +1,110 @@
+#include "balancer/surveyor.hpp"
+
+#include "range_reader.hpp"
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool has_one_pin(const node& store, const table_record& table, const range_span& a,
+                 const range_span& b) {
+  const auto pin = store.lookups.pool_for(table, {a.shard, a.start, b.end});
+  return store.lookups.pool_for(table, a) == pin && store.lookups.pool_for(table, b) == pin;
+}
+
+/// Calls `measure` with each range and its report.
+survey survey_with(const node& store, auto measure) {
+  survey seen{load_meter::clock::now()};
+  for (const pool_record& each : store.pools.records()) {
+    seen.pools.push_back({each.id, each.settings.name, each.is_open(), store.pools.capacity(each)});
+  }
+  range_map::table_ptr table;
+  for (const auto& range : store.map.ranges_in(region::everything())) {
+    const range_span& span = range->span();
+    if (!table || table->id != span.shard.table) table = store.map.find_table(span.shard.table);
+    if (!table ||
+        !std::ranges::binary_search(seen.pools, range->home->id(), {}, &pool_report::id)) {
+      continue;  // Just created, or being dropped.
+    }
+    range_report report{span, range->home->id()};
+    report.is_pinned = store.lookups.pool_for(*table, span).has_value();
+    report.is_hashed = table->strategy == sharding::hash;
+    report.may_join_previous = !range->descriptor.start_is_fixed && !seen.ranges.empty() &&
+                               seen.ranges.back().span.end == span.start &&
+                               has_one_pin(store, *table, seen.ranges.back().span, span);
+    report.queued_bytes = range->account->bytes();
+    measure(range, report, seen.now);
+    seen.ranges.push_back(std::move(report));
+  }
+  return seen;
+}
+
+}  // namespace
+
+survey survey_layout(const node& store) {
+  return survey_with(store, [](const range_map::range_ptr& range, range_report& report, auto) {
+    report.stored_bytes = range->stored_bytes();
+  });
+}
+
+survey surveyor::take(time_point idle_until) {
+  std::map<range_span, size_estimate> sizes;
+  survey seen = survey_with(store_, [&](const auto& range, range_report& report, time_point now) {
+    report.load = range->meter->take(now, idle_until, rules_.interval / 2);
+    const size_estimate& size =
+        sizes.emplace_hint(sizes.end(), report.span, estimate_size(range, now))->second;
+    report.stored_bytes = size.stored_bytes;
+    report.middle_partition = size.middle_partition;
+
+    const auto limit = static_cast<double>(rules_.split_rate);
+    if (!report.load || report.load->operations_per_second <= limit) return;
+    const range_reader rows(range);
+    if (report.span.start.empty())
+      report.first_partition = rows.edge_partition(direction::ascending);
+    if (report.span.end == end_of_keys) {
+      report.last_partition = rows.edge_partition(direction::descending);
+    }
+  });
+  sizes_ = std::move(sizes);
+  return seen;
+}
+
+surveyor::size_estimate surveyor::estimate_size(const range_map::range_ptr& range, time_point now) {
+  const std::uint64_t written = range->meter->totals().written_bytes;
+  if (const auto known = sizes_.find(range->span()); known != sizes_.end()) {
+    const size_estimate& last = known->second;
+    const std::uint64_t growth_max = std::min<std::uint64_t>(rules_.split_size / 16, 1 << 20);
+    if (written - last.written_bytes <= growth_max && now - last.taken_at < 1min) return last;
+  }
+  size_estimate size{now, written, range->stored_bytes()};
+  if (size.stored_bytes > rules_.split_size) {
+    size.middle_partition = range_reader(range).middle_partition();
+  }
+  return size;
+}
+
+void carry_out(node& store, const decision& decided, patience when_taken) {
+  std::optional<claim> held = claim_span(store, decided.span, when_taken);
+  if (!held) return;
+  hosted_range& first = held->ranges.front();
+  if (decided.kind == event_kind::merge) {
+    const auto may_join = [&](const hosted_range& range) {
+      return range.home == first.home && !range.descriptor.start_is_fixed &&
+             has_one_pin(store, *held->table, first.span(), range.span());
+    };
+    if (held->ranges.size() < 2) return;
+    if (!std::all_of(held->ranges.begin() + 1, held->ranges.end(), may_join)) return;
+    merge_ranges(store, *held, decided.reason);
+  } else if (held->ranges.size() != 1) {
+    return;
+  } else if (decided.kind == event_kind::split) {
+    split_range(store, *held, decided.cuts, /*are_fixed=*/false, decided.reason);
+  } else if (may_hold(store, *held->table, first.span(), decided.target)) {
+    move_range(store, *held, first, store.pools.at(decided.target), decided.reason);
+  }
+}
+
+}  // namespace tablecast

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <tablecast/status.hpp>
+
+#include "catalog.hpp"
+
+#include <deque>
+#include <mutex>
+#include <vector>
+
+namespace tablecast {
+
+/// The latest changes of layout, also from earlier openings. Thread-safe.
+class event_log {
+ public:
+  explicit event_log(catalog& records);
+
+  /// Gives it its number and time.
+  void add(event happened);
+
+  /// Oldest first.
+  std::vector<event> after(std::uint64_t number) const;
+
+ private:
+  catalog& catalog_;
+  mutable std::mutex mutex_;
+  std::deque<event> events_;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,183 @@
+#include "supervisor/pool_set.hpp"
+
+#include <tablecast/limits.hpp>
+
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include <algorithm>
+#include <random>
+
+namespace tablecast {
+namespace {
+
+bool is_same_name(std::string_view a, std::string_view b) {
+  return boost::iequals(a, b, std::locale::classic());
+}
+
+exception no_open_pool() {
+  return {errc::in_use, "a store needs one pool that is neither drained nor reserved"};
+}
+
+}  // namespace
+
+pool_set::pool_set(const store_directory& directory, catalog& records, pool_context& context,
+                   const std::vector<pool_options>& wanted)
+    : store_path_(directory.path()), catalog_(records), context_(context) {
+  std::vector<pool_options> missing = wanted;
+  std::vector<pool_record> stored = catalog_.pools();
+  std::vector<pool_record> changed;
+  for (pool_record& record : stored) {
+    const auto given = std::ranges::find_if(missing, [&](const pool_options& each) {
+      return is_same_name(each.name, record.settings.name);
+    });
+    if (given == missing.end()) continue;
+    if (given->directory.empty()) given->directory = record.settings.directory;
+    given->name = record.settings.name;
+    if (std::exchange(record.settings, *given) != *given) changed.push_back(record);
+    missing.erase(given);
+  }
+  if (stored.empty() && missing.empty()) missing.push_back({"default"});
+  if (std::ranges::none_of(stored, &pool_record::is_open) &&
+      std::ranges::all_of(missing, &pool_options::reserved)) {
+    throw no_open_pool();
+  }
+
+  for (const pool_record& record : stored) open(record);
+  for (const pool_record& record : changed) catalog_.put(this->record(record.id));
+  for (const pool_options& settings : missing) add(settings);
+  share_write_buffers();
+}
+
+void pool_set::open(pool_record record) {
+  member opened;
+  try {
+    opened.owned = std::make_unique<pool>(
+        pool_label{record.id, record.settings.name, record.identity}, directory_of(record.settings),
+        context_, record.ready ? open_mode::existing : open_mode::create_if_missing);
+  } catch (const std::exception&) {
+    // It never held anything, and must not keep the store from opening again.
+    if (!record.ready) catalog_.erase(record);
+    throw;
+  }
+  if (!std::exchange(record.ready, true)) catalog_.put(record);
+
+  const auto release = std::make_shared<std::promise<void>>();
+  opened.released = release->get_future();
+  opened.shared = pool_ptr(opened.owned.get(), [release](pool* /*kept*/) { release->set_value(); });
+  opened.record = record;
+  const std::lock_guard lock(mutex_);
+  members_.emplace(record.id, std::move(opened));
+}
+
+void pool_set::add(const pool_options& settings) {
+  result<void>(check_name("pool", settings.name)).value();
+  const std::vector<pool_record> known = records();
+  for (const pool_record& each : known) {
+    if (!is_same_name(each.settings.name, settings.name)) continue;
+    throw exception(errc::already_exists, "pool " + excerpt(settings.name) + " already exists");
+  }
+  if (known.size() >= limits::pools_max) {
+    throw exception(errc::limit_reached,
+                    fmt::format("a store has at most {} pools", limits::pools_max));
+  }
+  const std::filesystem::path directory = directory_of(settings);
+  create_directories_durably(directory);
+  if (const auto occupant = first_file_in(directory)) {
+    throw exception(errc::invalid_argument,
+                    fmt::format("a new pool needs an empty directory, but {} holds {}",
+                                directory.string(), excerpt(*occupant)));
+  }
+
+  std::random_device entropy;
+  const pool_record record{catalog_.new_id(), settings,
+                           std::uniform_int_distribution<std::uint64_t>()(entropy)};
+  catalog_.put(record);
+  open(record);
+  share_write_buffers();
+}
+
+void pool_set::update(const pool_record& changed) {
+  const auto stays_open = [&](const pool_record& each) {
+    return (each.id == changed.id ? changed : each).is_open();
+  };
+  if (std::ranges::none_of(records(), stays_open)) throw no_open_pool();
+  catalog_.put(changed);
+  const std::lock_guard lock(mutex_);
+  members_.at(changed.id).record = changed;
+}
+
+void pool_set::remove(const pool_record& removed) {
+  catalog_.erase(removed);
+  std::unique_lock lock(mutex_);
+  member gone = std::move(members_.extract(removed.id).mapped());
+  lock.unlock();
+  gone.shared.reset();
+  gone.released.wait();
+  gone.owned.reset();
+  database::destroy(directory_of(removed.settings), context_.resources);
+  share_write_buffers();
+}
+
+std::vector<pool_ptr> pool_set::all() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<pool_ptr> pools;
+  pools.reserve(members_.size());
+  for (const auto& [id, each] : members_) pools.push_back(each.shared);
+  return pools;
+}
+
+std::vector<pool_record> pool_set::records() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<pool_record> found;
+  found.reserve(members_.size());
+  for (const auto& [id, each] : members_) found.push_back(each.record);
+  return found;
+}
+
+const pool_set::member& pool_set::find(pool_id id) const {
+  const auto found = members_.find(id);
+  if (found == members_.end()) throw exception(errc::not_found, "the pool has been removed");
+  return found->second;
+}
+
+pool_ptr pool_set::at(pool_id id) const {
+  const std::lock_guard lock(mutex_);
+  return find(id).shared;
+}
+
+pool_record pool_set::record(pool_id id) const {
+  const std::lock_guard lock(mutex_);
+  return find(id).record;
+}
+
+pool_record pool_set::record(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, each] : members_) {
+    if (is_same_name(each.record.settings.name, name)) return each.record;
+  }
+  throw exception(errc::not_found, "there is no pool " + excerpt(name));
+}
+
+std::uint64_t pool_set::capacity(const pool_record& pool) const {
+  if (pool.settings.capacity > 0) return pool.settings.capacity;
+  std::error_code failure;
+  const auto disk = std::filesystem::space(directory_of(pool.settings), failure);
+  return at(pool.id)->data().stored_bytes(column::rows, region::everything().keys()) +
+         (failure ? 0 : disk.available);
+}
+
+std::filesystem::path pool_set::directory_of(const pool_options& settings) const {
+  return settings.directory.empty() ? store_path_ / "pools" / settings.name
+                                    : store_path_ / settings.directory;
+}
+
+void pool_set::share_write_buffers() const {
+  const std::vector<pool_ptr> pools = all();
+  for (const pool_ptr& each : pools) each->share_write_buffers(pools.size());
+}
+
+}  // namespace tablecast
