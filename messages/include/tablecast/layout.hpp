@@ -27,8 +27,12 @@ struct shard_key_rule {
   part taken = part::whole;
 
   // A prefix or suffix has one of these two.
-  std::string delimiter{};   ///< One character.
+  std::string delimiter;     ///< One character.
   std::uint32_t length = 0;  ///< In code points.
+
+  shard_key_rule() = default;
+  shard_key_rule(part which, std::string delimited_by, std::uint32_t of_length = 0)
+      : taken(which), delimiter(std::move(delimited_by)), length(of_length) {}
 
   static shard_key_rule before_first(std::string delimiter) {
     return {part::prefix, std::move(delimiter)};
