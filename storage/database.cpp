@@ -3,6 +3,7 @@
 #include <tablecast/result.hpp>
 
 #include "file_handle.hpp"
+#include "wal_check.hpp"
 
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
@@ -94,6 +95,7 @@ database::database(std::filesystem::path directory, const database_resources& re
                     fmt::format("the store's files in {} are missing", directory_.string()));
   }
   create_directories_durably(directory_);
+  check_wal_tails(directory_);
   rocksdb::Options options = resources.options();
   options.create_if_missing = mode == open_mode::create_if_missing;
   options.create_missing_column_families = options.create_if_missing;

@@ -77,6 +77,16 @@ BOOST_FIXTURE_TEST_CASE(damage_in_mid_log_is_refused, crashed_store) {
   BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged"));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_damaged_length_near_the_end_is_not_taken_for_a_torn_write,
+                        crashed_store) {
+  constexpr std::uintmax_t block_bytes = 32'768;
+  const auto length_field = static_cast<std::streamoff>((file_size(log) & ~(block_bytes - 1)) + 4);
+  for (const std::string& header : {std::string("\xff\x7f\x01"), std::string(3, '\0')}) {
+    std::fstream(log).seekp(length_field) << header;
+    BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged"));
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(a_torn_last_write_is_dropped, crashed_store) {
   resize_file(log, file_size(log) - 10);
   BOOST_TEST(open().open_table("films")->count().value() == stored - 1);
