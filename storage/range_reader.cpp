@@ -136,7 +136,8 @@ scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const 
         const std::size_t bytes =
             key.partition_key.size() + key.row_key.size() + selected_bytes(body, spec.select);
         const bool fits = progress.bytes + bytes <= quota.bytes;
-        if (!fits && (progress.matched > 0 || !quota.must_advance)) return false;
+        progress.is_out_of_bytes = !fits && (progress.matched > 0 || !quota.must_advance);
+        if (progress.is_out_of_bytes) return false;
         out.push_back({body.to_entity(key, spec.select), bytes});
         progress.bytes += bytes;
       }

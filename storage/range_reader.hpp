@@ -41,6 +41,7 @@ struct scan_progress {
   std::size_t examined = 0;
   std::size_t matched = 0;
   std::size_t bytes = 0;
+  bool is_out_of_bytes = false;  ///< It paused at a match that did not fit.
   std::string last_partition{};
 };
 

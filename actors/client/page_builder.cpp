@@ -21,6 +21,9 @@ struct cursor {
   std::size_t next_batch;  // Doubles with each step, in case the page comes mostly from here.
   std::deque<found_entity> found{};
 
+  /// Its next entity is larger than its share of the page, so it is read only when its turn comes.
+  bool is_parked = false;
+
   bool is_starved() const { return found.empty() && !scan.seeks.empty(); }
   bool is_finished() const { return found.empty() && scan.seeks.empty(); }
 };
@@ -145,6 +148,7 @@ class page_builder {
     std::vector<cursor*> chosen;
     for (lane* each : heap_) {
       if (each->has_entity()) continue;
+      if (!chosen.empty() && !each->open.empty() && each->open.front().is_parked) continue;
       chosen.push_back(each->open.empty() ? &open_next(*each) : &each->open.front());
     }
     const std::size_t threads = table_.helpers().threads_max();
@@ -152,7 +156,8 @@ class page_builder {
     lane& only = lanes_.front();
     while (only.open.size() < threads && !only.unopened.seeks.empty()) open_next(only);
     for (cursor& ahead : only.open) {
-      if (ahead.is_starved() && &ahead != chosen.front()) chosen.push_back(&ahead);
+      if (ahead.is_starved() && !ahead.is_parked && &ahead != chosen.front())
+        chosen.push_back(&ahead);
     }
     return chosen;
   }
@@ -172,7 +177,9 @@ class page_builder {
       quota.entities = std::min(each.next_batch, wanted());
       quota.must_advance = index == 0;
       each.next_batch = 2 * quota.entities;
-      work_done += each.scan.step(spec_, quota, each.found).work;
+      const scan_progress progress = each.scan.step(spec_, quota, each.found);
+      each.is_parked = progress.is_out_of_bytes;
+      work_done += progress.work;
     });
     work_ += work_done;
     ++steps_;

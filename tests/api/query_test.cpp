@@ -165,6 +165,17 @@ BOOST_AUTO_TEST_CASE(explain_shows_the_seeks_and_the_ranges) {
   BOOST_TEST(split.explain(key == "a" && key == "b")->ranges_read == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(large_entities_in_many_shards_are_not_read_again_and_again) {
+  reopen({.page_work = 20'000});
+  const table wide = db.create_table("wide", {.sharding = sharding::hash, .shards = 512}).value();
+  const std::string text(10'000, 'x');
+  for (int i = 0; i < 300; ++i) {
+    std::ignore = wide.async().insert({std::to_string(i), "r", {{"text", text}}});
+  }
+  BOOST_REQUIRE(eventually([&] { return wide.count().value() == 300; }));
+  BOOST_TEST(wide.query_page()->entities.size() == 300U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tablecast::testing
