@@ -6,6 +6,7 @@
 #include "database.hpp"
 #include "range.hpp"
 
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -54,7 +55,8 @@ struct lookup_entry {
 };
 
 /// What the store holds, in a small database apart from any pool. A change is synced before it
-/// returns, and a failure is an exception. Thread-safe.
+/// returns, and a failure is an exception. After one, what is stored may differ from what the store
+/// believes, so every later change is refused. Thread-safe.
 class catalog {
  public:
   catalog(const std::filesystem::path& directory, const database_resources& resources,
@@ -87,6 +89,7 @@ class catalog {
   void write(std::string key, std::optional<std::string> value, bool sync = true);
 
   database data_;
+  std::atomic<bool> is_in_doubt_ = false;
 };
 
 }  // namespace tablecast

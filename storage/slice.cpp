@@ -46,6 +46,15 @@ error merge_into(row_write& row, std::string_view partition_key, std::string_vie
 
 }  // namespace
 
+error refusal_by_empty_partition(const write_request& request) {
+  for (std::size_t i = 0; i < request.rows.size(); ++i) {
+    if (const error refusal = check_condition(request.partition_key, request.rows[i], {})) {
+      return request.blame(i, refusal);
+    }
+  }
+  return {};
+}
+
 void slice::write(write_request request, completion done) {
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = commits.failures();

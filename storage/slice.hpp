@@ -43,4 +43,7 @@ class slice {
   hosted_range range_;
 };
 
+/// Why the write would be refused if its partition held nothing, if it would be.
+error refusal_by_empty_partition(const write_request& request);
+
 }  // namespace tablecast

@@ -87,9 +87,13 @@ void drop_table(node& store, std::string_view name) {
   const std::lock_guard lock(store.definitions);
   table_record table = *store.map.table(id);
   table.ready = false;
-  store.catalog.put(table);
-  store.map.erase_table(table);
-  store.supervisor.replace(keys, {});
+  const auto marked = detail::capture<void>([&] { store.catalog.put(table); });
+  // A table that the next opening may erase must take no more writes.
+  if (marked || marked.error() == errc::outcome_unknown) {
+    store.map.erase_table(table);
+    store.supervisor.replace(keys, {});
+  }
+  marked.value();
 
   // The table is gone now. If its rows cannot be erased, the next opening does it.
   std::ignore = detail::capture<void>([&] {

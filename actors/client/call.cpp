@@ -2,12 +2,32 @@
 
 #include "client/callback_thread.hpp"
 
+#include <deque>
+
 namespace tablecast::detail {
+namespace {
+
+/// A callback that leads to another does not nest it, or a long chain would overflow the stack.
+void continue_on_this_thread(std::shared_ptr<call> ended) {
+  // A pointer, because a store that is a global closes after the thread's objects are destroyed.
+  thread_local std::deque<std::shared_ptr<call>>* running = nullptr;
+  if (running != nullptr) return running->push_back(std::move(ended));
+  std::deque<std::shared_ptr<call>> due = {std::move(ended)};
+  for (running = &due; !due.empty(); due.pop_front()) due.front()->run_continuation();
+  running = nullptr;
+}
+
+}  // namespace
 
 call::call(time_point due, std::shared_ptr<callback_thread> callbacks)
     : due_(due), callbacks_(std::move(callbacks)) {}
 
 call::call() : due_(deadline::never().resolve({})), is_coroutine_(true) {}
+
+void call::adopt_deadline(time_point due) {
+  due_ = due;
+  phase_ = phase::begun;
+}
 
 bool call::begin() {
   if (deadline::clock::now() >= due_) expire();
@@ -39,10 +59,12 @@ void call::announce_end(std::unique_lock<std::mutex> lock) {
   const auto callbacks = has_continuation ? callbacks_ : nullptr;
   lock.unlock();
   ended_.notify_all();
-  if (has_continuation && !(callbacks && callbacks->post(shared_from_this()))) run_continuation();
+  if (!has_continuation || (callbacks && callbacks->post(shared_from_this()))) return;
+  continue_on_this_thread(shared_from_this());
 }
 
-bool call::has_ended() const {
+bool call::has_ended() {
+  if (deadline::clock::now() >= due_) expire();
   const std::lock_guard lock(mutex_);
   return phase_ == phase::ended;
 }

@@ -30,7 +30,7 @@ bool callback_thread::post(std::shared_ptr<call> ended) {
   {
     const std::lock_guard lock(mutex_);
     deadlines_.erase({ended->due(), ended});
-    if (stopping_) return false;
+    if (has_stopped_) return false;
     due_.push_back(std::move(ended));
   }
   wake_.notify_one();
@@ -68,6 +68,7 @@ void callback_thread::run() {
     next.reset();
     lock.lock();
   }
+  has_stopped_ = true;
 }
 
 }  // namespace tablecast::detail

@@ -23,7 +23,7 @@ class callback_thread {
   /// bounds the queue: `post` is called by the commit thread, and cannot wait.
   void watch(const std::shared_ptr<call>& watched);
 
-  /// Queues the call's continuation. False after `stop`.
+  /// Queues the call's continuation. False once the thread has ended.
   bool post(std::shared_ptr<call> ended);
 
   bool is_current() const { return std::this_thread::get_id() == id_; }
@@ -41,6 +41,7 @@ class callback_thread {
   call::time_point wakes_at_ = call::time_point::max();
   std::deque<std::shared_ptr<call>> due_;
   bool stopping_ = false;
+  bool has_stopped_ = false;
 
   std::thread thread_;
   std::thread::id id_;

@@ -2,6 +2,7 @@
 
 #include "admin/tables.hpp"
 #include "sharding.hpp"
+#include "slice.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -74,7 +75,7 @@ void engine::send(std::string_view table, write_request request,
   const auto served = map.table(table);
   const auto known = shard_of(*served, request.partition_key);
   const shard_ref shard{served->id,
-                        known ? *known : add_shard(*node_, served->id, request.partition_key)};
+                        known ? *known : make_shard(served->id, request, caller->due())};
   const auto range = map.range_at(shard, request.partition_key);
   const std::size_t bytes = stored_bytes_of(request);
   range->meter->record(request.partition_key, request.rows.size(), bytes);
@@ -82,6 +83,18 @@ void engine::send(std::string_view table, write_request request,
                                std::min(caller->due(), resolve(settings_.busy_wait)));
   const auto inbox = map.inbox_at(shard, request.partition_key);
   inbox->send(std::make_shared<write_job>(std::move(request), std::move(room), caller));
+}
+
+// The writer waits, as it does for room, so that its next write cannot overtake this one.
+shard_id engine::make_shard(table_id table, const write_request& request, call::time_point due) {
+  if (error refusal = refusal_by_empty_partition(request)) throw exception(std::move(refusal));
+  const auto made = administer<shard_id>(due, [table, key = request.partition_key](node& open) {
+                      return add_shard(open, table, key);
+                    }).wait();
+  if (made.error() != errc::outcome_unknown) return made.value();
+  throw exception(
+      deadline::clock::now() >= due ? errc::timed_out : errc::io_error,
+      "the write was not made, since its shard was not ready: " + made.error().message());
 }
 
 void engine::post(const std::shared_ptr<call>& caller, std::function<void(node&)> work) {

@@ -95,6 +95,7 @@ class engine {
 
   void send(std::string_view table, write_request request,
             const std::shared_ptr<call_returning<etag>>& caller);
+  shard_id make_shard(table_id table, const write_request& request, call::time_point due);
   void post(const std::shared_ptr<call>& caller, std::function<void(node&)> work);
 
   const options settings_;

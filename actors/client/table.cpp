@@ -25,7 +25,9 @@ pending<T> awaitable(pending<T> started) {
 
 template <class Table>
 pending<entity> update_until_unopposed(Table table, entity_key key,
-                                       std::function<result<void>(entity&)> edit, deadline due) {
+                                       std::function<result<void>(entity&)> edit,
+                                       detail::call::time_point due) {
+  co_await detail::own_deadline{due};
   while (true) {
     auto reading = awaitable(table.get(key.partition_key, key.row_key, due));
     result<entity> current = co_await std::move(reading);

@@ -36,6 +36,24 @@ pending<void> count_up_in_new_table(async_store tables, int times) {
   co_return {};
 }
 
+pending<std::size_t> await_with_default_options(async_store tables) {
+  const async_table rows = (co_await tables.ensure_table("films")).value().async();
+  co_return (co_await rows.query_page())->entities.size();
+}
+
+pending<void> hold_while_writing(async_table rows, std::shared_ptr<int> held) {
+  const entity row("p", std::to_string(*held));
+  (co_await rows.insert(row)).value();
+  co_return {};
+}
+
+/// Each write starts from the callback of the one before, whatever its outcome.
+void chain_writes(const async_table& rows, int& left) {
+  rows.insert_or_replace({"p", "r"}).then([rows, &left](const result<etag>& /*outcome*/) {
+    if (--left > 0) chain_writes(rows, left);
+  });
+}
+
 pending<void> throw_after_a_write(async_table rows) {
   const entity row("p", "r");
   (co_await rows.insert(row)).value();
@@ -103,6 +121,41 @@ BOOST_AUTO_TEST_CASE(coroutines_await_calls_and_each_other) {
 BOOST_AUTO_TEST_CASE(a_coroutine_returns_our_exceptions_and_rethrows_others) {
   BOOST_CHECK_THROW(throw_after_a_write(films.async()).wait().value(), std::out_of_range);
   BOOST_TEST(fails_with(throw_after_a_write(films.async()).wait(), errc::already_exists));
+}
+
+BOOST_AUTO_TEST_CASE(any_exception_reaches_a_callback_as_an_error) {
+  BOOST_TEST(fails_with(through_callback(throw_after_a_write(films.async())), errc::outcome_unknown,
+                        "the caller's own"));
+}
+
+BOOST_AUTO_TEST_CASE(default_options_can_be_awaited) {
+  BOOST_TEST(await_with_default_options(db.async()).wait().value() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_coroutine_lets_go_of_its_arguments_before_its_result_arrives) {
+  std::promise<void> released;
+  std::promise<bool> was_ready;
+  std::optional<pending<void>> started;
+  const auto on_release = [&](const int* held) {
+    was_ready.set_value(started->ready());
+    delete held;
+  };
+  // Keeps the coroutine from resuming before `started` is set.
+  films.async().count().then([&](const auto& /*count*/) { released.get_future().wait(); });
+  started = hold_while_writing(films.async(), std::shared_ptr<int>(new int(1), on_release));
+  released.set_value();
+  BOOST_TEST(!was_ready.get_future().get());
+  db.close();
+}
+
+BOOST_AUTO_TEST_CASE(a_long_chain_of_callbacks_outlasts_the_store) {
+  int left = 100'000;
+  chain_writes(films.async(), left);
+  db.close();
+  BOOST_TEST(left == 0);
+  left = 100'000;
+  chain_writes(films.async(), left);
+  BOOST_TEST(left == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

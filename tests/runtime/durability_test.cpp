@@ -2,6 +2,7 @@
 
 #include "rig.hpp"
 
+#include <future>
 #include <set>
 
 namespace tablecast::testing {
@@ -146,6 +147,51 @@ BOOST_AUTO_TEST_CASE(a_restarted_actor_sees_the_writes_that_its_predecessor_left
   BOOST_TEST(in_flight.wait().error() == errc::ok);
   BOOST_TEST(fails_with(duplicate.wait(), errc::already_exists));
   BOOST_TEST(fails_with(films.get("p", "fatal"), errc::not_found));
+}
+
+BOOST_AUTO_TEST_CASE(a_table_whose_drop_may_have_happened_takes_no_more_writes) {
+  const store db = open();
+  const table films = db.create_table("films").value();
+  disk.die_after(1);
+  BOOST_TEST(fails_with(db.drop_table("films"), errc::outcome_unknown));
+  disk.revive(/*power_was_cut=*/false);
+  BOOST_TEST(fails_with(films.insert({"p", "r"}), errc::table_not_found));
+  BOOST_TEST(fails_with(db.create_table("films"), errc::io_error, "reopen"));
+  BOOST_TEST(open().ensure_table("films")->count().value() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_deadline_ends_a_call_that_is_only_polled) {
+  const table films = open().create_table("films").value();
+  disk.hold_syncs();
+  auto started = films.async().insert({"p", "r"}, 20ms);
+  BOOST_TEST(eventually([&] { return started.ready(); }));
+}
+
+BOOST_AUTO_TEST_CASE(an_update_keeps_its_deadline_while_callbacks_are_held_up) {
+  const store db = open();
+  const table films = db.create_table("films").value();
+  films.insert({"p", "r"}).value();
+  std::promise<void> released;
+  films.async().count().then([&](const auto& /*count*/) { released.get_future().wait(); });
+  disk.hold_syncs();
+  const error outcome = films.async().update("p", "r", [](entity&) {}, 20ms).wait().error();
+  BOOST_TEST((outcome == errc::outcome_unknown || outcome == errc::timed_out));
+  released.set_value();
+  disk.release_syncs();
+  db.close();
+}
+
+BOOST_AUTO_TEST_CASE(only_a_write_that_can_succeed_waits_for_a_new_shard) {
+  const store db = open();
+  const table books =
+      db.create_table("books", {.sharding = sharding::lookup, .shard_key = shard_key_rule::last(1)})
+          .value();
+  disk.hold_syncs();
+  BOOST_TEST(fails_with(books.erase("isbn-7", "r"), errc::not_found));
+  BOOST_TEST(fails_with(books.merge({"isbn-7", "r"}), errc::not_found));
+  BOOST_TEST(fails_with(books.insert({"isbn-7", "r"}, 20ms), errc::timed_out));
+  disk.release_syncs();
+  BOOST_TEST(books.insert({"isbn-7", "r"}).error() == errc::ok);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -31,8 +31,9 @@ class call : public std::enable_shared_from_this<call> {
 
   call(time_point due, std::shared_ptr<callback_thread> callbacks);
 
-  /// For a coroutine, which has no deadline of its own.
+  /// For a coroutine, which has no deadline unless it adopts one before it first suspends.
   call();
+  void adopt_deadline(time_point due);
 
   time_point due() const { return due_; }
 
@@ -44,7 +45,8 @@ class call : public std::enable_shared_from_this<call> {
   void rethrow_later(std::exception_ptr thrown);
   void expire();
 
-  bool has_ended() const;
+  /// Ends it first if its deadline has passed.
+  bool has_ended();
 
   /// Blocks until the end, and returns its error.
   error wait();
@@ -70,7 +72,7 @@ class call : public std::enable_shared_from_this<call> {
 
   void announce_end(std::unique_lock<std::mutex> lock);
 
-  const time_point due_;
+  time_point due_;
   const bool is_coroutine_ = false;
 
   mutable std::mutex mutex_;
@@ -80,6 +82,11 @@ class call : public std::enable_shared_from_this<call> {
   std::exception_ptr thrown_;
   std::shared_ptr<callback_thread> callbacks_;
   std::unique_ptr<continuation> next_;
+};
+
+/// A coroutine of ours awaits this to take the deadline of the call that it carries out.
+struct own_deadline {
+  call::time_point due;
 };
 
 template <class T>

@@ -5,9 +5,12 @@
 
 #include <concepts>
 #include <coroutine>
+#include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace tablecast {
@@ -25,7 +28,8 @@ namespace tablecast {
 /// While one runs, the others wait. A callback must not throw.
 ///
 /// A coroutine may also return `pending<T>`. It starts at once, ends with `co_return` of a
-/// `result<T>`, and turns a `tablecast::exception` into its error.
+/// `result<T>`, and turns a `tablecast::exception` into its error. Any other exception is thrown
+/// again by `wait` and `co_await`, and reaches a callback as `errc::outcome_unknown`.
 template <class T>
 class [[nodiscard]] pending {
  public:
@@ -50,7 +54,7 @@ class [[nodiscard]] pending {
   void then(Callback callback) {
     detail::call& waited = started();
     after(waited, [self = std::move(*this), callback = std::move(callback)]() mutable {
-      callback(self.wait());
+      callback(self.wait_without_throwing());
     });
   }
 
@@ -85,6 +89,16 @@ class [[nodiscard]] pending {
     return *call_;
   }
 
+  result<T> wait_without_throwing() {
+    try {
+      return wait();
+    } catch (const std::exception& thrown) {
+      return error(errc::outcome_unknown, std::string("the call threw: ") + thrown.what());
+    } catch (...) {
+      return error(errc::outcome_unknown, "the call threw");
+    }
+  }
+
   template <class Work>
   static void after(detail::call& waited, Work work) {
     struct holder : detail::continuation {
@@ -104,17 +118,36 @@ class pending<T>::promise_type {
  public:
   pending get_return_object() { return pending(call_); }
   std::suspend_never initial_suspend() noexcept { return {}; }
-  std::suspend_never final_suspend() noexcept { return {}; }
-  void return_value(result<T> outcome) { call_->finish(std::move(outcome)); }
+  void return_value(result<T> outcome) { outcome_.emplace(std::move(outcome)); }
 
   void unhandled_exception() {
     try {
       throw;
     } catch (const exception& thrown) {
-      call_->fail(thrown.error());
+      outcome_.emplace(thrown.error());
     } catch (...) {
-      call_->rethrow_later(std::current_exception());
+      thrown_ = std::current_exception();
     }
+  }
+
+  /// The frame goes before the result arrives. Its handles could otherwise keep the store open
+  /// after the caller has let go of its own.
+  struct final_step : std::suspend_always {
+    void await_suspend(std::coroutine_handle<promise_type> frame) const noexcept {
+      promise_type ended = std::move(frame.promise());
+      frame.destroy();
+      if (ended.outcome_) {
+        ended.call_->finish(std::move(*ended.outcome_));
+      } else {
+        ended.call_->rethrow_later(std::move(ended.thrown_));
+      }
+    }
+  };
+  final_step final_suspend() noexcept { return {}; }
+
+  std::suspend_never await_transform(detail::own_deadline adopted) {
+    call_->adopt_deadline(adopted.due);
+    return {};
   }
 
   template <class Awaitable>
@@ -130,6 +163,8 @@ class pending<T>::promise_type {
 
  private:
   std::shared_ptr<detail::call_returning<T>> call_ = std::make_shared<detail::call_returning<T>>();
+  std::optional<result<T>> outcome_;
+  std::exception_ptr thrown_;
 };
 
 namespace detail {

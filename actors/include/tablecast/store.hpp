@@ -16,6 +16,9 @@
 
 namespace tablecast {
 
+// Default arguments of aggregate types are spelt `type()` in every call that can be awaited: inside
+// a `co_await`, g++ 12 destroys the members of a braced one twice.
+
 /// The calls on a store. `Reply` is `result` for `store`, whose calls block, and `pending` for
 /// `async_store`. A handle is cheap to copy, and any thread may use it.
 ///
@@ -27,11 +30,11 @@ class basic_store {
   explicit basic_store(std::shared_ptr<detail::engine> engine) : engine_(std::move(engine)) {}
 
   /// Fails with `errc::table_exists`.
-  Reply<table> create_table(std::string_view name, const table_options& layout = {},
+  Reply<table> create_table(std::string_view name, const table_options& layout = table_options(),
                             deadline due = {}) const;
 
   /// Creates the table unless it exists, in which case `layout` is ignored.
-  Reply<table> ensure_table(std::string_view name, const table_options& layout = {},
+  Reply<table> ensure_table(std::string_view name, const table_options& layout = table_options(),
                             deadline due = {}) const;
 
   /// Fails with `errc::table_not_found`.

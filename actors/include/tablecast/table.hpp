@@ -109,7 +109,8 @@ class basic_table {
 
   /// One page of the entities that match, in key order.
   template <class T = entity>
-  Reply<page<T>> query_page(const filter& where = {}, const query_options& options = {},
+  Reply<page<T>> query_page(const filter& where = {},
+                            const query_options& options = query_options(),
                             deadline due = {}) const {
     query_options asked = options;
     if (detail::has_kind<T> && !asked.select.empty()) asked.select.emplace_back(kind_property);
