@@ -19,10 +19,8 @@ range_copy::range_copy(range_span span, pool_ptr source, pool_ptr target,
       target_(std::move(target)),
       log_(std::move(log)),
       check_wanted_(std::move(check_wanted)),
-      replayed_(log_, datetime()) {
-  // Only now is it certain that nothing after this position has been trimmed.
-  replayed_.advance_to(log_->resolved());
-}
+      // Older entries may be an earlier move's, and lack the unlogged writes that came after them.
+      replayed_(log_, source_->clock().last()) {}
 
 // Each piece is read afresh, since replaying the log mends whatever changes meanwhile. One long
 // scan would pin the source's write buffers and files for the whole move.

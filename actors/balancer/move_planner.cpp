@@ -109,31 +109,43 @@ std::set<pool_id> move_planner::relieve_busy_pools(const std::set<pool_id>& were
 bool move_planner::relieve(pool_state& busy) {
   // A pool with a longer queue is short of something, whatever its rate.
   constexpr std::uint64_t long_queue_bytes = 1 << 20;
-  const auto is_idle = [&](const auto& each) {
-    const pool_state& pool = each.second;
-    return pool.is_measured && has_room(pool, busy.ranges.front()) &&
-           pool.queued_bytes <= std::max(busy.queued_bytes, long_queue_bytes);
+  const auto idlest_that = [&](auto suits) -> pool_state* {
+    const auto can_help = [&](const auto& each) {
+      const pool_state& pool = each.second;
+      return pool.is_measured && suits(pool) &&
+             pool.queued_bytes <= std::max(busy.queued_bytes, long_queue_bytes);
+    };
+    auto* found = best_of(pools_, can_help, [](const auto& each) { return each.second.load; });
+    return found == nullptr ? nullptr : &found->second;
   };
-  auto* idlest = best_of(pools_, is_idle, [](const auto& each) { return each.second.load; });
+  const pool_state* idlest =
+      idlest_that([](const pool_state& each) { return each.report->is_open; });
   if (idlest == nullptr) return false;
-  pool_state& target = idlest->second;
 
   // Half of the gap would level the two. Much more would only swap their places, and much less is
   // not worth a move.
-  const double gap = busy.load - target.load;
-  const double least = std::min(gap / 20, busy.load / static_cast<double>(busy.ranges.size()) / 2);
-  const auto helps = [&](std::size_t i) {
-    const range_standing& range = standings_[i];
-    return can_move(i) && !range.is_resting && has_room(target, i) && range.load > least &&
-           range.load < 0.75 * gap;
+  const auto helps = [&](std::size_t range, const pool_state& target) {
+    const double gap = busy.load - target.load;
+    const double least =
+        std::min(gap / 20, busy.load / static_cast<double>(busy.ranges.size()) / 2);
+    return standings_[range].load > least && standings_[range].load < 0.75 * gap;
   };
-  const std::size_t* chosen = best_of(
-      busy.ranges, helps, [&](std::size_t i) { return std::abs(standings_[i].load - (gap / 2)); });
-  if (chosen == nullptr) return false;
-  move(*chosen, target,
-       fmt::format("{} has a load of {:.0f} a second, and {} of {:.0f}", busy.report->name,
-                   busy.load, target.report->name, target.load));
-  return true;
+  std::vector<std::size_t> best_first = busy.ranges;
+  std::erase_if(best_first, [&](std::size_t i) {
+    return !can_move(i) || standings_[i].is_resting || !helps(i, *idlest);
+  });
+  std::ranges::stable_sort(best_first, {}, [&](std::size_t i) {
+    return std::abs(standings_[i].load - ((busy.load - idlest->load) / 2));
+  });
+  for (const std::size_t range : best_first) {
+    pool_state* target = idlest_that([&](const pool_state& each) { return has_room(each, range); });
+    if (target == nullptr || !helps(range, *target)) continue;
+    move(range, *target,
+         fmt::format("{} has a load of {:.0f} a second, and {} of {:.0f}", busy.report->name,
+                     busy.load, target->report->name, target->load));
+    return true;
+  }
+  return false;
 }
 
 void move_planner::spread_hashed_tables() {

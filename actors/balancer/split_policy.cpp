@@ -32,8 +32,21 @@ std::optional<std::string> balancing_key(const sample& sorted) {
 finding sequential(const range_report& range, const std::string& key, double rate) {
   return {advice_kind::sequential_keys, range.span.shard.table,
           fmt::format("{:.0f} operations a second follow keys in sequence, now near {}, so a split "
-                      "would not spread them; hash sharding would",
-                      rate, excerpt(key))};
+                      "would not spread them; {} would",
+                      rate, excerpt(key),
+                      range.is_hashed ? "more shards or finer shard keys" : "hash sharding")};
+}
+
+std::optional<decision> isolate(const range_report& range, const std::string& key, double rate,
+                                std::vector<finding>& findings) {
+  const std::string heat =
+      fmt::format("partition {} takes {:.0f} operations a second", excerpt(key), rate);
+  findings.push_back({advice_kind::hot_partition, range.span.shard.table,
+                      heat + ", and cannot be divided; spread it over several PartitionKeys"});
+  decision split{event_kind::split, range.span, heat};
+  if (key > range.span.start) split.cuts.push_back(key);
+  if (next_partition(key) < range.span.end) split.cuts.push_back(next_partition(key));
+  return split.cuts.empty() ? std::nullopt : std::optional(split);
 }
 
 }  // namespace
@@ -57,18 +70,20 @@ std::optional<decision> split_policy::review_load(const range_report& range, hea
   sample keys = rate > limit ? range.load->keys : sample();
   std::erase_if(keys, [&](const std::string& key) { return !range.span.contains(key); });
   std::ranges::sort(keys);
-  const sample earlier = std::exchange(history.keys, keys);
-  const bool stays_hot = !earlier.empty() && !keys.empty();
-  const bool drifts = stays_hot && has_drifted(earlier, keys);
-  history.drifting_intervals = drifts ? history.drifting_intervals + 1 : 0;
-  if (history.drifting_intervals >= 2) {
-    last_edges_[range.span.shard] = median_of(earlier);
+  const heat_history earlier =
+      std::exchange(history, {keys, range.first_partition, range.last_partition});
+  if (earlier.keys.empty() || keys.empty()) return std::nullopt;
+
+  const bool drifts = has_drifted(earlier.keys, keys);
+  if (drifts) history.drifting_intervals = earlier.drifting_intervals + 1;
+  if (follows_an_edge(range.span.shard, earlier, keys) || history.drifting_intervals >= 2) {
     findings.push_back(sequential(range, median_of(keys), rate));
+    return std::nullopt;
   }
-  if (!stays_hot || drifts) return std::nullopt;
+  if (drifts) return std::nullopt;
 
   keys.clear();
-  std::ranges::merge(earlier, history.keys, std::back_inserter(keys));
+  std::ranges::merge(earlier.keys, history.keys, std::back_inserter(keys));
   const std::string& median = median_of(keys);
   const double share = static_cast<double>(std::ranges::equal_range(keys, median).size()) /
                        static_cast<double>(keys.size());
@@ -82,25 +97,19 @@ std::optional<decision> split_policy::review_load(const range_report& range, hea
                   {*cut}};
 }
 
-std::optional<decision> split_policy::isolate(const range_report& range, const std::string& key,
-                                              double rate, std::vector<finding>& findings) {
-  const bool is_last = key == range.last_partition;
-  const bool is_first = key == range.first_partition;
-  if (is_last || is_first) {
-    const std::string& edge = last_edges_.try_emplace(range.span.shard, key).first->second;
-    if ((is_last && key > edge) || (is_first && key < edge)) {
-      findings.push_back(sequential(range, key, rate));
-      return std::nullopt;
-    }
-  }
-  const std::string heat =
-      fmt::format("partition {} takes {:.0f} operations a second", excerpt(key), rate);
-  findings.push_back({advice_kind::hot_partition, range.span.shard.table,
-                      heat + ", and cannot be divided; spread it over several PartitionKeys"});
-  decision split{event_kind::split, range.span, heat};
-  if (key > range.span.start) split.cuts.push_back(key);
-  if (next_partition(key) < range.span.end) split.cuts.push_back(next_partition(key));
-  return split.cuts.empty() ? std::nullopt : std::optional(split);
+bool split_policy::follows_an_edge(shard_ref shard, const heat_history& earlier,
+                                   const sample& keys) {
+  const std::size_t strays = keys.size() / 5;
+  const bool is_at_end = earlier.last_partition && keys[strays] >= *earlier.last_partition;
+  const bool is_at_start =
+      earlier.first_partition && keys[keys.size() - 1 - strays] <= *earlier.first_partition;
+  if (!is_at_end && !is_at_start) return false;
+
+  const std::string& now = median_of(keys);
+  std::string& origin = origins_.try_emplace(shard, median_of(earlier.keys)).first->second;
+  if ((is_at_end && now > origin) || (is_at_start && now < origin)) return true;
+  origin = now;
+  return false;
 }
 
 }  // namespace tablecast

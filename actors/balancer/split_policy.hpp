@@ -16,6 +16,10 @@ struct heat_history {
   /// The last interval's sample, sorted. Empty unless the range was hot in it.
   std::vector<std::string> keys;
 
+  /// The edges of the shard's data at the end of the last interval, if they were looked up.
+  std::optional<std::string> first_partition;
+  std::optional<std::string> last_partition;
+
   /// For how many intervals in a row the load has moved on from where it was.
   int drifting_intervals = 0;
 };
@@ -32,14 +36,14 @@ class split_policy {
  private:
   std::optional<decision> review_load(const range_report& range, heat_history& history,
                                       std::vector<finding>& findings);
-  std::optional<decision> isolate(const range_report& range, const std::string& key, double rate,
-                                  std::vector<finding>& findings);
+  bool follows_an_edge(shard_ref shard, const heat_history& earlier,
+                       const std::vector<std::string>& keys);
 
   const balancing_options& rules_;
 
-  /// For each shard, where its load last stood at the edge of its data. A hot partition that is the
-  /// new edge beyond that is the next of a sequence, however slowly that advances.
-  std::map<shard_ref, std::string> last_edges_;
+  /// For each shard, where its load stood when it reached an edge of the data. Load that is at the
+  /// edge and beyond that is a sequence, however slowly it advances.
+  std::map<shard_ref, std::string> origins_;
 };
 
 }  // namespace tablecast
