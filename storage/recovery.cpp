@@ -38,7 +38,10 @@ void check_coverage(const table_record& table, const std::vector<hosted_range>& 
                     excerpt(next.partition_key), next.shard.shard, table.name));
   };
   for (const hosted_range& range : ranges) {
-    if (range.span().first() != next) throw damage();
+    if (range.span().first() != next) {
+      next = std::min(next, range.span().first());
+      throw damage();
+    }
     next.partition_key = range.span().end;
     if (next.partition_key != end_of_keys) continue;
     next.partition_key.clear();

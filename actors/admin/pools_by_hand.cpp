@@ -74,7 +74,8 @@ void drain_pool(node& store, std::string_view name, bool drained) {
 }
 
 void remove_pool(node& store, std::string_view name) {
-  store.reservations.wait_for_earlier(region::everything());
+  // A move that began before the drain may not have written to the pool yet.
+  auto no_moves = store.reservations.reserve(region::everything());
   const std::lock_guard lock(store.definitions);
   const pool_record pool = store.pools.record(name);
   if (!pool.is_drained || !store.pools.at(pool.id)->is_empty()) {
@@ -82,6 +83,7 @@ void remove_pool(node& store, std::string_view name) {
                                               "consumed, before it is removed",
                                               pool.settings.name));
   }
+  no_moves.reset();  // Those who wait behind it may refer to the pool.
   store.pools.remove(pool);
 }
 

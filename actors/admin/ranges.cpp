@@ -44,7 +44,10 @@ std::optional<claim> claim_span(node& store, const range_span& span, patience wh
 
 bool may_hold(const node& store, const table_record& table, const range_span& span, pool_id home) {
   const auto pin = store.lookups.pool_for(table, span);
-  return pin ? *pin == home : store.pools.record(home).is_open();
+  if (pin) return *pin == home;
+  // A caller that has no claim may be looking at a pool that has since been removed.
+  const auto pool = detail::capture<pool_record>([&] { return store.pools.record(home); });
+  return pool && pool->is_open();
 }
 
 void split_range(node& store, const claim& held, const std::vector<std::string>& cuts,

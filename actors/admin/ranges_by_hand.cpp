@@ -1,3 +1,5 @@
+#include <tablecast/limits.hpp>
+
 #include "admin/by_hand.hpp"
 #include "admin/ranges.hpp"
 #include "sharding.hpp"
@@ -17,11 +19,19 @@ constexpr const char* reason = "by hand";
   throw exception(errc::invalid_argument, std::move(problem));
 }
 
+/// A range may start at a key that no entity can have: one with banned characters, or one that is
+/// a character longer than the longest.
+void check_boundary(std::string_view key) {
+  constexpr std::size_t character_units_max = 2;
+  const auto units = utf16_length(key);
+  if (!units || *units > limits::key_units_max + character_units_max) {
+    check_key(partition_key_name, key).value();
+  }
+}
+
 shard_ref shard_meant(const node& store, std::string_view name, const range_key& key) {
   const auto table = store.map.table(name);
-  // A range may start at a key that no entity can have, so the banned characters are allowed.
-  const auto legal = check_key(partition_key_name, key.partition_key);
-  if (legal.error() == errc::key_too_long || !utf16_length(key.partition_key)) legal.value();
+  check_boundary(key.partition_key);
 
   if (key.shard >= table->shards) {
     refuse(fmt::format("table {} has no shard {}", table->name, *key.shard));

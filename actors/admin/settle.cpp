@@ -38,17 +38,27 @@ class refuge_chooser {
   std::map<pool_id, double> burdens_;
 };
 
+/// The table's ranges and their pools. Keeping the ranges themselves while waiting for a claim
+/// could deadlock with the removal of a pool, which waits for all that refer to it.
+std::vector<std::pair<range_span, pool_id>> placement_of(const node& store, table_id table) {
+  std::vector<std::pair<range_span, pool_id>> placement;
+  for (const auto& range : store.map.ranges_in(region::of_table(table))) {
+    placement.emplace_back(range->span(), range->home->id());
+  }
+  return placement;
+}
+
 /// These two return whether they found anything to do.
 bool cut_at_boundaries(node& store, const table_record& table) {
   const std::vector<std::string> needed = store.lookups.boundaries(table);
   if (needed.empty()) return false;
   bool found = false;
-  for (const auto& range : store.map.ranges_in(region::of_table(table.id))) {
-    const std::vector cuts(std::ranges::upper_bound(needed, range->span().start),
-                           std::ranges::lower_bound(needed, range->span().end));
+  for (const auto& [span, home] : placement_of(store, table.id)) {
+    const std::vector cuts(std::ranges::upper_bound(needed, span.start),
+                           std::ranges::lower_bound(needed, span.end));
     if (cuts.empty()) continue;
     found = true;
-    const auto held = claim_span(store, range->span(), patience::wait);
+    const auto held = claim_span(store, span, patience::wait);
     if (!held || held->ranges.size() != 1) continue;
     split_range(store, *held, cuts, /*are_fixed=*/false, "lookup map " + table.lookup_map);
   }
@@ -57,10 +67,10 @@ bool cut_at_boundaries(node& store, const table_record& table) {
 
 bool move_misplaced(node& store, const table_record& table, refuge_chooser& refuges) {
   bool found = false;
-  for (const auto& range : store.map.ranges_in(region::of_table(table.id))) {
-    if (may_hold(store, table, range->span(), range->home->id())) continue;
+  for (const auto& [span, home] : placement_of(store, table.id)) {
+    if (may_hold(store, table, span, home)) continue;
     found = true;
-    auto held = claim_span(store, range->span(), patience::wait);
+    auto held = claim_span(store, span, patience::wait);
     if (!held || held->ranges.size() != 1) continue;
     hosted_range& moved = held->ranges.front();
     if (may_hold(store, *held->table, moved.span(), moved.home->id())) continue;

@@ -14,7 +14,6 @@ node::node(const std::filesystem::path& path, const options& settings, std::size
       lookups(catalog),
       events(catalog),
       supervisor(map, threads) {
-  directory.mark_created();
   const std::vector<pool_ptr> all = pools.all();
   recover_moves(all);
 
@@ -27,6 +26,8 @@ node::node(const std::filesystem::path& path, const options& settings, std::size
   });
 
   auto ranges = load_ranges(all, tables);
+  pools.store_options();
+  directory.mark_created();
   for (const table_record& record : tables) {
     const auto table = std::make_shared<served_table>(record, context.clock);
     table->log->trim(all);

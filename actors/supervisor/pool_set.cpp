@@ -29,7 +29,6 @@ pool_set::pool_set(const store_directory& directory, catalog& records, pool_cont
     : store_path_(directory.path()), catalog_(records), context_(context) {
   std::vector<pool_options> missing = wanted;
   std::vector<pool_record> stored = catalog_.pools();
-  std::vector<pool_record> changed;
   for (pool_record& record : stored) {
     const auto given = std::ranges::find_if(missing, [&](const pool_options& each) {
       return is_same_name(each.name, record.settings.name);
@@ -37,7 +36,7 @@ pool_set::pool_set(const store_directory& directory, catalog& records, pool_cont
     if (given == missing.end()) continue;
     if (given->directory.empty()) given->directory = record.settings.directory;
     given->name = record.settings.name;
-    if (std::exchange(record.settings, *given) != *given) changed.push_back(record);
+    if (std::exchange(record.settings, *given) != *given) changed_.push_back(record.id);
     missing.erase(given);
   }
   if (stored.empty() && missing.empty()) missing.push_back({"default"});
@@ -47,9 +46,13 @@ pool_set::pool_set(const store_directory& directory, catalog& records, pool_cont
   }
 
   for (const pool_record& record : stored) open(record);
-  for (const pool_record& record : changed) catalog_.put(this->record(record.id));
-  for (const pool_options& settings : missing) add(settings);
+  missing_ = std::move(missing);
   share_write_buffers();
+}
+
+void pool_set::store_options() {
+  for (const pool_id id : std::exchange(changed_, {})) catalog_.put(record(id));
+  for (const pool_options& settings : std::exchange(missing_, {})) add(settings);
 }
 
 void pool_set::open(pool_record record) {
@@ -96,7 +99,17 @@ void pool_set::add(const pool_options& settings) {
   const pool_record record{catalog_.new_id(), settings,
                            std::uniform_int_distribution<std::uint64_t>()(entropy)};
   catalog_.put(record);
-  open(record);
+  try {
+    open(record);
+  } catch (const std::exception&) {
+    // What it left would keep the next try from using the directory.
+    const std::vector<pool_record> kept = catalog_.pools();
+    if (std::ranges::count(kept, record.id, &pool_record::id) == 0) {
+      std::ignore =
+          detail::capture<void>([&] { database::destroy(directory, context_.resources); });
+    }
+    throw;
+  }
   share_write_buffers();
 }
 
@@ -166,7 +179,9 @@ std::uint64_t pool_set::capacity(const pool_record& pool) const {
   if (pool.settings.capacity > 0) return pool.settings.capacity;
   std::error_code failure;
   const auto disk = std::filesystem::space(directory_of(pool.settings), failure);
-  return at(pool.id)->data().stored_bytes(column::rows, region::everything().keys()) +
+  const auto home = detail::capture<pool_ptr>([&] { return at(pool.id); });
+  if (!home) return 0;
+  return (*home)->data().stored_bytes(column::rows, region::everything().keys()) +
          (failure ? 0 : disk.available);
 }
 

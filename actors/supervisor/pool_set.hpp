@@ -17,9 +17,13 @@ namespace tablecast {
 /// Failures are exceptions.
 class pool_set {
  public:
-  /// Opens the pools in the catalog, and makes them agree with `wanted`.
+  /// Opens the pools in the catalog, with the settings in `wanted`.
   pool_set(const store_directory& directory, catalog& records, pool_context& context,
            const std::vector<pool_options>& wanted);
+
+  /// Stores those settings, and adds the wanted pools that are missing. Call it once the pools are
+  /// known to fit together, so that a wrong directory is not remembered.
+  void store_options();
 
   /// In the order in which they were added.
   std::vector<pool_ptr> all() const;
@@ -59,6 +63,10 @@ class pool_set {
   const std::filesystem::path store_path_;
   catalog& catalog_;
   pool_context& context_;
+
+  // What is left for `store_options`.
+  std::vector<pool_id> changed_;
+  std::vector<pool_options> missing_;
 
   mutable std::mutex mutex_;
   std::map<pool_id, member> members_;
