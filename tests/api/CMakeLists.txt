@@ -1,1 +1,2 @@
-tablecast_add_test(api SOURCES async_test.cpp mapping_test.cpp query_test.cpp write_test.cpp)
+tablecast_add_test(api SOURCES
+  admin_test.cpp async_test.cpp mapping_test.cpp query_test.cpp sharding_test.cpp write_test.cpp)

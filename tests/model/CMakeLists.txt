@@ -1,1 +1,2 @@
-tablecast_add_test(model SOURCES generators.cpp history.cpp model_test.cpp races.cpp)
+tablecast_add_test(model SOURCES
+  generators.cpp history.cpp model_test.cpp races.cpp reshaping.cpp sharding_test.cpp)

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <vector>
 
 namespace rocksdb {
 class Env;
@@ -29,11 +30,17 @@ class faulty_disk {
   void release_syncs();
   bool is_holding_a_sync() const;
 
+  /// Lets one held sync go on, and goes on holding the others.
+  void release_one_sync();
+
   /// Lets this many more appends to logs and syncs of them succeed. After those, nothing reaches
   /// any file, as if the process had died.
   void die_after(std::size_t steps);
   void die();
   bool is_dead() const;
+
+  /// Makes it fail to create any file whose path holds `part`, until `revive`.
+  void refuse_files(std::string part);
 
   /// Makes a dead disk work again. With `power_was_cut`, logs lose all that was not synced.
   void revive(bool power_was_cut);
@@ -42,6 +49,13 @@ class faulty_disk {
 
  private:
   std::shared_ptr<state> state_;
+};
+
+/// What is in the pools' databases, whether or not a range serves it.
+struct stored_state {
+  std::vector<entity_key> rows;  ///< In order. A row that two pools have is here twice.
+  std::size_t move_records = 0;
+  std::size_t log_entries = 0;
 };
 
 /// A store on a faulty disk, with a clock that tests can set back or make throw.
@@ -56,6 +70,8 @@ class rig {
   /// Ends the store as the death of its process would.
   void crash(bool power_was_cut);
 
+  stored_state look_into_pools() const;
+
   scratch_directory directory;
   faulty_disk disk;
   options settings;
@@ -63,7 +79,7 @@ class rig {
   std::atomic<bool> clock_throws_once = false;
 
  private:
-  std::optional<store> open_;
+  std::shared_ptr<detail::engine> open_;
 };
 
 /// An entity whose one property holds about this many bytes.
