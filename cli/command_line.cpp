@@ -1,93 +1,25 @@
-// The only file that includes CLI11, which is slow to compile.
+// The only source file that includes CLI11, which is slow to compile.
 
 #include "command_line.hpp"
 
 #include "console.hpp"
+#include "parsing/arguments.hpp"
+#include "parsing/layout_commands.hpp"
 
-#include <CLI/CLI.hpp>
-
-#include <charconv>
-#include <map>
-#include <memory>
 #include <span>
 #include <string_view>
 
 namespace tablecast::cli {
 namespace {
 
-/// A command's parser, and the arguments that it fills.
-template <class Args>
-struct command {
-  CLI::App& parser;
-  Args& args;
-};
-
-template <class Args>
-command<Args> add_command(CLI::App& parent, invocation& chosen, const std::string& name,
-                          const std::string& summary, const std::string& example) {
-  const auto args = std::make_shared<Args>();
-  CLI::App& parser = *parent.add_subcommand(name, summary);
-  parser.footer("Example:\n  tablecast --store db " + example);
-  parser.callback(
-      [&chosen, args] { chosen.command = [args](const context& shared) { run(shared, *args); }; });
-  return {parser, *args};
-}
-
-void add_required(CLI::App& parser, const std::string& name, std::string& target,
-                  const std::string& help) {
-  parser.add_option(name, target, help)->required()->type_name("");
-}
-
-/// CLI11's own support for optionals would take an empty argument for an absent one.
-CLI::Option* add_optional(CLI::App& parser, const std::string& name,
-                          std::optional<std::string>& target, const std::string& help) {
-  return parser.add_option_function<std::string>(
-      name, [&target](const std::string& given) { target = given; }, help);
-}
-
-/// CLI11's own conversion would wrap -1 around, and read 010 as octal.
-CLI::Option* add_count(CLI::App& parser, const std::string& name,
-                       std::optional<std::uint64_t>& target, const std::string& help) {
-  const auto convert = [&target, name](const std::string& given) {
-    const char* last = given.data() + given.size();
-    const auto [end, failure] = std::from_chars(given.data(), last, target.emplace());
-    if (failure != std::errc() || end != last) {
-      throw CLI::ValidationError(name, "'" + given + "' is not a whole number from 0 up");
-    }
-  };
-  return parser.add_option_function<std::string>(name, convert, help)->type_name("N");
-}
-
-CLI::Option* add_list(CLI::App& parser, const std::string& name, std::vector<std::string>& target,
-                      const std::string& help) {
-  return parser.add_option(name, target, help)->delimiter(',')->allow_extra_args(false);
-}
-
-void add_format(CLI::App& parser, listing_format& target) {
-  static const std::map<std::string, listing_format> formats{{"table", listing_format::table},
-                                                             {"jsonl", listing_format::jsonl},
-                                                             {"csv", listing_format::csv}};
-  const auto convert = [&target](const std::string& given) {
-    if (!formats.contains(given)) {
-      throw CLI::ValidationError("--format", "'" + given + "' is not table, jsonl or csv");
-    }
-    target = formats.at(given);
-  };
-  parser.add_option_function<std::string>("--format", convert, "table, jsonl or csv")
-      ->type_name("FORMAT");
-}
-
 void add_table_commands(CLI::App& app, invocation& chosen) {
-  CLI::App& group = *app.add_subcommand("table", "Create, list and drop tables");
-  group.require_subcommand(0, 1);
+  CLI::App& group = add_group(app, "table", "Create, list and drop tables");
 
   const auto create = add_command<table_create_args>(
       group, chosen, "create", "Create a table, and the store if it is missing",
       "table create films --split-at 2000,2010");
   add_required(create.parser, "NAME", create.args.name, "3 to 63 letters and digits");
-  add_list(create.parser, "--split-at", create.args.split_points,
-           "PartitionKeys at which a new range starts")
-      ->type_name("PK,PK");
+  add_layout(create.parser, create.args.layout);
 
   const auto list =
       add_command<table_list_args>(group, chosen, "list", "List the tables", "table list");
@@ -204,6 +136,10 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_delete(app, chosen);
   add_query(app, chosen);
   add_import(app, chosen);
+  add_range_commands(app, chosen);
+  add_pool_commands(app, chosen);
+  add_map_commands(app, chosen);
+  add_status(app, chosen);
 
   refuse_swallowed_argument({argv, static_cast<std::size_t>(argc)});
   try {

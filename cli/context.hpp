@@ -17,13 +17,22 @@ class context {
   explicit context(global_args globals) : globals_(std::move(globals)) {}
 
   /// These two never create a store.
-  store open_store() const { return open(false); }
+  store open_store() const { return open({}); }
   table open_table(std::string_view name) const { return open_store().open_table(name).value(); }
 
-  store ensure_store() const { return open(true); }
+  store ensure_store() const { return open({.may_create = true}); }
+
+  /// For a command that puts the store under load. Under the others the supervisor changes
+  /// nothing, so that the ranges which one lists are those that the next finds.
+  store ensure_balanced_store() const { return open({.may_create = true, .may_balance = true}); }
 
  private:
-  store open(bool may_create) const;
+  struct permissions {
+    bool may_create = false;
+    bool may_balance = false;
+  };
+
+  store open(permissions given) const;
 
   global_args globals_;
 };

@@ -6,6 +6,8 @@
 #include "formats/listing_format.hpp"
 #include "import/key_rules.hpp"
 
+#include <tablecast/layout.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,7 +24,7 @@ struct global_args {
 
 struct table_create_args {
   std::string name;
-  std::vector<std::string> split_points;
+  table_options layout;
 };
 void run(const context& shared, const table_create_args& args);
 
@@ -77,5 +79,93 @@ struct import_args {
   key_rules keys;
 };
 void run(const context& shared, const import_args& args);
+
+struct range_list_args {
+  std::string table;
+  std::optional<std::uint32_t> shard;
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const range_list_args& args);
+
+struct range_args {
+  std::string table;
+  range_key key{""};
+};
+
+struct range_split_args : range_args {};
+void run(const context& shared, const range_split_args& args);
+
+struct range_merge_args : range_args {};
+void run(const context& shared, const range_merge_args& args);
+
+struct range_move_args : range_args {
+  std::string pool;
+};
+void run(const context& shared, const range_move_args& args);
+
+struct pool_add_args {
+  pool_options settings;
+  bool no_rebalance = false;
+};
+void run(const context& shared, const pool_add_args& args);
+
+struct pool_list_args {
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const pool_list_args& args);
+
+struct pool_drain_args {
+  std::string name;
+  bool undo = false;
+};
+void run(const context& shared, const pool_drain_args& args);
+
+struct pool_reserve_args {
+  std::string name;
+  bool undo = false;
+};
+void run(const context& shared, const pool_reserve_args& args);
+
+struct pool_remove_args {
+  std::string name;
+};
+void run(const context& shared, const pool_remove_args& args);
+
+struct pool_rebalance_args {};
+void run(const context& shared, const pool_rebalance_args& args);
+
+struct map_list_args {
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const map_list_args& args);
+
+struct map_show_args {
+  std::string map;
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const map_show_args& args);
+
+struct map_edit_args {
+  std::string map;
+  std::vector<std::string> shard_keys;
+
+  /// Empty removes their entries.
+  std::string pool;
+};
+void run(const context& shared, const map_edit_args& args);
+
+struct map_default_args {
+  std::string map;
+
+  /// Empty removes the default.
+  std::string pool;
+};
+void run(const context& shared, const map_default_args& args);
+
+struct status_args {
+  std::uint64_t events = 10;
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const status_args& args);
 
 }  // namespace tablecast::cli

@@ -28,7 +28,7 @@ void report_rejection(const rejection& refused, const key_rules& keys) {
 void run(const context& shared, const import_args& args) {
   // The file comes first, so that a wrong name creates no store.
   json_source source(args.file);
-  const table target = shared.ensure_store().ensure_table(args.table).value();
+  const table target = shared.ensure_balanced_store().ensure_table(args.table).value();
 
   entity_builder builder(args.keys, [](const std::string& note) { report("note: " + note); });
   bulk_writer writer(target,

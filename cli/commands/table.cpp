@@ -5,7 +5,7 @@
 namespace tablecast::cli {
 
 void run(const context& shared, const table_create_args& args) {
-  shared.ensure_store().create_table(args.name, {.split_points = args.split_points}).value();
+  shared.ensure_store().create_table(args.name, args.layout).value();
 }
 
 void run(const context& shared, const table_list_args& args) {

@@ -23,9 +23,9 @@ bool is_literal(const value& held) {
 }
 
 void write_field(json_writer& out, const field& written) {
-  const auto& [name, held] = written;
+  const auto& [name, held, keeps_type] = written;
   const bool is_plain = held.is_null() || is_literal(held) || held.type() == value_type::string;
-  if (!is_plain && name != timestamp_name) {
+  if (keeps_type && !is_plain && name != timestamp_name) {
     write_string(out, name + std::string(json_type_suffix));
     write_string(out, fmt::format("Edm.{}", to_string(held.type())));
   }
@@ -33,7 +33,7 @@ void write_field(json_writer& out, const field& written) {
   const std::string text = to_text(held);
   if (held.is_null()) {
     out.Null();
-  } else if (is_literal(held)) {
+  } else if (is_literal(held) || (!keeps_type && held.type() == value_type::int64)) {
     out.RawValue(text.data(), text.size(), rapidjson::kNumberType);
   } else {
     write_string(out, text);

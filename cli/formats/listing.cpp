@@ -42,12 +42,13 @@ void listing::finish() {
 
 std::vector<value> listing::arrange(const row& fields) const {
   std::vector<value> cells(columns_.size());
-  for (const auto& [name, held] : fields) {
-    const auto index = column_index_.find(name);
+  for (const field& each : fields) {
+    const auto index = column_index_.find(each.name);
     if (index == column_index_.end()) {
-      throw std::runtime_error("the column '" + name + "' appeared after the header was written");
+      throw std::runtime_error("the column '" + each.name +
+                               "' appeared after the header was written");
     }
-    cells[index->second] = held;
+    cells[index->second] = each.value;
   }
   return cells;
 }

@@ -18,6 +18,9 @@ inline constexpr const char* timestamp_name = "Timestamp";
 struct field {
   std::string name;
   tablecast::value value;
+
+  /// False in a report, whose JSON is not read back as an entity and so has plain numbers.
+  bool keeps_type = true;
 };
 
 /// What every format reads and writes: values in order, each with a name of its own.

@@ -60,7 +60,7 @@ result<entity> entity_builder::build(row fields, std::uint64_t number) {
 
   entity built = rules_.escape ? entity(escape_key(*partition_key), escape_key(*row_key))
                                : entity(*partition_key, *row_key);
-  for (auto& [name, held] : fields) {
+  for (auto& [name, held, keeps_type] : fields) {
     if (name == timestamp_name) {
       note("the column Timestamp is left out, since the store sets its own");
     } else if (name == partition_key_name || name == row_key_name) {

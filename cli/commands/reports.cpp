@@ -1,0 +1,162 @@
+// The commands that show ranges, pools, lookup maps and events.
+
+#include "commands/commands.hpp"
+#include "console.hpp"
+#include "context.hpp"
+#include "formats/listing.hpp"
+#include "formats/shard_key_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace tablecast::cli {
+namespace {
+
+struct section {
+  std::string name;
+  std::vector<column> columns;
+
+  /// Each has a value for every column.
+  std::vector<std::vector<value>> lines{};
+};
+
+value figure(std::uint64_t count) { return static_cast<std::int64_t>(count); }
+
+value unless_empty(const std::string& text) { return text.empty() ? value() : text; }
+
+void add_lines(listing& out, const section& shown, const row& leading = {}) {
+  for (const std::vector<value>& line : shown.lines) {
+    row fields = leading;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      fields.push_back({.name = shown.columns[i].name, .value = line[i], .keeps_type = false});
+    }
+    out.add(fields);
+  }
+}
+
+void print_section(const section& shown, listing_format format) {
+  listing out(format, shown.columns);
+  add_lines(out, shown);
+  out.finish();
+}
+
+void print_under_headings(const std::vector<section>& sections) {
+  for (const section& each : sections) {
+    print(fmt::format("{}{}:{}\n", &each == &sections.front() ? "" : "\n", each.name,
+                      each.lines.empty() ? " none" : ""));
+    if (!each.lines.empty()) print_section(each, listing_format::table);
+  }
+}
+
+/// CSV has one header, so it gets the columns of every section.
+void print_as_one_listing(const std::vector<section>& sections, listing_format format) {
+  std::vector<column> columns{{"section"}};
+  for (const section& each : sections) {
+    for (const column& wanted : each.columns) {
+      if (std::ranges::count(columns, wanted.name, &column::name) == 0) columns.push_back(wanted);
+    }
+  }
+  listing out(format, columns);
+  for (const section& each : sections) add_lines(out, each, {{"section", each.name}});
+  out.finish();
+}
+
+section tables_of(const store_status& status) {
+  section tables{
+      "tables",
+      {{"name"}, {"sharding"}, {"shard_key"}, {"shards"}, {"map"}, {"ranges"}, {"stored_bytes"}}};
+  for (const auto& [name, layout, ranges, used] : status.tables) {
+    const bool has_shard_key = layout.sharding != sharding::range;
+    tables.lines.push_back({name, to_string(layout.sharding),
+                            has_shard_key ? shard_key_text(layout.shard_key) : value(),
+                            figure(layout.shards), unless_empty(layout.lookup_map), figure(ranges),
+                            figure(used.stored_bytes)});
+  }
+  return tables;
+}
+
+const char* state_of(const pool_info& pool) {
+  if (pool.is_drained) return pool.ranges > 0 ? "draining" : "drained";
+  return pool.is_reserved ? "reserved" : "open";
+}
+
+section pools_of(const store_status& status) {
+  section pools{"pools",
+                {{"name"}, {"state"}, {"ranges"}, {"stored_bytes"}, {"capacity"}, {"directory"}}};
+  for (const pool_info& each : status.pools) {
+    pools.lines.push_back({each.name, state_of(each), figure(each.ranges),
+                           figure(each.usage.stored_bytes), figure(each.capacity),
+                           each.directory.string()});
+  }
+  return pools;
+}
+
+section advice_of(const store_status& status) {
+  section advised{"advice", {{"kind"}, {"table"}, {"message"}}};
+  for (const advice& each : status.advice) {
+    advised.lines.push_back({to_string(each.kind), each.table, each.message});
+  }
+  return advised;
+}
+
+section latest_of(const std::vector<event>& events, std::uint64_t count) {
+  section latest{"events", {{"number"}, {"time"}, {"kind"}, {"table"}, {"action"}, {"reason"}}};
+  for (std::size_t i = events.size() - std::min(count, events.size()); i < events.size(); ++i) {
+    const event& each = events[i];
+    latest.lines.push_back({figure(each.number), each.time, to_string(each.kind), each.table,
+                            each.action, each.reason});
+  }
+  return latest;
+}
+
+}  // namespace
+
+void run(const context& shared, const range_list_args& args) {
+  section ranges{"ranges", {{"shard"}, {"start"}, {"end"}, {"pool"}, {"pinned"}, {"stored_bytes"}}};
+  for (const range_info& each : shared.open_store().admin().ranges(args.table).value()) {
+    if (args.shard && each.shard != *args.shard) continue;
+    ranges.lines.push_back({figure(each.shard), each.start, each.end ? *each.end : value(),
+                            each.pool, each.is_pinned, figure(each.usage.stored_bytes)});
+  }
+  if (args.shard && ranges.lines.empty()) {
+    throw std::runtime_error(fmt::format("table {} has no shard {}", args.table, *args.shard));
+  }
+  print_section(ranges, args.format);
+}
+
+void run(const context& shared, const pool_list_args& args) {
+  print_section(pools_of(shared.open_store().admin().status().value()), args.format);
+}
+
+void run(const context& shared, const map_list_args& args) {
+  const admin layout = shared.open_store().admin();
+  section maps{"maps", {{"name"}, {"entries"}, {"default_pool"}}};
+  for (const std::string& name : layout.list_maps().value()) {
+    const lookup_map map = layout.get_map(name).value();
+    maps.lines.push_back({name, figure(map.entries.size()), unless_empty(map.default_pool)});
+  }
+  print_section(maps, args.format);
+}
+
+void run(const context& shared, const map_show_args& args) {
+  const lookup_map map = shared.open_store().admin().get_map(args.map).value();
+  section entries{"entries", {{"shard_key"}, {"pool"}}};
+  for (const auto& [shard_key, pool] : map.entries) entries.lines.push_back({shard_key, pool});
+  print_section(entries, args.format);
+}
+
+void run(const context& shared, const status_args& args) {
+  const admin layout = shared.open_store().admin();
+  const store_status status = layout.status().value();
+  const std::vector<section> sections{tables_of(status), pools_of(status), advice_of(status),
+                                      latest_of(layout.events().value(), args.events)};
+  if (args.format == listing_format::table) {
+    print_under_headings(sections);
+  } else {
+    print_as_one_listing(sections, args.format);
+  }
+}
+
+}  // namespace tablecast::cli
