@@ -1,19 +1,33 @@
+tablecast_find_library(libcsv-dev csv csv.h)
+
 add_library(tablecast_example_support STATIC
-  support/bulk_insert.cpp support/example.cpp support/movies.cpp support/scratch_directory.cpp)
+  support/background_load.cpp support/books.cpp support/bulk_insert.cpp support/example.cpp
+  support/heat_map.cpp support/movies.cpp support/scratch_directory.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
-target_link_libraries(tablecast_example_support PUBLIC tablecast::tablecast fmt::fmt)
+target_link_libraries(tablecast_example_support
+  PUBLIC tablecast::tablecast fmt::fmt PRIVATE tablecast::csv)
 tablecast_set_warnings(tablecast_example_support)
 
 # Defines example-NAME from NAME.cpp. An example checks its own results, so it is also a test.
 function(tablecast_add_example name)
   tablecast_add_program(example-${name} ${name}.cpp)
   target_link_libraries(example-${name} PRIVATE tablecast_example_support)
-  add_test(NAME example-${name} COMMAND example-${name})
+  add_test(NAME example-${name} COMMAND example-${name} --quick)
   set_tests_properties(example-${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+tablecast_add_example(books)
 tablecast_add_example(films)
+tablecast_add_example(hotspot)
+tablecast_add_example(orders)
 
-add_test(NAME example-films-files
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/films_test.sh $<TARGET_FILE:example-films>)
-set_tests_properties(example-films-files PROPERTIES TIMEOUT 300)
+foreach(name books films)
+  add_test(NAME example-${name}-files
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh $<TARGET_FILE:example-${name}>)
+  set_tests_properties(example-${name}-files PROPERTIES TIMEOUT 300)
+endforeach()
+
+add_test(NAME example-books-goodbooks
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/books_test.sh $<TARGET_FILE:example-books>
+          ${PROJECT_SOURCE_DIR}/../shared/data/books.csv)
+set_tests_properties(example-books-goodbooks PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)

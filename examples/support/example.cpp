@@ -10,10 +10,16 @@
 
 namespace tablecast::examples {
 
-int run_example(int argc, char** argv, std::string_view usage, void (*example)(const invocation&)) {
+int run_example(int argc, char** argv, std::string_view usage, void (*example)(const invocation&),
+                std::size_t files_max) {
   std::vector<std::filesystem::path> files;
+  bool quick = false;
   for (const std::string_view argument : std::span(argv + 1, argv + argc)) {
-    if (argument.starts_with('-')) {
+    if (argument == "--quick") {
+      quick = true;
+      continue;
+    }
+    if (argument.starts_with('-') || files.size() == files_max) {
       const bool wants_help = argument == "--help" || argument == "-h";
       fmt::print(wants_help ? stdout : stderr, "usage: {}\n", usage);
       return wants_help ? 0 : 2;
@@ -23,7 +29,7 @@ int run_example(int argc, char** argv, std::string_view usage, void (*example)(c
 
   try {
     const scratch_directory scratch;
-    example({scratch.path(), files});
+    example({scratch.path(), files, quick});
   } catch (const std::exception& failure) {
     std::fflush(stdout);
     fmt::print(stderr, "error: {}\n", failure.what());
