@@ -18,13 +18,16 @@ std::string help_footer(const std::vector<workload>& workloads) {
   std::string text =
       "Workloads, on entities of 1 KiB in ten properties, with every write synced:\n";
   for (const workload& each : workloads) {
-    text += fmt::format("  {:<14}{}\n", each.name, each.summary);
+    text += fmt::format("  {:<15}{}\n", each.name, each.summary);
   }
   return text +
          "\nThe systems take turns, each trial in a new directory, and the median trial is shown.\n"
          "Data is made before the clock starts. rocksdb is bare RocksDB on the keys and bytes "
          "that\n"
-         "tablecast would store, with the faster of tablecast's options and its own defaults.";
+         "tablecast would store, with the faster of tablecast's options and its own defaults.\n"
+         "control is the same load in another store with no split, merge or move. Those "
+         "workloads,\n"
+         "hot-spot and ranges-idle make their own repeats, whatever --repeats says.";
 }
 
 void warn_of_misleading_conditions(const std::filesystem::path& directory) {
@@ -40,23 +43,23 @@ void warn_of_misleading_conditions(const std::filesystem::path& directory) {
 }
 
 void print_json(const workload& measured, const std::vector<system_result>& results) {
-  for (const auto& [system, median] : results) {
+  for (const auto& [system, figures] : results) {
     fmt::print(
         R"({{"workload":"{}","system":"{}","ops_per_s":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f}}})"
         "\n",
-        measured.name, system, median.ops_per_s, median.p50_us, median.p99_us);
+        measured.name, system, figures.ops_per_s, figures.p50_us, figures.p99_us);
   }
 }
 
 void print_table_header() {
-  fmt::print("{:<14}{:<10}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
+  fmt::print("{:<15}{:<13}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
              "p99_us");
 }
 
 void print_table_rows(const workload& measured, const std::vector<system_result>& results) {
-  for (const auto& [system, median] : results) {
-    fmt::print("{:<14}{:<10}{:>11.0f}{:>11.1f}{:>11.1f}\n", measured.name, system, median.ops_per_s,
-               median.p50_us, median.p99_us);
+  for (const auto& [system, figures] : results) {
+    fmt::print("{:<15}{:<13}{:>11.0f}{:>11.1f}{:>11.1f}\n", measured.name, system,
+               figures.ops_per_s, figures.p50_us, figures.p99_us);
   }
 }
 
@@ -89,8 +92,14 @@ int run(int argc, char** argv) {
   }
   if (settings.quick && repeats->empty()) settings.repeats = quick_repeats;
   std::erase_if(workloads, [&](const workload& each) {
-    return !names.empty() && std::ranges::find(names, each.name) == names.end();
+    if (names.empty()) return settings.quick && !each.has_quick_form;
+    return std::ranges::find(names, each.name) == names.end();
   });
+  for (const workload& each : workloads) {
+    if (!settings.quick || each.has_quick_form) continue;
+    fmt::print(stderr, "tablecast-bench: {} cannot be run with --quick\n", each.name);
+    return 2;
+  }
 
   warn_of_misleading_conditions(settings.parent_directory);
   // The results come last, so that on a terminal they are not scattered among the trials.

@@ -8,15 +8,19 @@
 
 namespace tablecast::bench {
 
+measurement summarise(double ops_per_s, std::vector<std::chrono::nanoseconds> latencies) {
+  std::ranges::sort(latencies);
+  const auto percentile = [&](std::size_t percent) {
+    const std::size_t rank = ((latencies.size() * percent) + 99) / 100;
+    return std::chrono::duration<double, std::micro>(latencies.at(rank - 1)).count();
+  };
+  return {ops_per_s, percentile(50), percentile(99)};
+}
+
 measurement stopwatch::finish(std::size_t operations_per_call) {
   const std::chrono::duration<double> elapsed = clock::now() - started_;
-  std::ranges::sort(latencies_);
-  const auto percentile = [&](std::size_t percent) {
-    const std::size_t rank = ((latencies_.size() * percent) + 99) / 100;
-    return std::chrono::duration<double, std::micro>(latencies_.at(rank - 1)).count();
-  };
   const auto operations = static_cast<double>(latencies_.size() * operations_per_call);
-  return {operations / elapsed.count(), percentile(50), percentile(99)};
+  return summarise(operations / elapsed.count(), std::move(latencies_));
 }
 
 measurement time_calls_on_threads(std::size_t calls, std::size_t threads,

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <vector>
 
 namespace tablecast::bench {
@@ -14,6 +15,14 @@ struct measurement {
   double p50_us = 0;
   double p99_us = 0;
 };
+
+struct system_result {
+  std::string system;
+  measurement measured;
+};
+
+/// There must be at least one latency.
+measurement summarise(double ops_per_s, std::vector<std::chrono::nanoseconds> latencies);
 
 /// Times a known number of calls, from its construction to `finish`.
 class stopwatch {

@@ -19,6 +19,12 @@ measurement median_of(std::vector<measurement> trials) {
 }  // namespace
 
 std::vector<system_result> run_workload(const workload& chosen, const run_settings& settings) {
+  if (chosen.experiment) {
+    fmt::print(stderr, "  {}\n", chosen.name);
+    const examples::scratch_directory scratch(settings.parent_directory);
+    return chosen.experiment({scratch.path(), settings.quick});
+  }
+
   const std::vector<contender>& contenders = chosen.contenders;
   std::vector<std::vector<measurement>> trials(contenders.size());
   for (std::size_t round = 0; round < settings.repeats; ++round) {
@@ -39,8 +45,8 @@ std::vector<system_result> run_workload(const workload& chosen, const run_settin
     const auto known = std::ranges::find(results, contenders[i].system, &system_result::system);
     if (known == results.end()) {
       results.push_back({contenders[i].system, median});
-    } else if (median.ops_per_s > known->median.ops_per_s) {
-      known->median = median;
+    } else if (median.ops_per_s > known->measured.ops_per_s) {
+      known->measured = median;
     }
   }
   return results;

@@ -17,11 +17,6 @@ struct run_settings {
   std::size_t repeats = 5;
 };
 
-struct system_result {
-  std::string system;
-  measurement median;
-};
-
 /// Lets the contenders take turns, so that a slow spell of the machine falls on all alike. Returns
 /// for each system the median trial of its fastest variant, and logs every trial to standard error.
 std::vector<system_result> run_workload(const workload& chosen, const run_settings& settings);

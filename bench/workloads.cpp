@@ -7,14 +7,45 @@ std::vector<contender> insert_1();
 std::vector<contender> insert_64();
 std::vector<contender> batch_100();
 std::vector<contender> get_uniform();
+experiment splits_of(std::size_t entities);
+experiment merges_of(std::size_t entities);
+experiment moves_of(std::size_t entities, std::size_t moves);
+experiment hot_spot();
+std::vector<contender> ranges_open();
+std::vector<contender> ranges_get();
+std::vector<contender> ranges_insert();
+experiment ranges_idle();
 
 std::vector<workload> all_workloads() {
+  constexpr std::size_t in_10mb = 10'000;
+  constexpr std::size_t in_1gb = 1'000'000;
   return {
       {"insert-1", "inserts, one at a time", insert_1()},
       {"insert-64", "inserts, 64 in flight; RocksDB uses 64 threads", insert_64()},
       {"batch-100", "transactions of 100 inserts; counts entities, times transactions",
        batch_100()},
       {"get-uniform", "gets of random keys on one thread, with warm caches", get_uniform()},
+      {"split-10mb",
+       "the longest wait of a write in each of 100 splits of 10 MB",
+       {},
+       splits_of(in_10mb)},
+      {"merge-10mb", "the same in 100 merges", {}, merges_of(in_10mb)},
+      {"move-10mb", "the same in 100 moves", {}, moves_of(in_10mb, 100)},
+      {"split-1gb",
+       "the same in 100 splits of 1 GB; not with --quick",
+       {},
+       splits_of(in_1gb),
+       false},
+      {"merge-1gb", "the same in 100 merges; not with --quick", {}, merges_of(in_1gb), false},
+      {"move-1gb", "the same in 3 moves; not with --quick", {}, moves_of(in_1gb, 3), false},
+      {"hot-spot", "the time until a new hot spot is split, 10 times", {}, hot_spot()},
+      {"ranges-open", "openings of a store of 1 range, and of 10,000", ranges_open()},
+      {"ranges-get", "gets of random keys from those stores", ranges_get()},
+      {"ranges-insert", "inserts into them, one at a time", ranges_insert()},
+      {"ranges-idle",
+       "their wake-ups a second when idle, and CPU time in each second",
+       {},
+       ranges_idle()},
   };
 }
 
