@@ -1,6 +1,6 @@
-// Tenants share a table that nobody has planned: it starts as one range on one of four pools. A few
-// neighbouring tenants write as fast as they can, and that hot spot jumps. The same load runs with
-// the supervisor off and on.
+// Tenants share a table that nobody has planned: it starts as one range on one of four pools. Three
+// neighbouring tenants write in bulk, as fast as they can, and that hot spot jumps. The same load
+// runs with the supervisor off and on.
 
 #include <tablecast/tablecast.hpp>
 
@@ -26,14 +26,19 @@ using namespace tablecast::examples;
 using std::chrono::steady_clock;
 using seconds = std::chrono::duration<double>;
 
-constexpr int tenants = 64;
-constexpr std::array hot_spots = {12, 48, 30};
-constexpr int hot_radius = 6;
-constexpr std::size_t hot_clients = 16;
-constexpr int hot_rows = 20;  // In each transaction. A quiet tenant writes one row.
+constexpr int tenants = 32;
+constexpr std::array hot_spots = {6, 25, 15};
+constexpr int hot_radius = 1;
+constexpr std::size_t hot_clients = 32;
+constexpr int hot_rows = 100;  // In each transaction. A quiet tenant writes one row.
 constexpr auto frame_length = 250ms;
 
 std::string tenant_key(int tenant) { return fmt::format("tenant-{:02}", tenant); }
+
+double percentile_ms(std::vector<seconds> waits, std::size_t percent) {
+  std::ranges::sort(waits);
+  return waits.empty() ? 0 : 1000 * waits[waits.size() * percent / 100].count();
+}
 
 /// Rewrites rows of its own, and remembers what they must hold.
 class client {
@@ -101,7 +106,10 @@ class simulation {
     for (const int spot : hot_spots) {
       centre_ = spot;
       fmt::print("{:5.1f} s  the hot spot is around {}\n", elapsed(), tenant_key(spot));
-      for (int i = 0; i < frames_for_each_spot; ++i) watch_frame();
+      for (int i = 0; i < frames_for_each_spot; ++i) {
+        is_settled_ = i >= frames_for_each_spot / 2;
+        watch_frame();
+      }
     }
     hot.stop();
     quiet.stop();
@@ -123,13 +131,11 @@ class simulation {
     quiet_.check();
   }
 
-  void print_figures(std::string_view label) {
-    std::ranges::sort(quiet_waits_);
-    const auto wait_ms = [&](std::size_t percent) {
-      return 1000 * quiet_waits_[quiet_waits_.size() * percent / 100].count();
-    };
-    fmt::print("{:<12}{:>15.0f}{:>15.2f}{:>15.2f}\n", label,
-               static_cast<double>(rows_in_all_) / loaded_seconds_, wait_ms(50), wait_ms(99));
+  void print_figures(std::string_view label) const {
+    fmt::print("{:<12}{:>13.0f}{:>12.1f}{:>8.1f}{:>14.1f}{:>8.1f}\n", label,
+               static_cast<double>(rows_in_all_) / loaded_seconds_, percentile_ms(waits_, 50),
+               percentile_ms(waits_, 99), percentile_ms(settled_waits_, 50),
+               percentile_ms(settled_waits_, 99));
   }
 
   const heat_map& picture() const { return picture_; }
@@ -149,7 +155,8 @@ class simulation {
       tenant = static_cast<int>(quiet_.random() % tenants);
     const auto began = steady_clock::now();
     quiet_.write(tenant);
-    quiet_waits_.emplace_back(steady_clock::now() - began);
+    waits_.emplace_back(steady_clock::now() - began);
+    if (is_settled_) settled_waits_.push_back(waits_.back());
     ++rows_in_frame_[tenant];
     ++rows_in_all_;
     std::this_thread::sleep_for(5ms);
@@ -177,12 +184,14 @@ class simulation {
   std::vector<client> hot_;
   client quiet_{table_, hot_clients, 1};
   std::atomic<int> centre_ = hot_spots[0];
+  std::atomic<bool> is_settled_ = false;
 
   steady_clock::time_point started_ = steady_clock::now();
   double loaded_seconds_ = 0;
   std::atomic<std::uint64_t> rows_in_all_ = 0;
   std::array<std::atomic<int>, tenants> rows_in_frame_{};
-  std::vector<seconds> quiet_waits_;
+  std::vector<seconds> waits_;
+  std::vector<seconds> settled_waits_;
   std::uint64_t last_event_ = 0;
   heat_map picture_{{}, {}, frame_length};
 };
@@ -202,12 +211,12 @@ void compare(const invocation& given) {
   if (!given.quick) on.watch_ranges_merge();
   on.check();
 
-  print_heading("Throughput, and how long a quiet tenant waits for a write");
-  fmt::print("{:<12}{:>15}{:>15}{:>15}\n", "supervisor", "rows a second", "quiet p50, ms",
-             "quiet p99, ms");
+  print_heading("Throughput, and the milliseconds that a quiet tenant waits for a write");
+  fmt::print("supervisor  rows a second    all: p50     p99  settled: p50     p99\n");
   off.print_figures("off");
   on.print_figures("on");
-  fmt::print("The four pools share one disk and {} cores here, so a move adds no hardware.\n",
+  fmt::print("\"Settled\" is the second half of each hot spot's time.\n");
+  fmt::print("The four pools share one disk and {} cores, so a move adds no hardware.\n",
              std::thread::hardware_concurrency());
 
   std::ofstream out(file);

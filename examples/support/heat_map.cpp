@@ -12,14 +12,14 @@ namespace tablecast::examples {
 namespace {
 
 constexpr int image_width = 880;
-constexpr int image_height = 764;
+constexpr int image_height = 636;
 constexpr int chart_left = 84;
 constexpr int chart_width = 660;
 constexpr int legend_left = chart_left + chart_width + 16;
 constexpr int legend_step = 20;
 constexpr std::string_view ink = "#1f2937";
 
-constexpr std::array heat_steps = {100, 300, 1000, 3000, 10000};
+constexpr std::array heat_steps = {2000, 10000, 20000, 40000, 70000};
 constexpr std::array heat_colours = {"#f4f5f7", "#fff3b8", "#fed976",
                                      "#fdae4b", "#fb7a3c", "#e8402f"};
 constexpr std::array pool_colours = {"#dbe4ee", "#7cc4ee", "#6fcfa5", "#d9a3d0"};
@@ -116,7 +116,8 @@ class chart {
                     chart_left, top_, chart_width, height_);
     const std::size_t rows_apart = std::max<std::size_t>(shown_.keys.size() / 8, 1);
     for (std::size_t row = 0; row < shown_.keys.size(); row += rows_apart) {
-      svg += text_at(chart_left - 6, y_of(row) + 6, shown_.keys[row], " text-anchor='end'");
+      svg += text_at(chart_left - 6, y_of(row) + (row_height_ / 2) + 4, shown_.keys[row],
+                     " text-anchor='end'");
     }
     const double seconds = shown_.frame_length.count() * static_cast<double>(shown_.frames.size());
     const int seconds_apart = static_cast<int>(std::ceil(seconds / 15));
@@ -154,7 +155,7 @@ std::string load_chart(const heat_map& shown) {
   std::vector<shade> shades{{heat_colours[0], fmt::format("under {}", heat_steps[0])}};
   for (const int step : heat_steps)
     shades.push_back({heat_colours[shades.size()], fmt::format("from {}", step)});
-  return chart(shown, 36, 320)
+  return chart(shown, 36, 256)
       .draw("Operations a second, by PartitionKey", shades, [](const auto& frame, auto row) {
         return std::ranges::upper_bound(heat_steps, frame.rates[row]) - heat_steps.begin();
       });
@@ -164,7 +165,7 @@ std::string pool_chart(const heat_map& shown) {
   std::vector<shade> shades;
   for (const std::string& pool : shown.pools)
     shades.push_back({pool_colours[shades.size() % pool_colours.size()], pool});
-  return chart(shown, 412, 320)
+  return chart(shown, 348, 256)
       .draw("The pool that holds each range", shades, [&](const auto& frame, auto row) {
         return std::ranges::find(shown.pools, range_of(frame, shown.keys[row]).pool) -
                shown.pools.begin();
