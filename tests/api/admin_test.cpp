@@ -219,6 +219,21 @@ BOOST_AUTO_TEST_CASE(splits_under_load_and_merges_only_its_own_boundaries) {
   BOOST_TEST(admin().ranges("films")->back().start == "Western");
 }
 
+BOOST_AUTO_TEST_CASE(splits_a_pinned_range_in_place_and_keeps_out_of_a_reserved_pool) {
+  settings.pools = {{"one"}, {"two"}, {.name = "kept", .reserved = true}};
+  turn_balancing_on({.split_rate = 100, .busy_rate = 10});
+  admin().assign_default("tenants", "one").value();
+  const table tenants = db.create_table("tenants", {sharding::lookup}).value();
+  const auto is_spread = [&] {
+    for (const char* key : {"a", "b"}) tenants.insert_or_replace({key, "r"}).value();
+    films().get("Drama", "r").value();
+    return pool(1).ranges > 0 && admin().ranges("tenants")->size() > 1;
+  };
+  BOOST_REQUIRE(eventually(is_spread));
+  for (const range_info& range : admin().ranges("tenants").value()) BOOST_TEST(range.pool == "one");
+  BOOST_TEST(pool(2).ranges == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(splits_by_size_between_partitions) {
   std::mt19937_64 random = seeded_random();
   turn_balancing_on({.split_rate = 1'000'000, .split_size = 1 << 20});

@@ -40,7 +40,27 @@ void reshaper::observe(const store& tables) {
     ++events_[each.kind];
     last_event_ = each.number;
   }
-  require(!tables.admin().status()->pools.empty(), "the status lists the pools");
+  check_placement(tables.admin());
+}
+
+void reshaper::check_placement(const admin& layout) const {
+  const std::vector<range_info> ranges = layout.ranges(scenario_table).value();
+  const store_status status = layout.status().value();
+  for (const pool_info& pool : status.pools) {
+    for (const range_info& range : ranges) {
+      if (range.pool != pool.name) continue;
+      require(!pool.is_drained, "a drained pool is empty");
+      require(!pool.is_reserved || range.is_pinned, "a reserved pool holds only what is pinned");
+    }
+  }
+  // A suffix's shard cannot be told from outside.
+  if (layout_.sharding != sharding::lookup) return;
+  if (layout_.shard_key.taken == shard_key_rule::part::suffix) return;
+  const lookup_map map = layout.get_map(scenario_table).value();
+  for (const auto& [shard_key, pool] : map.entries) {
+    const auto next = std::ranges::upper_bound(ranges, shard_key, {}, &range_info::start);
+    require(std::prev(next)->pool == pool, "a shard key is on the pool that the map names");
+  }
 }
 
 pending<void> reshaper::change_ranges(const admin& layout, random_engine& random) const {

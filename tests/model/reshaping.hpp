@@ -18,12 +18,13 @@ class reshaper {
   /// Throws on any error but a refusal.
   void reshape(const store& tables, random_engine& random);
 
-  /// Makes no change, and only counts the store's new events.
+  /// Makes no change. Counts the new events, and throws if a range is on a pool that it may not be.
   void observe(const store& tables);
 
   std::size_t events_of(event_kind kind) { return events_[kind]; }
 
  private:
+  void check_placement(const admin& layout) const;
   pending<void> change_ranges(const admin& layout, random_engine& random) const;
   pending<void> change_pools(const admin& layout, random_engine& random) const;
   pending<void> edit_map(const admin& layout, random_engine& random) const;
