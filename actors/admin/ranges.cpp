@@ -83,7 +83,7 @@ void merge_ranges(node& store, const claim& held, std::string reason) {
 }
 
 std::string describe(const table_record& table, const range_span& span) {
-  const std::string shard = fmt::format("shard {}", span.shard.shard);
+  std::string shard = fmt::format("shard {}", span.shard.shard);
   if (table.shards > 1 && span.is_whole_shard()) return shard;
   return fmt::format("{}[{}, {})", table.shards > 1 ? shard + " " : "",
                      span.start.empty() ? "start" : excerpt(span.start),

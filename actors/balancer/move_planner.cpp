@@ -134,8 +134,8 @@ bool move_planner::relieve(pool_state& busy) {
   std::erase_if(best_first, [&](std::size_t i) {
     return !can_move(i) || standings_[i].is_resting || !helps(i, *idlest);
   });
-  std::ranges::stable_sort(best_first, {}, [&](std::size_t i) {
-    return std::abs(standings_[i].load - ((busy.load - idlest->load) / 2));
+  std::ranges::sort(best_first, {}, [&](std::size_t i) {
+    return std::pair(std::abs(standings_[i].load - ((busy.load - idlest->load) / 2)), i);
   });
   for (const std::size_t range : best_first) {
     pool_state* target = idlest_that([&](const pool_state& each) { return has_room(each, range); });

@@ -26,7 +26,7 @@ struct faulty_disk::state {
 
   bool creates(const std::string& path) {
     const std::lock_guard lock(mutex);
-    return !is_dead && !(refused_part && path.find(*refused_part) != std::string::npos);
+    return !is_dead && (!refused_part || path.find(*refused_part) == std::string::npos);
   }
 
   void wait_while_held(const std::string& path) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 namespace rocksdb {
-class Env;
+class Env;  // NOLINT(readability-identifier-naming)
 }
 
 namespace tablecast::testing {
