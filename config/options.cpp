@@ -28,6 +28,19 @@ void validate_balancing(const balancing_options& rules) {
   require(rules.moves_max <= 1024, "balancing.moves_max", "must be at most 1024");
 }
 
+void validate_upkeep(const upkeep_options& rules) {
+  using namespace std::chrono_literals;
+  require(rules.interval >= 10ms && rules.interval <= 1h, "upkeep.interval",
+          "must be from 10ms to 1h");
+  require(rules.backlog_max > 0, "upkeep.backlog_max", "must be above zero");
+  for (const auto& [span, name] : {std::pair(rules.index_wait, "upkeep.index_wait"),
+                                   std::pair(rules.stale_after, "upkeep.stale_after"),
+                                   std::pair(rules.unused_after, "upkeep.unused_after"),
+                                   std::pair(rules.sweep_interval, "upkeep.sweep_interval")}) {
+    require(span >= 0s && span <= std::chrono::years(100), name, "must be from zero to 100 years");
+  }
+}
+
 void validate_pools(const std::vector<pool_options>& pools) {
   std::set<std::string_view, less_ignoring_case> names;
   for (const pool_options& each : pools) {
@@ -47,6 +60,7 @@ result<void> options::validate() const {
     require(page_work > 0, "page_work", "must be above zero");
     validate_pools(pools);
     validate_balancing(balancing);
+    validate_upkeep(upkeep);
   });
 }
 

@@ -28,7 +28,8 @@ constexpr std::array byte_units = {
 };
 
 constexpr std::array millisecond_units = {
-    unit{"ms", 1}, unit{"s", 1e3}, unit{"m", 60e3}, unit{"min", 60e3}, unit{"h", 3600e3},
+    unit{"ms", 1},     unit{"s", 1e3},    unit{"m", 60e3},
+    unit{"min", 60e3}, unit{"h", 3600e3}, unit{"d", 86400e3},
 };
 
 /// Reads text such as "1.5 GiB".
@@ -170,6 +171,15 @@ void read_balancing(section& keys, balancing_options& read) {
   keys.count("ranges_max", read.ranges_max);
 }
 
+void read_upkeep(section& keys, upkeep_options& read) {
+  keys.duration("interval", read.interval);
+  keys.duration("index_wait", read.index_wait);
+  keys.bytes("backlog_max", read.backlog_max);
+  keys.duration("stale_after", read.stale_after);
+  keys.duration("unused_after", read.unused_after);
+  keys.duration("sweep_interval", read.sweep_interval);
+}
+
 options read_options(const toml::table& document) {
   options read;
   section::read_whole(document, [&](section& top) {
@@ -182,6 +192,7 @@ options read_options(const toml::table& document) {
     top.count("page_work", read.page_work);
     top.subsections("pools", [&](section& keys) { read_pool(keys, read.pools.emplace_back()); });
     top.subsection("balancing", [&](section& keys) { read_balancing(keys, read.balancing); });
+    top.subsection("upkeep", [&](section& keys) { read_upkeep(keys, read.upkeep); });
   });
   read.validate().value();
   return read;

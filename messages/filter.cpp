@@ -72,6 +72,31 @@ node combine(node::kind kind, const std::vector<filter>& operands) {
   return made;
 }
 
+bool compares_only(const filter& condition, std::string_view variable) {
+  const node& root = condition.root();
+  if (root.is == node::kind::compare) return root.property == variable;
+  return root.is != node::kind::any_element &&
+         std::ranges::all_of(root.operands,
+                             [&](const filter& each) { return compares_only(each, variable); });
+}
+
+node over_elements(std::string property, std::string variable, const filter& condition) {
+  for (const std::string_view name : {property, variable}) {
+    if (const auto units = check_property_name(name); !units)
+      return refused(units.error().message());
+  }
+  if (is_system_property(variable)) return refused(variable + " cannot be the variable of any()");
+  if (!compares_only(condition, variable)) {
+    return refused(fmt::format("inside {}/any(), only {} can be compared", property, variable));
+  }
+  node made = combine(node::kind::negation, {condition});  // Which also has exactly one operand.
+  if (made.refusal) return made;
+  made.is = node::kind::any_element;
+  made.property = std::move(property);
+  made.variable = std::move(variable);
+  return made;
+}
+
 std::string join_operands(const node& parent, std::string_view word) {
   std::string text;
   for (const filter& operand : parent.operands) {
@@ -98,6 +123,17 @@ filter filter::any_of(const std::vector<filter>& operands) {
   return filter(combine(node::kind::any_of, operands));
 }
 
+filter filter::any_element(std::string property, std::string variable, const filter& condition) {
+  return filter(over_elements(std::move(property), std::move(variable), condition));
+}
+
+std::set<std::string, std::less<>> properties_in(const filter& where) {
+  if (!where.root().property.empty()) return {where.root().property};
+  std::set<std::string, std::less<>> names;
+  for (const filter& operand : where.root().operands) names.merge(properties_in(operand));
+  return names;
+}
+
 filter filter::operator!() const { return filter(combine(node::kind::negation, {*this})); }
 
 std::string to_literal(const value& operand) {
@@ -119,6 +155,9 @@ std::string to_string(const filter& shown) {
     case node::kind::all_of: return root.operands.empty() ? "true" : join_operands(root, " and ");
     case node::kind::any_of: return root.operands.empty() ? "false" : join_operands(root, " or ");
     case node::kind::negation: return "not " + join_operands(root, "");
+    case node::kind::any_element:
+      return fmt::format("{}/any({}: {})", root.property, root.variable,
+                         to_string(root.operands[0]));
     case node::kind::compare: break;
   }
   const auto word = comparison_words[static_cast<std::size_t>(root.op)];

@@ -13,7 +13,7 @@ namespace tablecast {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
-constexpr std::string_view word_ends = " \t\r\n(),'\"=<>!&|";
+constexpr std::string_view word_ends = " \t\r\n(),'\"=<>!&|/:";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

@@ -1,4 +1,5 @@
 #include "filter_node.hpp"
+#include "json_array.hpp"
 #include "validation.hpp"
 
 #include <algorithm>
@@ -49,7 +50,24 @@ bool holds(value_view stored, comparison op, value_view operand) {
   return false;
 }
 
+bool any_element_matches(const filter::node& any, value_view array) {
+  record alone{{}, {{any.variable, {}}}};
+  return std::ranges::any_of(elements_of(array), [&](const value& element) {
+    alone.properties[0].value = value_view::of(element);
+    return matches(any.operands[0], "", "", alone);
+  });
+}
+
 }  // namespace
+
+value_view property_of(std::string_view name, std::string_view partition_key,
+                       std::string_view row_key, const record& body) {
+  if (name == partition_key_name) return {value_type::string, partition_key};
+  if (name == row_key_name) return {value_type::string, row_key};
+  if (name != timestamp_name) return body.find(name);
+  return {value_type::datetime,
+          {reinterpret_cast<const char*>(&body.timestamp), sizeof body.timestamp}};
+}
 
 bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
              const record& body) {
@@ -61,15 +79,12 @@ bool matches(const filter& where, std::string_view partition_key, std::string_vi
     case filter::node::kind::all_of: return std::ranges::all_of(node.operands, operand_matches);
     case filter::node::kind::any_of: return std::ranges::any_of(node.operands, operand_matches);
     case filter::node::kind::negation: return !operand_matches(node.operands[0]);
+    case filter::node::kind::any_element:
+      return any_element_matches(node, property_of(node.property, partition_key, row_key, body));
     case filter::node::kind::compare: break;
   }
-  const auto test = [&](value_view stored) {
-    return holds(stored, node.op, value_view::of(node.operand));
-  };
-  if (node.property == partition_key_name) return test({value_type::string, partition_key});
-  if (node.property == row_key_name) return test({value_type::string, row_key});
-  if (node.property == timestamp_name) return test(value_view::of(body.timestamp));
-  return test(body.find(node.property));
+  return holds(property_of(node.property, partition_key, row_key, body), node.op,
+               value_view::of(node.operand));
 }
 
 bool filter::matches(const entity& candidate) const {

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@
 namespace tablecast {
 
 struct filter::node {
-  enum class kind : std::uint8_t { compare, all_of, any_of, negation };
+  enum class kind : std::uint8_t { compare, all_of, any_of, negation, any_element };
 
   kind is = kind::all_of;
 
@@ -24,6 +25,9 @@ struct filter::node {
 
   // For the other kinds.
   std::vector<filter> operands;
+
+  /// For `any_element`, which also has a property: the name that its one operand uses.
+  std::string variable;
 
   std::size_t depth = 0;
   std::size_t comparisons = 0;
@@ -40,6 +44,13 @@ inline bool is_function(comparison op) { return op >= comparison::starts_with; }
 
 /// The value as an OData literal.
 std::string to_literal(const value& operand);
+
+/// The names of the entity's properties that the filter looks at.
+std::set<std::string, std::less<>> properties_in(const filter& where);
+
+/// Also knows the three system properties. Null if the property is absent.
+value_view property_of(std::string_view name, std::string_view partition_key,
+                       std::string_view row_key, const record& body);
 
 bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
              const record& body);

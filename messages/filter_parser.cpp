@@ -1,7 +1,7 @@
 // expression = term { "or" term }
 // term       = unary { "and" unary }
 // unary      = "not" unary | "(" expression ")" | function | NAME [ op literal ]
-//            | literal op NAME | "true" | "false"
+//            | literal op NAME | "true" | "false" | NAME "/any(" [ NAME ":" expression ] ")"
 // function   = ( "startswith" | "contains" ) "(" NAME "," string ")" [ ( "eq" | "ne" ) boolean ]
 
 #include <tablecast/filter.hpp>
@@ -79,8 +79,20 @@ class parser {
 
     std::string name = property_name();
     if (tokens_.peek().text == "(") return function(name);
+    if (tokens_.accept("/")) return any_element(std::move(name), depth);
     if (const auto op = accept_operator()) return {std::move(name), *op, literal()};
     return {std::move(name), comparison::eq, true};
+  }
+
+  filter any_element(std::string property, std::size_t depth) {
+    expect("any");
+    expect("(");
+    if (tokens_.accept(")")) return filter::any_element(std::move(property), "x", {});
+    std::string variable = property_name();
+    expect(":");
+    const filter condition = expression(depth + 1);
+    expect(")");
+    return filter::any_element(std::move(property), std::move(variable), condition);
   }
 
   filter literal_first() {

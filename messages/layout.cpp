@@ -42,6 +42,19 @@ std::string_view to_string(advice_kind kind) {
     case advice_kind::hot_partition: return "hot_partition";
     case advice_kind::sequential_keys: return "sequential_keys";
     case advice_kind::range_limit: return "range_limit";
+    case advice_kind::few_index_values: return "few_index_values";
+    case advice_kind::skewed_index: return "skewed_index";
+    case advice_kind::unused_index: return "unused_index";
+  }
+  return "unknown";
+}
+
+std::string_view to_string(index_state state) {
+  switch (state) {
+    case index_state::building: return "building";
+    case index_state::ready: return "ready";
+    case index_state::stale: return "stale";
+    case index_state::failed: return "failed";
   }
   return "unknown";
 }

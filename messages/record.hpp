@@ -31,6 +31,10 @@ struct value_view {
   }
 };
 
+inline bool is_number(value_type type) {
+  return type == value_type::int32 || type == value_type::int64 || type == value_type::float64;
+}
+
 struct property_view {
   std::string_view name;
   value_view value;

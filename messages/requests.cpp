@@ -88,12 +88,15 @@ error write_request::blame(std::size_t index, const error& failure) const {
   return is_transaction ? error(failure.code(), failure.message(), index) : failure;
 }
 
+error check_page_size(std::size_t page_size) {
+  if (page_size >= 1 && page_size <= limits::page_entities_max) return {};
+  return {errc::invalid_argument, fmt::format("page_size is {}; it must be from 1 to {}", page_size,
+                                              limits::page_entities_max)};
+}
+
 error query_request::check() const {
   if (where.root().refusal) return where.root().refusal;
-  if (options.page_size < 1 || options.page_size > limits::page_entities_max) {
-    return {errc::invalid_argument, fmt::format("page_size is {}; it must be from 1 to {}",
-                                                options.page_size, limits::page_entities_max)};
-  }
+  if (error refusal = check_page_size(options.page_size)) return refusal;
   if (options.select.size() > limits::selected_properties_max) {
     return {errc::invalid_argument,
             fmt::format("select names {} properties; the limit is {}", options.select.size(),

@@ -37,4 +37,6 @@ struct query_request {
   error check() const;
 };
 
+error check_page_size(std::size_t page_size);
+
 }  // namespace tablecast

@@ -39,7 +39,7 @@ result<std::size_t> check_string(std::string_view property, std::string_view tex
 
 result<std::size_t> check_property(const property_view& property) {
   const std::string_view name = property.name;
-  if (name == partition_key_name || name == row_key_name || name == timestamp_name) {
+  if (is_system_property(name)) {
     return error(errc::invalid_property_name,
                  describe_property(name) + " has a name that is reserved for the system's own");
   }

@@ -13,9 +13,13 @@ inline constexpr std::string_view partition_key_name = "PartitionKey";
 inline constexpr std::string_view row_key_name = "RowKey";
 inline constexpr std::string_view timestamp_name = "Timestamp";
 
+inline bool is_system_property(std::string_view name) {
+  return name == partition_key_name || name == row_key_name || name == timestamp_name;
+}
+
 error check_table_name(std::string_view name);
 
-/// For the name of a pool or a lookup map, which `what` says.
+/// For the name of a pool, a lookup map, an index or a view, which `what` says.
 error check_name(std::string_view what, std::string_view name);
 
 /// `which` names the key in the message. Returns the key's length in units.

@@ -21,6 +21,13 @@ filter load_filter(reader& in, std::size_t depth) {
     if (op > comparison::contains) throw_malformed("a filter has an unknown comparison");
     return {std::move(property), op, operand.copy()};
   }
+  if (kind == node_kind::any_element) {
+    std::string property;
+    std::string variable;
+    in(property, variable);
+    return filter::any_element(std::move(property), std::move(variable),
+                               load_filter(in, depth + 1));
+  }
   std::vector<filter> operands;
   for (auto count = in.take_length(); count > 0; --count) {
     operands.push_back(load_filter(in, depth + 1));
@@ -50,6 +57,8 @@ void save(writer& out, const filter& sent) {
   out(node.is);
   if (node.is == node_kind::compare) {
     out(node.property, node.op, value_view::of(node.operand));
+  } else if (node.is == node_kind::any_element) {
+    out(node.property, node.variable, node.operands[0]);
   } else {
     out(node.operands);
   }

@@ -2,6 +2,7 @@
 
 // The Cereal forms of values, records, requests and replies.
 
+#include <tablecast/index.hpp>
 #include <tablecast/query.hpp>
 
 #include "archive.hpp"
@@ -18,6 +19,14 @@ inline void load(reader& in, datetime& time) {
   time = datetime(ticks(count));
 }
 
+inline void save(writer& out, const std::chrono::milliseconds& span) { out(span.count()); }
+
+inline void load(reader& in, std::chrono::milliseconds& span) {
+  std::int64_t count = 0;
+  in(count);
+  span = std::chrono::milliseconds(count);
+}
+
 inline void save(writer& out, const etag& version) { out(version.timestamp()); }
 
 inline void load(reader& in, etag& version) {
@@ -31,6 +40,15 @@ inline void save(writer& out, const value_view& stored) { out(stored.type, store
 inline void load(reader& in, value_view& stored) {
   in(stored.type, stored.bytes);
   stored.check();
+}
+
+// A template, since nearly everything converts to a value.
+void save(writer& out, const std::same_as<value> auto& stored) { out(value_view::of(stored)); }
+
+inline void load(reader& in, value& loaded) {
+  value_view stored;
+  in(stored);
+  loaded = stored.copy();
 }
 
 void serialize(auto& archive, property_view& property) { archive(property.name, property.value); }
@@ -58,7 +76,12 @@ void serialize(auto& archive, write_request& request) {
 void serialize(auto& archive, query_request& request) {
   query_options& options = request.options;
   archive(request.where, options.select, options.top, options.descending, options.page_size,
-          options.continuation);
+          options.continuation, options.index, options.eventual);
+}
+
+void serialize(auto& archive, index_options& index) {
+  archive(index.on, index.include, index.include_all, index.where, index.local, index.unique,
+          index.per_tenant, index.may_leave_reserved_pools);
 }
 
 void serialize(auto& archive, page<entity>& reply) { archive(reply.entities, reply.continuation); }

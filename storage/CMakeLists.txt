@@ -1,7 +1,8 @@
 tablecast_add_layer(storage
   SOURCES
-    catalog.cpp change_log.cpp commit_queue.cpp database.cpp file_handle.cpp key_layout.cpp
-    planner.cpp pool.cpp range_copy.cpp range_reader.cpp recovery.cpp seek_list.cpp sharding.cpp
-    slice.cpp store_directory.cpp wal_check.cpp
+    catalog.cpp change_log.cpp commit_queue.cpp database.cpp file_handle.cpp index_key.cpp
+    index_planner.cpp index_rows.cpp key_layout.cpp local_indexes.cpp planner.cpp pool.cpp
+    range_copy.cpp range_reader.cpp recovery.cpp seek_list.cpp sharding.cpp slice.cpp
+    store_directory.cpp view_totals.cpp wal_check.cpp write_draft.cpp
   USES config
   LIBRARIES RocksDB::rocksdb-shared Threads::Threads tablecast::xxhash)

@@ -10,10 +10,22 @@
 
 namespace tablecast {
 
+void serialize(auto& archive, index_record& index) {
+  archive(index.id, index.name, index.definition, index.is_view, index.is_dropped);
+}
+
+void serialize(auto& archive, index_progress& progress) {
+  archive(progress.index, progress.applied, progress.backfill_from, progress.backfilled,
+          progress.is_stale, progress.last_used);
+}
+
+void serialize(auto& archive, feed_record& feed) { archive(feed.retention, feed.horizon); }
+
 void serialize(auto& archive, table_record& table) {
   shard_key_rule& rule = table.shard_key;
   archive(table.id, table.name, table.ready, table.strategy, rule.taken, rule.delimiter,
-          rule.length, table.lookup_map, table.shards, table.suffix_shards);
+          rule.length, table.lookup_map, table.shards, table.suffix_shards, table.owner,
+          table.indexes, table.feed, table.expiry.property, table.expiry.age);
 }
 
 void serialize(auto& archive, pool_record& pool) {
@@ -38,6 +50,7 @@ constexpr char event_tag = 'e';
 constexpr char lookup_tag = 'l';
 constexpr char pool_tag = 'p';
 constexpr char table_tag = 't';
+constexpr char progress_tag = 'x';
 constexpr std::string_view last_id_key = "i";
 
 std::string key_of(char tag, std::uint32_t id) {
@@ -66,6 +79,16 @@ std::vector<table_record> catalog::tables() const {
 
 void catalog::put(const table_record& table) { write(key_of(table_tag, table.id), encode(table)); }
 void catalog::erase(const table_record& table) { write(key_of(table_tag, table.id), std::nullopt); }
+
+std::vector<index_progress> catalog::progress() const {
+  return data_.system_records<index_progress>(progress_tag);
+}
+
+void catalog::put(const index_progress& progress) {
+  write(key_of(progress_tag, progress.index), encode(progress));
+}
+
+void catalog::erase_progress(table_id index) { write(key_of(progress_tag, index), std::nullopt); }
 
 std::vector<pool_record> catalog::pools() const {
   return data_.system_records<pool_record>(pool_tag);

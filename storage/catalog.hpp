@@ -5,33 +5,15 @@
 
 #include "database.hpp"
 #include "range.hpp"
+#include "table_record.hpp"
 
 #include <atomic>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace tablecast {
-
-struct table_record {
-  table_id id = 0;
-  std::string name;
-
-  /// False while the table is being created or dropped. Opening the store erases such a table.
-  bool ready = false;
-
-  sharding strategy = sharding::range;
-  shard_key_rule shard_key{};
-  std::string lookup_map{};
-
-  /// The table's shards are numbered from 0 to just below this.
-  std::uint32_t shards = 1;
-
-  /// Under lookup by suffix, the shard of each suffix that has ever been written.
-  std::map<std::string, shard_id, std::less<>> suffix_shards{};
-};
 
 struct pool_record {
   pool_id id = 0;
@@ -68,6 +50,10 @@ class catalog {
   std::vector<table_record> tables() const;
   void put(const table_record& table);
   void erase(const table_record& table);
+
+  std::vector<index_progress> progress() const;
+  void put(const index_progress& progress);
+  void erase_progress(table_id index);
 
   std::vector<pool_record> pools() const;
   void put(const pool_record& pool);

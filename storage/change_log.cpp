@@ -19,10 +19,11 @@ std::string key_of(table_id table, datetime stamp) {
   return key;
 }
 
-/// One pool's entries, read a little ahead.
+/// One pool's entries at one moment, read a little ahead.
 class pool_entries {
  public:
-  pool_entries(const pool& source, key_interval keys) : source_(source), unread_(std::move(keys)) {}
+  pool_entries(const pool& source, key_interval keys)
+      : source_(source), snapshot_(source.data().take_snapshot()), unread_(std::move(keys)) {}
 
   /// Null at the end.
   const std::pair<std::string, std::string>* first() {
@@ -36,7 +37,7 @@ class pool_entries {
   void refill() {
     constexpr std::size_t ahead_bytes = 128 << 10;
     std::size_t bytes = 0;
-    source_.data().scan(column::log, unread_, direction::ascending, {},
+    source_.data().scan(column::log, unread_, direction::ascending, snapshot_,
                         [&](std::string_view key, std::string_view stored) {
                           ahead_.emplace_back(key, stored);
                           bytes += stored.size();
@@ -47,6 +48,7 @@ class pool_entries {
   }
 
   const pool& source_;
+  database::snapshot snapshot_;
   key_interval unread_;
   std::deque<std::pair<std::string, std::string>> ahead_;
   bool has_more_ = true;
@@ -85,15 +87,73 @@ void change_log::end_write(datetime stamp, pool_id home, const error& outcome) {
     in_doubt_.erase(home);
     last_written_ = std::max(last_written_, stamp);
   }
+  announce_locked();
 }
 
-effects::change change_log::stored_form(const log_entry& entry) const {
+void change_log::announce_locked() const {
+  write_ended_.notify_all();
+  for (const auto& subscriber : subscribers_) {
+    if (const auto notify = subscriber.lock()) (*notify)();
+  }
+}
+
+void change_log::subscribe(const std::shared_ptr<const std::function<void()>>& notify) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(subscribers_, [](const auto& each) { return each.expired(); });
+  subscribers_.emplace_back(notify);
+}
+
+datetime change_log::last_written() const {
+  const std::lock_guard lock(mutex_);
+  return last_written_;
+}
+
+datetime change_log::last_begun() const {
+  const std::lock_guard lock(mutex_);
+  return in_flight_.empty() ? last_written_ : std::max(last_written_, *in_flight_.rbegin());
+}
+
+bool change_log::wait_for_writes_in_flight(std::chrono::steady_clock::time_point until) const {
+  const datetime last = last_begun();
+  std::unique_lock lock(mutex_);
+  return write_ended_.wait_until(lock, until,
+                                 [&] { return in_flight_.empty() || *in_flight_.begin() > last; });
+}
+
+datetime change_log::mark() {
+  const std::lock_guard lock(mutex_);
+  last_written_ = clock_.next();
+  announce_locked();
+  return resolved_locked();
+}
+
+bool change_log::wait_past(datetime position, std::chrono::steady_clock::time_point until) const {
+  std::unique_lock lock(mutex_);
+  return write_ended_.wait_until(lock, until, [&] { return resolved_locked() > position; });
+}
+
+std::optional<datetime> change_log::last_entry(std::span<const pool_ptr> pools,
+                                               datetime through) const {
+  std::optional<datetime> last;
+  for (const pool_ptr& each : pools) {
+    each->data().scan(column::log, keys_of(table_, through), direction::descending, {},
+                      [&](std::string_view /*key*/, std::string_view stored) {
+                        last = std::max(last.value_or(datetime()), decode<log_entry>(stored).stamp);
+                        return false;
+                      });
+  }
+  return last;
+}
+
+effects::change change_log::stored_form(const log_entry& entry) {
   constexpr std::size_t framing_bytes = 16;
   std::size_t bytes = framing_bytes;
   for (const auto& [key, before, after] : entry.rows) {
     bytes += framing_bytes + key.size() + before.value_or("").size() + after.value_or("").size();
   }
-  return {column::log, key_of(table_, entry.stamp), encode(entry, bytes)};
+  std::string stored = encode(entry, bytes);
+  written_bytes_ += stored.size();
+  return {column::log, key_of(table_, entry.stamp), std::move(stored)};
 }
 
 datetime change_log::resolved() const {
@@ -126,6 +186,7 @@ datetime change_log::read(std::span<const pool_ptr> pools, datetime after, datet
         unfinished, {},
         [](pool_entries* each) -> std::string_view { return each->first()->first; });
     decode_into(next.first()->second, entry);
+    entry.stored_bytes = next.first()->second.size();
     if (!visit(entry)) return entry.stamp - ticks(1);
     next.pop();
   }

@@ -2,6 +2,8 @@
 
 #include "pool.hpp"
 
+#include <atomic>
+#include <condition_variable>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -26,6 +28,7 @@ struct row_change {
 struct log_entry {
   datetime stamp;
   std::vector<row_change> rows;
+  std::size_t stored_bytes = 0;  ///< Set when it is read.
 };
 
 /// One table's changes, in the order of their Timestamps. An entry is stored in the pool that took
@@ -61,10 +64,36 @@ class change_log {
   void end_write(datetime stamp, pool_id home, const error& outcome);
 
   /// The change to commit together with the rows.
-  effects::change stored_form(const log_entry& entry) const;
+  effects::change stored_form(const log_entry& entry);
 
   /// A position up to which every entry is in its pool, and no more will come.
   datetime resolved() const;
+
+  /// The position of the latest entry, or a later one.
+  datetime last_written() const;
+
+  /// The position of the latest write that has begun, whether or not it has ended.
+  datetime last_begun() const;
+
+  /// A position for a new follower: no write that has yet to end is at or before it. The follower
+  /// must store it, and have the clock skip past it after a restart.
+  datetime mark();
+
+  /// The size of all the entries since the store was opened.
+  std::uint64_t written_bytes() const { return written_bytes_; }
+
+  /// False if `resolved` has still not passed `position` at that time.
+  bool wait_past(datetime position, std::chrono::steady_clock::time_point until) const;
+
+  /// False if a write that is in flight now still is at that time.
+  bool wait_for_writes_in_flight(std::chrono::steady_clock::time_point until) const;
+
+  /// Calls `notify`, which must be quick and must not use the log, whenever `resolved` may have
+  /// risen; for as long as somebody owns it.
+  void subscribe(const std::shared_ptr<const std::function<void()>>& notify);
+
+  /// The position of the last entry that is not after `through`, if the pools have one.
+  std::optional<datetime> last_entry(std::span<const pool_ptr> pools, datetime through) const;
 
   /// Visits in order the pools' entries from just after `after` through `through`. Returns the
   /// position reached.
@@ -79,11 +108,16 @@ class change_log {
 
  private:
   datetime resolved_locked() const;
+  void announce_locked() const;
 
   const table_id table_;
   stamp_clock& clock_;
 
+  std::atomic<std::uint64_t> written_bytes_ = 0;
+
   mutable std::mutex mutex_;
+  mutable std::condition_variable write_ended_;
+  std::vector<std::weak_ptr<const std::function<void()>>> subscribers_;
   std::set<datetime> in_flight_;
   datetime last_written_;
   std::multiset<datetime> cursors_;

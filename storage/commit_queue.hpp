@@ -33,6 +33,12 @@ class generation {
   std::atomic<std::size_t> queued_bytes_ = 0;
 };
 
+enum class sync_need : std::uint8_t {
+  as_configured,
+  none,
+  all_before,  ///< Syncs whatever was written earlier without a sync.
+};
+
 struct commit {
   /// May be empty, to learn when everything submitted earlier has ended.
   effects changes;
@@ -45,6 +51,8 @@ struct commit {
 
   /// Called once, usually on the commit thread, so it must be quick and must not block.
   std::function<void(const error&)> done;
+
+  sync_need sync = sync_need::as_configured;
 };
 
 /// The one path by which a pool changes. A single thread joins all the commits that are waiting

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "change_log.hpp"
+#include "index_rows.hpp"
 #include "pool.hpp"
 
 #include <memory>
@@ -12,6 +13,9 @@ namespace tablecast {
 struct write_rules {
   /// Null while nothing follows the range.
   std::shared_ptr<change_log> log{};
+
+  std::vector<std::shared_ptr<const index_shape>> local_indexes{};
+  expiry_rule expiry{};
 };
 
 /// A range as one generation of one pool serves it.

@@ -31,8 +31,19 @@ std::string partition_start_key(shard_ref shard, std::string_view partition_key)
 
 std::string row_key_of(shard_ref shard, std::string_view partition_key, std::string_view row_key);
 
-/// Replaces the contents of `decoded`, and reuses their memory. Throws on a malformed key.
-void decode_row_key(std::string_view key, entity_key& decoded);
+/// What the keys of a local index's rows in one partition start with. They follow its entities.
+std::string local_index_prefix(shard_ref shard, std::string_view partition_key, table_id index);
+
+/// Replaces the contents of `decoded`, and reuses their memory. Returns false, with only the
+/// PartitionKey decoded, for a row of a local index. Throws on a malformed key.
+bool decode_row_key(std::string_view key, entity_key& decoded);
+
+/// These two also take bounds, which need not be whole keys.
+shard_ref shard_in(std::string_view key);
+std::string partition_in(std::string_view key);
+
+/// Writes each 00 as 00 ff, so that 00 and a lower byte can end the text and keep its order.
+void append_escaped(std::string& key, std::string_view text);
 
 /// The least string above `text`.
 inline std::string successor(std::string_view text) { return std::string(text) + '\0'; }

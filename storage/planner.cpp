@@ -89,6 +89,7 @@ boxes boxes_of(const filter& where) {
   boxes found{box{}};
   switch (node.is) {
     case filter::node::kind::compare: return {box_of(node)};
+    case filter::node::kind::any_element:
     case filter::node::kind::negation: break;
     case filter::node::kind::all_of:
       for (const filter& operand : node.operands) {
@@ -164,6 +165,7 @@ std::string describe(const seek& planned) {
     case access_kind::partition: return partition;
     case access_kind::partition_range:
       return describe_bounds(partition_key_name, low.partition_key, high.partition_key);
+    case access_kind::index:
     case access_kind::table_scan:
     case access_kind::nothing: break;
   }

@@ -1,10 +1,9 @@
 #include "pool.hpp"
 
+#include "joint_outcome.hpp"
 #include "wire.hpp"
 
 #include <fmt/core.h>
-
-#include <future>
 
 namespace tablecast {
 namespace {
@@ -64,7 +63,7 @@ void pool::check_identity(open_mode mode) {
 pool::~pool() {
   commits_.reset();
   // Give back the unused margin, so that the next opening does not start ahead of the wall clock.
-  if (const datetime last = clock().last(); last < stored_high_water_) {
+  if (const datetime last = clock().last(); last != stored_high_water_) {
     const effects exact = high_water_record(last);
     std::ignore = detail::capture<void>([&] { data_.write(std::array{&exact}, /*sync=*/true); });
   }
@@ -89,10 +88,13 @@ bool pool::is_empty() const {
 }
 
 void pool::apply(effects changes) {
-  const auto outcome = std::make_shared<std::promise<error>>();
-  commits_->submit({std::move(changes), nullptr, 0,
-                    [outcome](const error& ended) { outcome->set_value(ended); }});
-  if (error failure = outcome->get_future().get()) throw exception(std::move(failure));
+  auto outcome = outcome_of(
+      [&](auto done) { commits_->submit({std::move(changes), nullptr, 0, std::move(done)}); });
+  if (error failure = outcome.get()) throw exception(std::move(failure));
+}
+
+void pool::drain() {
+  std::ignore = detail::capture<void>([&] { apply({}); });
 }
 
 error pool::insist(effects changes) {
@@ -116,13 +118,15 @@ void pool::write_group(std::span<const commit> group) {
 
   std::vector<const effects*> batch;
   for (const auto& each : owed) batch.push_back(each.get());
-  bool sync = context_.durability == durability::synced || !owed.empty();
+  bool sync = !owed.empty();
   for (const commit& each : group) {
+    if (each.sync == sync_need::all_before && has_unsynced_writes_) sync = true;
     if (each.changes.empty()) continue;
     batch.push_back(&each.changes);
-    sync = sync || !each.owner;
+    sync = sync || !each.owner ||
+           (each.sync == sync_need::as_configured && context_.durability == durability::synced);
   }
-  if (batch.empty() && !group.empty()) return;
+  if (batch.empty() && !sync && !group.empty()) return;
 
   // The high-water time runs ahead of the stamps, so that it is rarely written and can always be
   // synced. Not even a buffered write that a power cut loses can have its ETag given out again.
@@ -134,10 +138,24 @@ void pool::write_group(std::span<const commit> group) {
     batch.push_back(&raise);
     sync = true;
   }
+  if (!sync) has_unsynced_writes_ = true;
   data_.write(batch, sync);
+  has_unsynced_writes_ = !sync;
   stored_high_water_ = high_water;
   lock.lock();
   owed_.erase(owed_.begin(), owed_.begin() + std::ssize(owed));
+}
+
+void sync_pools(std::span<const pool_ptr> pools, std::function<void(const error&)> done) {
+  const auto all = std::make_shared<joint_outcome>(std::move(done));
+  for (const pool_ptr& each : pools) {
+    if (!each->has_unsynced_writes()) continue;
+    each->commits().submit({{},
+                            nullptr,
+                            0,
+                            [all](const error& outcome) { all->note(outcome); },
+                            sync_need::all_before});
+  }
 }
 
 void put_descriptor(effects& changes, const range_descriptor& range) {

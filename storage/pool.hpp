@@ -56,6 +56,12 @@ class pool {
   /// Commits and syncs, behind all that is queued. Blocks, and throws on a failure.
   void apply(effects changes);
 
+  /// Waits until all that is queued has ended, well or badly.
+  void drain();
+
+  /// Whether a power cut could take something that has been written.
+  bool has_unsynced_writes() const { return has_unsynced_writes_; }
+
   /// Like `apply`, but after a failure the changes are owed: they precede whatever is written next.
   error insist(effects changes);
 
@@ -81,6 +87,8 @@ class pool {
   /// No Timestamp that this pool has ever stored exceeds this.
   datetime stored_high_water_;
 
+  std::atomic<bool> has_unsynced_writes_ = false;
+
   std::mutex owed_mutex_;
   std::vector<std::shared_ptr<const effects>> owed_;
 
@@ -88,6 +96,10 @@ class pool {
 };
 
 using pool_ptr = std::shared_ptr<pool>;
+
+/// Makes all that has been written to the pools durable, then calls `done` with the first failure,
+/// on this thread or a commit thread.
+void sync_pools(std::span<const pool_ptr> pools, std::function<void(const error&)> done);
 
 // Each adds one change to `changes`. A descriptor replaces one that has the same start.
 void put_descriptor(effects& changes, const range_descriptor& range);

@@ -40,6 +40,10 @@ std::string midpoint(std::string_view low, std::string_view high) {
 
 }  // namespace
 
+range_reader::range_reader(std::shared_ptr<const hosted_range> range) : range_(std::move(range)) {
+  if (range_->rules.expiry.is_set()) now_ = range_->home->clock().now();
+}
+
 bool range_reader::freeze() {
   snapshot_ = range_->home->data().take_snapshot();
   return !range_->tenure->has_ended();
@@ -51,6 +55,7 @@ std::optional<entity> range_reader::get(entity_key key) const {
                             snapshot_, [&](std::string_view stored) {
                               record body;
                               body.decode(stored);
+                              if (has_expired(range_->rules.expiry, body, now_)) return;
                               found = body.to_entity(std::move(key));
                             });
   return found;
@@ -131,7 +136,8 @@ scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const 
   const auto examine = [&](std::string_view stored) {
     if (progress.examined > 0 && progress.work >= quota.work) return false;
     body.decode(stored);
-    if (matches(spec.where, key.partition_key, key.row_key, body)) {
+    if (!has_expired(range_->rules.expiry, body, now_) &&
+        matches(spec.where, key.partition_key, key.row_key, body)) {
       if (!spec.count_only) {
         const std::size_t bytes =
             key.partition_key.size() + key.row_key.size() + selected_bytes(body, spec.select);
@@ -148,14 +154,18 @@ scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const 
     return true;
   };
 
-  bool paused = false;
-  while (!seeks.empty() && !paused) {
+  for (bool paused = false; !seeks.empty() && !paused;) {
+    std::optional<entity_key> resume_at;
     read_seek(seeks.next(), seeks.order(), [&](std::string_view row_key, std::string_view stored) {
-      decode_row_key(row_key, key);
-      paused = progress.matched >= quota.entities || !examine(stored);
-      return !paused;
+      if (!decode_row_key(row_key, key)) {
+        resume_at = seeks.boundary_past_local_rows(key.partition_key);
+      } else if (progress.matched >= quota.entities || !examine(stored)) {
+        resume_at = seeks.boundary_before(key);
+        paused = true;
+      }
+      return !resume_at;
     });
-    paused ? seeks.advance_to(seeks.boundary_before(key)) : seeks.pop();
+    resume_at ? seeks.advance_to(*resume_at) : seeks.pop();
     ++progress.work;
   }
   progress.last_partition = std::move(key.partition_key);

@@ -45,11 +45,11 @@ struct scan_progress {
   std::string last_partition{};
 };
 
-/// Reads a range on the calling thread. Failures are exceptions.
+/// Reads a range on the calling thread, passing over expired entities. Failures are exceptions.
 class range_reader {
  public:
   /// Reads the latest state, which is valid only if the generation has not ended afterwards.
-  explicit range_reader(std::shared_ptr<const hosted_range> range) : range_(std::move(range)) {}
+  explicit range_reader(std::shared_ptr<const hosted_range> range);
 
   /// Reads from one snapshot from here on. False if the generation has ended, so that the rows may
   /// be somewhere else by now.
@@ -58,6 +58,12 @@ class range_reader {
   const range_span& span() const { return range_->span(); }
 
   std::optional<entity> get(entity_key key) const;
+
+  /// Visits rows of any kind, expired or not, as they are stored.
+  void scan_stored(const key_interval& keys, direction order,
+                   const database::visitor& visit) const {
+    range_->home->data().scan(column::rows, keys, order, snapshot_, visit);
+  }
 
   /// The first or last PartitionKey that is stored, if any is.
   std::optional<std::string> edge_partition(direction from) const;
@@ -76,6 +82,9 @@ class range_reader {
 
   std::shared_ptr<const hosted_range> range_;
   database::snapshot snapshot_;
+
+  /// One time for all the rows, so that those of a transaction expire together.
+  datetime now_;
 };
 
 }  // namespace tablecast

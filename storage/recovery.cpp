@@ -89,6 +89,25 @@ void erase_table_data(std::span<const pool_ptr> pools, table_id table) {
   }
 }
 
+std::vector<table_record> recover_tables(catalog& records, std::span<const pool_ptr> pools) {
+  std::vector<table_record> tables = records.tables();
+  std::set<table_id> indexes;
+  for (const table_record& table : tables) {
+    if (!table.ready) continue;
+    for (const index_record& index : table.indexes) indexes.insert(index.id);
+  }
+  for (const index_progress& progress : records.progress()) {
+    if (!indexes.contains(progress.index)) records.erase_progress(progress.index);
+  }
+  std::erase_if(tables, [&](const table_record& table) {
+    if (table.ready && (!table.owner || indexes.contains(table.id))) return false;
+    erase_table_data(pools, table.id);
+    records.erase(table);
+    return true;
+  });
+  return tables;
+}
+
 std::map<table_id, std::vector<hosted_range>> load_ranges(std::span<const pool_ptr> pools,
                                                           std::span<const table_record> tables) {
   std::map<table_id, std::uint32_t> shard_counts;

@@ -20,4 +20,8 @@ void erase_table_data(std::span<const pool_ptr> pools, table_id table);
 std::map<table_id, std::vector<hosted_range>> load_ranges(std::span<const pool_ptr> pools,
                                                           std::span<const table_record> tables);
 
+/// Erases the tables that were being created or dropped, and what is left of indexes that no table
+/// has. Returns the other tables.
+std::vector<table_record> recover_tables(catalog& records, std::span<const pool_ptr> pools);
+
 }  // namespace tablecast

@@ -40,6 +40,12 @@ class seek_list {
   /// The boundary that leaves `key` as the first of the rest.
   entity_key boundary_before(entity_key key) const;
 
+  /// The boundary that skips a partition's local index rows, which follow its entities.
+  entity_key boundary_past_local_rows(const std::string& partition_key) const {
+    return ascending() ? entity_key{successor(partition_key), ""}
+                       : entity_key{partition_key, end_of_keys};
+  }
+
   /// Drops the keys before the boundary.
   void advance_to(const entity_key& boundary);
 

@@ -96,11 +96,13 @@ std::optional<shard_id> shard_of(const table_record& table, std::string_view par
   return found == table.suffix_shards.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool has_one_shard_key(const shard_key_rule& rule, const seek& keys) {
+  return keys.is_in_one_partition() ||
+         (rule.taken == part::prefix && share_a_prefix(rule, keys.low, keys.high));
+}
+
 std::pair<std::uint32_t, std::uint32_t> shards_of(const table_record& table, const seek& keys) {
-  const bool has_one_shard_key =
-      keys.is_in_one_partition() || (table.shards > 1 && table.shard_key.taken == part::prefix &&
-                                     share_a_prefix(table.shard_key, keys.low, keys.high));
-  if (!has_one_shard_key) return {0, table.shards};
+  if (!has_one_shard_key(table.shard_key, keys)) return {0, table.shards};
   const auto shard = shard_of(table, keys.low.partition_key);
   if (!shard) return {0, 0};
   return {*shard, *shard + 1};

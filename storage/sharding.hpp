@@ -20,6 +20,9 @@ bool has_shard_per_suffix(const table_record& table);
 /// Empty only for a suffix that has never been written.
 std::optional<shard_id> shard_of(const table_record& table, std::string_view partition_key);
 
+/// Whether all the keys of the seek have the same shard key.
+bool has_one_shard_key(const shard_key_rule& rule, const seek& keys);
+
 /// The shards that can hold a key of the seek: from `first` up to, but not including, `second`.
 std::pair<std::uint32_t, std::uint32_t> shards_of(const table_record& table, const seek& keys);
 

@@ -4,8 +4,29 @@
 #include "requests.hpp"
 
 #include <functional>
+#include <variant>
 
 namespace tablecast {
+
+/// The store's own work on rows, which may be in several of a range's partitions.
+struct chore {
+  enum class kind : std::uint8_t {
+    put,      ///< Stores or erases each row as it is given.
+    reindex,  ///< Gives each entity its rows in the local index `index`.
+    expire,   ///< Deletes each entity that has expired.
+  };
+
+  struct row {
+    std::string key;  ///< As it is stored.
+    std::optional<std::string> value{};
+  };
+
+  kind is = kind::put;
+  std::vector<row> rows{};
+  table_id index = 0;
+};
+
+using slice_request = std::variant<write_request, chore>;
 
 /// A range's rows, with the rules for changing them. It is the range's only writer, and is not
 /// thread-safe. It never waits for a sync: each write is checked against the writes still in
@@ -18,7 +39,7 @@ class slice {
   explicit slice(hosted_range range) : range_(std::move(range)) {}
 
   /// Applies all the rows or none. They share one Timestamp.
-  void write(write_request request, completion done);
+  void write(slice_request request, completion done);
 
   /// Whether to hold further writes back until `when_drained` calls.
   bool is_congested() const { return range_.home->commits().is_congested(*range_.tenure); }
@@ -27,23 +48,7 @@ class slice {
   void when_drained(std::function<void()> notify);
 
  private:
-  struct draft {
-    effects changes;
-    bool read_queued_rows = false;
-
-    /// If the range is logged, what each change replaces.
-    std::vector<std::optional<std::string>> replaced{};
-  };
-
-  void submit(draft prepared, std::uint64_t basis, completion done);
-  error prepare(write_request& request, draft& out) const;
-  error prepare_row(std::string_view partition_key, row_write& row, draft& out) const;
-  std::optional<std::string> latest_record(std::string_view key, draft& out) const;
-
   hosted_range range_;
 };
-
-/// Why the write would be refused if its partition held nothing, if it would be.
-error refusal_by_empty_partition(const write_request& request);
 
 }  // namespace tablecast

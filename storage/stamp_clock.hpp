@@ -22,6 +22,9 @@ class stamp_clock {
   /// Makes all later stamps exceed `used`.
   void skip_past(datetime used) { raise(used, ticks(0)); }
 
+  /// The time for expiry, which never goes back.
+  datetime now() { return raise(wall_time_(), ticks(0)); }
+
   datetime last() const { return last_; }
   datetime wall_time() const { return wall_time_(); }
 

@@ -1,7 +1,9 @@
 #include "admin/by_hand.hpp"
+#include "admin/indexes.hpp"
 #include "admin/settle.hpp"
 #include "balancer/move_planner.hpp"
 #include "balancer/surveyor.hpp"
+#include "index/upkeep.hpp"
 #include "text.hpp"
 
 #include <fmt/core.h>
@@ -36,6 +38,7 @@ void edit_map(node& store, std::string_view map, auto edits) {
   const auto id_of = [&](std::string_view name) -> std::optional<pool_id> {
     if (name.empty()) return std::nullopt;
     const pool_record pool = store.pools.record(name);
+    if (pool.settings.reserved) check_indexes_respect_reservation(store, map);
     if (!pool.is_drained) return pool.id;
     throw exception(errc::invalid_argument, "pool " + pool.settings.name + " is drained");
   };
@@ -59,15 +62,20 @@ void add_pool(node& store, const pool_options& settings) {
 }
 
 void reserve_pool(node& store, std::string_view name, bool reserved) {
-  change_pool(store, name, [&](pool_record& pool) { pool.settings.reserved = reserved; });
+  change_pool(store, name, [&](pool_record& pool) {
+    for (const std::string& map : store.lookups.maps_that_name(pool.id)) {
+      if (reserved) check_indexes_respect_reservation(store, map);
+    }
+    pool.settings.reserved = reserved;
+  });
 }
 
 void drain_pool(node& store, std::string_view name, bool drained) {
   change_pool(store, name, [&](pool_record& pool) {
-    if (const auto map = store.lookups.map_that_names(pool.id); map && drained) {
+    if (const auto maps = store.lookups.maps_that_name(pool.id); !maps.empty() && drained) {
       throw exception(errc::in_use,
-                      fmt::format("lookup map {} sends keys to pool {}; edit the map first", *map,
-                                  pool.settings.name));
+                      fmt::format("lookup map {} sends keys to pool {}; edit the map first",
+                                  maps[0], pool.settings.name));
     }
     pool.is_drained = drained;
   });
@@ -76,6 +84,7 @@ void drain_pool(node& store, std::string_view name, bool drained) {
 void remove_pool(node& store, std::string_view name) {
   // A move that began before the drain may not have written to the pool yet.
   auto no_moves = store.reservations.reserve(region::everything());
+  for (const auto& table : store.map.tables()) release_log(store, *table);
   const std::lock_guard lock(store.definitions);
   const pool_record pool = store.pools.record(name);
   if (!pool.is_drained || !store.pools.at(pool.id)->is_empty()) {

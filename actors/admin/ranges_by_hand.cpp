@@ -29,16 +29,21 @@ void check_boundary(std::string_view key) {
   }
 }
 
-shard_ref shard_meant(const node& store, std::string_view name, const range_key& key) {
-  const auto table = store.map.table(name);
-  check_boundary(key.partition_key);
-
+position position_meant(const node& store, std::string_view name, const range_key& key) {
+  const auto table = store.map.table_or_index(name);
   if (key.shard >= table->shards) {
     refuse(fmt::format("table {} has no shard {}", table->name, *key.shard));
   }
+  if (table->owner) {
+    auto bytes = from_hex(key.partition_key);
+    if (!bytes || *bytes >= end_of_keys)
+      refuse("an index's keys are given in hexadecimal, below ff");
+    return {{table->id, 0}, std::move(*bytes)};
+  }
+  check_boundary(key.partition_key);
   const auto shard =
       key.shard ? static_cast<shard_id>(*key.shard) : shard_of(*table, key.partition_key);
-  if (shard) return {table->id, *shard};
+  if (shard) return {{table->id, *shard}, key.partition_key};
   throw exception(errc::not_found, "nothing with the shard key of " + excerpt(key.partition_key) +
                                        " has been written yet");
 }
@@ -52,24 +57,26 @@ claim claim_current(node& store, auto find) {
   }
 }
 
-claim claim_range_at(node& store, std::string_view table, const range_key& key) {
-  const shard_ref shard = shard_meant(store, table, key);
-  return claim_current(store, [&] { return store.map.range_at(shard, key.partition_key)->span(); });
+claim claim_range_at(node& store, const position& key) {
+  return claim_current(store,
+                       [&] { return store.map.range_at(key.shard, key.partition_key)->span(); });
 }
 
 }  // namespace
 
 void split(node& store, std::string_view table, const range_key& at) {
-  const claim held = claim_range_at(store, table, at);
-  if (held.span().start == at.partition_key) {
+  const position cut = position_meant(store, table, at);
+  const claim held = claim_range_at(store, cut);
+  if (held.span().start == cut.partition_key) {
     throw exception(errc::already_exists, "a range already starts at " + excerpt(at.partition_key));
   }
-  split_range(store, held, {at.partition_key}, /*are_fixed=*/true, reason);
+  split_range(store, held, {cut.partition_key}, /*are_fixed=*/true, reason);
 }
 
 void merge(node& store, std::string_view table, const range_key& at) {
-  const shard_ref shard = shard_meant(store, table, at);
-  const std::string& key = at.partition_key;
+  const position boundary = position_meant(store, table, at);
+  const shard_ref shard = boundary.shard;
+  const std::string& key = boundary.partition_key;
   const auto no_boundary = [&] {
     return exception(errc::not_found, "no two ranges meet at " + excerpt(key));
   };
@@ -99,7 +106,7 @@ void merge(node& store, std::string_view table, const range_key& at) {
 
 void move(node& store, std::string_view table, const range_key& inside, std::string_view pool) {
   const pool_record target = store.pools.record(pool);
-  claim held = claim_range_at(store, table, inside);
+  claim held = claim_range_at(store, position_meant(store, table, inside));
   if (!may_hold(store, *held.table, held.span(), target.id)) {
     const auto pin = store.lookups.pool_for(*held.table, held.span());
     if (!pin) refuse("pool " + target.settings.name + " is drained or reserved");

@@ -1,5 +1,8 @@
 #include "admin/reports.hpp"
 
+#include "index/index_reports.hpp"
+#include "text.hpp"
+
 namespace tablecast {
 namespace {
 
@@ -21,12 +24,13 @@ void add(usage& total, const usage& part) {
 }  // namespace
 
 std::vector<range_info> report_ranges(const node& store, std::string_view table) {
-  const auto found = store.map.table(table);
+  const auto found = store.map.table_or_index(table);
+  const auto shown = [&](const std::string& key) { return found->owner ? to_hex(key) : key; };
   std::vector<range_info> ranges;
   for (const auto& range : store.map.ranges_in(region::of_table(found->id))) {
     const range_span& span = range->span();
-    ranges.push_back({span.shard.shard, span.start,
-                      span.end == end_of_keys ? std::nullopt : std::optional(span.end),
+    ranges.push_back({span.shard.shard, shown(span.start),
+                      span.end == end_of_keys ? std::nullopt : std::optional(shown(span.end)),
                       range->home->name(), store.lookups.pool_for(*found, span).has_value(),
                       usage_of(*range)});
   }
@@ -47,7 +51,7 @@ store_status report_status(const node& store) {
   }
   store_status status;
   for (const auto& table : store.map.tables()) {
-    table_info& info = status.tables.emplace_back();
+    table_info info;
     info.name = table->name;
     info.layout = {table->strategy, table->shard_key, table->shards, table->lookup_map};
     for (const auto& range : store.map.ranges_in(region::of_table(table->id))) {
@@ -59,6 +63,12 @@ store_status report_status(const node& store) {
       ++home->second.ranges;
       add(home->second.usage, used);
     }
+    if (table->owner) continue;
+    info.expiry = table->expiry;
+    if (table->feed) info.feed_retention = table->feed->retention;
+    status.tables.push_back(std::move(info));
+    std::ranges::move(report_indexes(store, *table), std::back_inserter(status.indexes));
+    std::ranges::move(advise_on_indexes(store, *table), std::back_inserter(status.advice));
   }
   for (auto& [id, each] : pools) status.pools.push_back(std::move(each));
   return status;

@@ -13,7 +13,7 @@ namespace tablecast {
 
 std::vector<range_info> report_ranges(const node& store, std::string_view table);
 
-/// All but the advice.
+/// All but the balancer's advice.
 store_status report_status(const node& store);
 
 lookup_map report_lookup_map(const node& store, std::string_view name);

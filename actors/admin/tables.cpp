@@ -5,6 +5,7 @@
 #include "recovery.hpp"
 #include "sharding.hpp"
 #include "text.hpp"
+#include "validation.hpp"
 
 #include <fmt/core.h>
 
@@ -58,15 +59,11 @@ void store_descriptors(const std::vector<hosted_range>& ranges) {
 
 }  // namespace
 
-bool ensure_table(node& store, std::string_view name, const table_options& layout) {
-  const std::lock_guard lock(store.definitions);
-  if (store.map.find_table(name)) return false;
-  table_record table = describe_table(name, layout);
+void create_table(node& store, table_record table, const table_options& layout) {
   const std::vector<pool_ptr> candidates = starting_pools(store, layout.pool);
   if (table.strategy == sharding::lookup) {
     table.lookup_map = store.lookups.edit(table.lookup_map, {});
   }
-  table.id = store.catalog.new_id();
   store.catalog.put(table);
 
   std::set<std::string> cuts(layout.split_points.begin(), layout.split_points.end());
@@ -77,20 +74,30 @@ bool ensure_table(node& store, std::string_view name, const table_options& layou
   store.catalog.put(table);
   store.supervisor.replace(region::of_table(table.id), std::move(ranges));
   store.map.put_table(std::make_shared<served_table>(table, store.context.clock));
+}
+
+bool ensure_table(node& store, std::string_view name, const table_options& layout) {
+  result<void>(check_table_name(name)).value();
+  const std::lock_guard lock(store.definitions);
+  if (store.map.find_table(name)) return false;
+  table_record table = describe_table(name, layout);
+  table.id = store.catalog.new_id();
+  create_table(store, std::move(table), layout);
   return true;
 }
 
-void drop_table(node& store, std::string_view name) {
-  const table_id id = store.map.table(name)->id;
+void drop_table(node& store, table_id id) {
   const region keys = region::of_table(id);
   const auto reserved = store.reservations.reserve(keys, dropped_error());
-  const std::lock_guard lock(store.definitions);
-  table_record table = *store.map.table(id);
+  std::unique_lock lock(store.definitions);
+  const auto served = store.map.table(id);
+  table_record table = *served;
   table.ready = false;
   const auto marked = detail::capture<void>([&] { store.catalog.put(table); });
   // A table that the next opening may erase must take no more writes.
   if (marked || marked.error() == errc::outcome_unknown) {
     store.map.erase_table(table);
+    for (const auto& index : served->live_indexes) stop_index(store, *index);
     store.supervisor.replace(keys, {});
   }
   marked.value();
@@ -103,7 +110,19 @@ void drop_table(node& store, std::string_view name) {
       store.reclaim(home, keys, bytes);
     }
     store.catalog.erase(table);
+    lock.unlock();
+    for (const index_record& index : table.indexes) erase_index(store, index);
   });
+}
+
+void stop_index(node& store, live_index& index) {
+  index.retire();
+  store.indexers.stop(index.record().id);
+}
+
+void erase_index(node& store, const index_record& index) {
+  if (!index.definition.local) drop_table(store, index.id);
+  store.catalog.erase_progress(index.id);
 }
 
 shard_id add_shard(node& store, table_id table, std::string_view partition_key) {
@@ -124,7 +143,7 @@ shard_id add_shard(node& store, table_id table, std::string_view partition_key) 
   const range_span span{{table, shard}, ""};
   const auto [chosen, is_first_try] = store.unborn_shards.try_emplace(
       span.shard, first_home(store, *grown, span, starting_pools(store, ""), shard)->id());
-  const hosted_range range{{span}, store.pools.at(chosen->second)};
+  const hosted_range range{{span}, store.pools.at(chosen->second), grown->rules()};
   store_descriptors({range});
   store.catalog.put(*grown);
   store.unborn_shards.erase(chosen);

@@ -13,7 +13,17 @@ namespace tablecast {
 /// Returns false, and ignores `layout`, if the table exists.
 bool ensure_table(node& store, std::string_view name, const table_options& layout);
 
-void drop_table(node& store, std::string_view name);
+/// Call under `definitions`, with a record that has its id.
+void create_table(node& store, table_record table, const table_options& layout);
+
+/// With its indexes.
+void drop_table(node& store, table_id id);
+
+/// Waits until nothing more is written to the index.
+void stop_index(node& store, live_index& index);
+
+/// Erases what is left of an index that no table has any more. Call without `definitions`.
+void erase_index(node& store, const index_record& index);
 
 /// Gives the key's suffix a shard, unless it has one by now.
 shard_id add_shard(node& store, table_id table, std::string_view partition_key);

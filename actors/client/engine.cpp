@@ -2,7 +2,7 @@
 
 #include "admin/tables.hpp"
 #include "sharding.hpp"
-#include "slice.hpp"
+#include "write_draft.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -43,6 +43,7 @@ engine::engine(const std::filesystem::path& directory, const options& settings,
       administrators_(administrator_threads),
       node_(std::make_unique<node>(directory, settings, thread_count(settings), world)),
       balancer_(std::make_unique<balancer>(*node_, settings.balancing)),
+      upkeep_(std::make_unique<upkeep>(*node_)),
       callbacks_(callback_thread::start()) {}
 
 // Nothing before the last step waits for a callback, so a callback can close the store too.
@@ -50,9 +51,10 @@ void engine::close() {
   std::call_once(closed_, [&] {
     gate_.close();
     admission_.close();
-    node_->reservations.close();
+    node_->begin_closing();
     gate_.wait_until_empty();
     balancer_.reset();
+    upkeep_.reset();
     readers_.stop();
     administrators_.stop();
     node_.reset();
@@ -76,11 +78,16 @@ void engine::send(std::string_view table, write_request request,
   const auto known = shard_of(*served, request.partition_key);
   const shard_ref shard{served->id,
                         known ? *known : make_shard(served->id, request, caller->due())};
+  const auto give_up = std::min(caller->due(), resolve(settings_.busy_wait));
+  if (!served->live_indexes.empty() &&
+      !node_->wait_unless_closing([&](auto limit) { return served->wait_for_room(limit); },
+                                  give_up)) {
+    throw exception(errc::busy, "writes are arriving faster than the table's indexes take them");
+  }
   const auto range = map.range_at(shard, request.partition_key);
   const std::size_t bytes = stored_bytes_of(request);
   range->meter->record(request.partition_key, request.rows.size(), bytes);
-  auto room = admission_.admit(range->account, bytes + overhead_of(request),
-                               std::min(caller->due(), resolve(settings_.busy_wait)));
+  auto room = admission_.admit(range->account, bytes + overhead_of(request), give_up);
   const auto inbox = map.inbox_at(shard, request.partition_key);
   inbox->send(std::make_shared<write_job>(std::move(request), std::move(room), caller));
 }

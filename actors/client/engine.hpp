@@ -6,6 +6,7 @@
 #include "balancer/balancer.hpp"
 #include "client/callback_thread.hpp"
 #include "client/table_reader.hpp"
+#include "index/upkeep.hpp"
 #include "partition/admission.hpp"
 #include "requests.hpp"
 #include "supervisor/node.hpp"
@@ -31,7 +32,6 @@ class engine {
 
   void close();
 
-  const options& settings() const { return settings_; }
   call::time_point resolve(deadline due) const { return due.resolve(settings_.timeout); }
 
   /// Call from inside `inspect`.
@@ -51,9 +51,8 @@ class engine {
   /// Calls `use(const table_reader&)` on this thread.
   template <class T>
   result<T> read(std::string_view table, deadline due, auto use) {
-    return inspect<T>([&](const node& open) {
-      return use(table_reader(open.map, table, readers_, gate_, resolve(due)));
-    });
+    return inspect<T>(
+        [&](node& open) { return use(table_reader(open, table, readers_, resolve(due))); });
   }
 
   /// Calls `change(node&)` on a worker thread.
@@ -64,6 +63,13 @@ class engine {
       caller->finish(capture<T>([&] { return change(open); }));
     });
     return pending<T>(caller);
+  }
+
+  /// The same for `change(node&, arguments...)`, which returns nothing.
+  template <template <class> class Reply>
+  Reply<void> submit(deadline due, auto change, auto... arguments) {
+    return deliver<Reply>(administer<void>(
+        due, [change, ... kept = std::move(arguments)](node& open) { change(open, kept...); }));
   }
 
   /// A call's outcome in the form that `Reply` asks for.
@@ -105,6 +111,7 @@ class engine {
   worker_pool administrators_;
   std::unique_ptr<node> node_;
   std::unique_ptr<balancer> balancer_;
+  std::unique_ptr<upkeep> upkeep_;
   std::shared_ptr<callback_thread> callbacks_;
   std::once_flag closed_;
 };

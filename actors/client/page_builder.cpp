@@ -63,16 +63,15 @@ struct comes_later {
 
 class page_builder {
  public:
-  page_builder(const table_reader& table, const query_request& request, std::size_t work_max)
+  page_builder(const table_reader& table, const query_request& request)
       : table_(table),
         options_(request.options),
         spec_{request.where, request.options.select},
-        work_max_(work_max) {
+        work_max_(table.store().settings.page_work),
+        position_(
+            query_position::resume(options_.continuation, table.table(), options_.descending)) {
     std::ranges::sort(spec_.select);
     const bool resumes = !options_.continuation.empty();
-    position_ = resumes ? query_position::from_token(options_.continuation, table.table(),
-                                                     options_.descending)
-                        : query_position{table.table(), options_.descending, {}, 0};
     const direction order = options_.descending ? direction::descending : direction::ascending;
     for (shard_seeks& planned : table.plan(request.where, order)) {
       if (resumes) planned.seeks.advance_to(position_.boundary);
@@ -92,7 +91,7 @@ class page_builder {
         break;
       }
     }
-    if (!heap_.empty() && left_of_top() > 0) {
+    if (!heap_.empty() && position_.wanted(options_) > 0) {
       position_.boundary = heap_.front()->boundary();
       page_.continuation = position_.to_token();
     }
@@ -100,13 +99,8 @@ class page_builder {
   }
 
  private:
-  std::uint64_t left_of_top() const {
-    const auto top = options_.top.value_or(std::numeric_limits<std::uint64_t>::max());
-    return top - std::min(top, position_.returned);
-  }
-
   std::size_t wanted() const {
-    return std::min<std::uint64_t>(options_.page_size - page_.entities.size(), left_of_top());
+    return std::min(options_.page_size - page_.entities.size(), position_.wanted(options_));
   }
 
   void rebuild_heap() {
@@ -206,10 +200,8 @@ class page_builder {
 
 }  // namespace
 
-page<entity> build_page(const table_reader& table, const query_request& request,
-                        std::size_t work_max) {
-  if (error refusal = request.check()) throw exception(std::move(refusal));
-  return page_builder(table, request, work_max).build();
+page<entity> build_page(const table_reader& table, const query_request& request) {
+  return page_builder(table, request).build();
 }
 
 }  // namespace tablecast

@@ -68,15 +68,19 @@ template <template <class> class Reply>
 Reply<std::vector<std::string>> basic_store<Reply>::list_tables(deadline /*due*/) const {
   return engine_->deliver<Reply>(engine_->inspect<std::vector<std::string>>([](const node& open) {
     std::vector<std::string> names;
-    for (const auto& each : open.map.tables()) names.push_back(each->name);
+    for (const auto& each : open.map.tables()) {
+      if (!each->owner) names.push_back(each->name);
+    }
     return names;
   }));
 }
 
 template <template <class> class Reply>
 Reply<void> basic_store<Reply>::drop_table(std::string_view name, deadline due) const {
-  return engine_->deliver<Reply>(engine_->administer<void>(
-      due, [name = std::string(name)](node& open) { tablecast::drop_table(open, name); }));
+  return engine_->deliver<Reply>(
+      engine_->administer<void>(due, [name = std::string(name)](node& open) {
+        tablecast::drop_table(open, open.map.table(name)->id);
+      }));
 }
 
 template class basic_store<result>;

@@ -1,7 +1,7 @@
 #include <tablecast/table.hpp>
 
 #include "client/engine.hpp"
-#include "client/page_builder.hpp"
+#include "client/queries.hpp"
 
 namespace tablecast {
 namespace {
@@ -50,16 +50,23 @@ pending<entity> update_until_unopposed(Table table, entity_key key,
   }
 }
 
+template <template <class> class Reply>
+auto read(detail::engine& store, std::string_view table, deadline due, auto use) {
+  using answer = std::invoke_result_t<decltype(use), const table_reader&>;
+  return store.deliver<Reply>(store.read<answer>(table, due, use));
+}
+
 }  // namespace
 
 template <template <class> class Reply>
 Reply<etag> basic_table<Reply>::write(write_kind kind, const entity& target, deadline due) const {
-  return engine_->deliver<Reply>(engine_->write(name_, write_request::of(kind, target), due));
+  return engine()->template deliver<Reply>(
+      engine()->write(name(), write_request::of(kind, target), due));
 }
 
 template <template <class> class Reply>
 Reply<etag> basic_table<Reply>::commit(const transaction& group, deadline due) const {
-  return engine_->deliver<Reply>(engine_->write(name_, write_request::of(group), due));
+  return engine()->template deliver<Reply>(engine()->write(name(), write_request::of(group), due));
 }
 
 template <template <class> class Reply>
@@ -79,7 +86,8 @@ Reply<void> basic_table<Reply>::erase(std::string_view partition_key, std::strin
 template <template <class> class Reply>
 Reply<entity> basic_table<Reply>::get_entity(std::string_view partition_key,
                                              std::string_view row_key, deadline due) const {
-  return engine_->deliver<Reply>(engine_->read<entity>(name_, due, [&](const table_reader& rows) {
+  detail::engine& store = *engine();
+  return store.deliver<Reply>(store.read<entity>(name(), due, [&](const table_reader& rows) {
     return rows.get({std::string(partition_key), std::string(row_key)});
   }));
 }
@@ -87,38 +95,51 @@ Reply<entity> basic_table<Reply>::get_entity(std::string_view partition_key,
 template <template <class> class Reply>
 Reply<std::vector<std::optional<entity>>> basic_table<Reply>::get_entities(
     const std::vector<entity_key>& keys, deadline due) const {
-  return engine_->deliver<Reply>(engine_->read<std::vector<std::optional<entity>>>(
-      name_, due, [&](const table_reader& rows) { return rows.get_many(keys); }));
+  return read<Reply>(*engine(), name(), due,
+                     [&](const table_reader& rows) { return rows.get_many(keys); });
 }
 
 template <template <class> class Reply>
 Reply<entity> basic_table<Reply>::update_entity(std::string_view partition_key,
                                                 std::string_view row_key, editor edit,
                                                 deadline due) const {
-  return engine_->deliver<Reply>(
+  return engine()->template deliver<Reply>(
       update_until_unopposed(*this, {std::string(partition_key), std::string(row_key)},
-                             std::move(edit), engine_->resolve(due)));
+                             std::move(edit), engine()->resolve(due)));
 }
 
 template <template <class> class Reply>
 Reply<page<entity>> basic_table<Reply>::read_page(const filter& where, const query_options& options,
                                                   deadline due) const {
-  return engine_->deliver<Reply>(
-      engine_->read<page<entity>>(name_, due, [&](const table_reader& rows) {
-        return build_page(rows, {where, options}, engine_->settings().page_work);
-      }));
+  return read<Reply>(*engine(), name(), due,
+                     [&](const table_reader& rows) { return answer_page(rows, {where, options}); });
 }
 
 template <template <class> class Reply>
 Reply<std::uint64_t> basic_table<Reply>::count_entities(const filter& where, deadline due) const {
-  return engine_->deliver<Reply>(engine_->read<std::uint64_t>(
-      name_, due, [&](const table_reader& rows) { return rows.count(where); }));
+  return read<Reply>(*engine(), name(), due,
+                     [&](const table_reader& rows) { return answer_count(rows, where); });
 }
 
 template <template <class> class Reply>
-Reply<query_plan> basic_table<Reply>::explain(const filter& where, deadline due) const {
-  return engine_->deliver<Reply>(engine_->read<query_plan>(
-      name_, due, [&](const table_reader& rows) { return rows.explain(where); }));
+Reply<query_plan> basic_table<Reply>::explain(const filter& where, const query_options& options,
+                                              deadline due) const {
+  return read<Reply>(*engine(), name(), due, [&](const table_reader& rows) {
+    return explain_query(rows, {where, options});
+  });
+}
+
+template <template <class> class Reply>
+Reply<page<view_row>> basic_table<Reply>::view_page(std::string_view view, const view_query& asked,
+                                                    deadline due) const {
+  return read<Reply>(*engine(), name(), due,
+                     [&](const table_reader& rows) { return read_view(rows, view, asked); });
+}
+
+template <template <class> class Reply>
+Reply<change_page> basic_table<Reply>::read_changes(const feed_query& asked, deadline due) const {
+  return read<Reply>(*engine(), name(), due,
+                     [&](const table_reader& rows) { return read_feed(rows, asked); });
 }
 
 template class basic_table<result>;

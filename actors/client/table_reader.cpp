@@ -39,14 +39,21 @@ scan_progress range_scan::step(const scan_spec& spec, const scan_quota& quota,
   return progress;
 }
 
-table_reader::table_reader(const range_map& map, std::string_view table, worker_pool& helpers,
-                           const gate& entered, deadline::clock::time_point due)
-    : map_(map), table_(map.table(table)), helpers_(helpers), gate_(entered), due_(due) {
+std::vector<std::optional<entity>> range_scan::get_many(const std::vector<entity_key>& keys) const {
+  std::vector<std::optional<entity>> found;
+  found.reserve(keys.size());
+  for (const entity_key& key : keys) found.push_back(reader.get(key));
+  return found;
+}
+
+table_reader::table_reader(node& store, std::string_view table, worker_pool& helpers,
+                           deadline::clock::time_point due)
+    : store_(store), map_(store.map), table_(map_.table(table)), helpers_(helpers), due_(due) {
   check_may_go_on();
 }
 
 void table_reader::check_may_go_on() const {
-  if (gate_.is_closed()) throw exception(closed_error());
+  store_.check_not_closing();
   if (deadline::clock::now() >= due_) {
     throw exception(errc::timed_out, "the deadline passed before the read had finished");
   }
@@ -97,6 +104,14 @@ std::vector<std::optional<entity>> table_reader::get_many(
     found[i] = open->reader.get(keys[i]);
   }
   return found;
+}
+
+std::optional<range_scan> table_reader::freeze_partition(std::string_view partition_key) const {
+  const auto shard = shard_of(*table_, partition_key);
+  if (!shard) return std::nullopt;
+  range_scan frozen = freeze_range([&] { return map_.range_at({table(), *shard}, partition_key); });
+  frozen.meter->record(partition_key, 1);
+  return frozen;
 }
 
 std::vector<shard_seeks> table_reader::plan(const filter& where, direction order) const {

@@ -5,8 +5,7 @@
 
 #include "range_reader.hpp"
 #include "requests.hpp"
-#include "supervisor/range_map.hpp"
-#include "support/gate.hpp"
+#include "supervisor/node.hpp"
 #include "support/worker_pool.hpp"
 
 #include <cstdint>
@@ -29,13 +28,15 @@ struct range_scan {
 
   /// Scans on, and counts the load.
   scan_progress step(const scan_spec& spec, const scan_quota& quota, std::deque<found_entity>& out);
+
+  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
 };
 
 /// One call's reads of one table, on the calling thread. Failures are exceptions.
 class table_reader {
  public:
-  table_reader(const range_map& map, std::string_view table, worker_pool& helpers,
-               const gate& entered, deadline::clock::time_point due);
+  table_reader(node& store, std::string_view table, worker_pool& helpers,
+               deadline::clock::time_point due);
 
   result<entity> get(const entity_key& key) const;
   std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
@@ -44,6 +45,9 @@ class table_reader {
 
   // What pages are built from.
 
+  node& store() const { return store_; }
+  const served_table& record() const { return *table_; }
+  deadline::clock::time_point due() const { return due_; }
   table_id table() const { return table_->id; }
   worker_pool& helpers() const { return helpers_; }
 
@@ -52,6 +56,9 @@ class table_reader {
 
   /// Takes the seeks of the next range from `rest`, which is not empty.
   range_scan open_next(shard_seeks& rest) const;
+
+  /// A snapshot of the partition's range. Empty if its shard does not exist.
+  std::optional<range_scan> freeze_partition(std::string_view partition_key) const;
 
   /// Throws if the deadline has passed or the store is closing.
   void check_may_go_on() const;
@@ -62,10 +69,10 @@ class table_reader {
   range_map::range_ptr next_range(const shard_seeks& rest) const;
   std::size_t count_ranges(std::vector<shard_seeks> planned) const;
 
+  node& store_;
   const range_map& map_;
   range_map::table_ptr table_;
   worker_pool& helpers_;
-  const gate& gate_;
   deadline::clock::time_point due_;
 };
 

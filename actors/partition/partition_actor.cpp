@@ -37,8 +37,11 @@ partition_actor::behavior_type behave(partition_actor::stateful_pointer<partitio
 
 class actor_inbox final : public partition_inbox {
  public:
-  explicit actor_inbox(partition_actor actor) : actor_(std::move(actor)) {}
+  actor_inbox(partition_actor actor, range_span span)
+      : actor_(std::move(actor)), span_(std::move(span)) {}
   ~actor_inbox() override { caf::anon_send(actor_, retire_atom::value); }
+
+  const range_span& span() const override { return span_; }
 
   void send(std::shared_ptr<write_job> job) override {
     caf::anon_send(actor_, write_atom::value, std::move(job));
@@ -46,6 +49,7 @@ class actor_inbox final : public partition_inbox {
 
  private:
   partition_actor actor_;
+  range_span span_;
 };
 
 }  // namespace
@@ -54,8 +58,8 @@ partition_actor spawn_partition_actor(caf::actor_system& system) {
   return system.spawn<caf::lazy_init>(behave);
 }
 
-std::shared_ptr<partition_inbox> make_inbox(partition_actor actor) {
-  return std::make_shared<actor_inbox>(std::move(actor));
+std::shared_ptr<partition_inbox> make_inbox(partition_actor actor, range_span span) {
+  return std::make_shared<actor_inbox>(std::move(actor), std::move(span));
 }
 
 }  // namespace tablecast

@@ -29,6 +29,6 @@ using partition_actor = caf::typed_actor<
 
 partition_actor spawn_partition_actor(caf::actor_system& system);
 
-std::shared_ptr<partition_inbox> make_inbox(partition_actor actor);
+std::shared_ptr<partition_inbox> make_inbox(partition_actor actor, range_span span);
 
 }  // namespace tablecast

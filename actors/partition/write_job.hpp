@@ -3,7 +3,7 @@
 #include <tablecast/call.hpp>
 
 #include "partition/admission.hpp"
-#include "requests.hpp"
+#include "slice.hpp"
 
 #include <memory>
 #include <optional>
@@ -15,7 +15,7 @@ namespace tablecast {
 /// unanswered, in the mailbox of an actor that failed, it answers with a refusal.
 class write_job {
  public:
-  write_job(write_request request, admission::ticket room,
+  write_job(slice_request request, std::optional<admission::ticket> room,
             std::shared_ptr<detail::call_returning<etag>> caller)
       : request_(std::move(request)), room_(std::move(room)), caller_(std::move(caller)) {}
 
@@ -27,7 +27,7 @@ class write_job {
   write_job& operator=(const write_job&) = delete;
 
   /// Empty if the deadline has passed, in which case nothing must be written.
-  std::optional<write_request> begin() {
+  std::optional<slice_request> begin() {
     if (caller_->begin()) return std::move(request_);
     caller_.reset();
     return std::nullopt;
@@ -39,7 +39,7 @@ class write_job {
   }
 
  private:
-  write_request request_;
+  slice_request request_;
   std::optional<admission::ticket> room_;
   std::shared_ptr<detail::call_returning<etag>> caller_;
 };
@@ -49,6 +49,7 @@ class write_job {
 class partition_inbox {
  public:
   virtual ~partition_inbox() = default;
+  virtual const range_span& span() const = 0;
   virtual void send(std::shared_ptr<write_job> job) = 0;
 };
 

@@ -100,13 +100,15 @@ std::vector<std::string> lookup_maps::boundaries(const table_record& table) cons
   return {keys.begin(), keys.end()};
 }
 
-std::optional<std::string> lookup_maps::map_that_names(pool_id pool) const {
+std::vector<std::string> lookup_maps::maps_that_name(pool_id pool) const {
   const std::lock_guard lock(mutex_);
+  std::vector<std::string> found;
   for (const auto& [name, each] : maps_) {
     const auto names_it = [&](const auto& entry) { return entry.second == pool; };
-    if (each.default_pool == pool || std::ranges::any_of(each.pools, names_it)) return name;
+    if (each.default_pool == pool || std::ranges::any_of(each.pools, names_it))
+      found.push_back(name);
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace tablecast

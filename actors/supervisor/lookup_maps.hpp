@@ -39,8 +39,8 @@ class lookup_maps {
   /// The PartitionKeys at which the table's ranges must start, in order.
   std::vector<std::string> boundaries(const table_record& table) const;
 
-  /// A map that sends something to the pool, if any does.
-  std::optional<std::string> map_that_names(pool_id pool) const;
+  /// The maps that send something to the pool.
+  std::vector<std::string> maps_that_name(pool_id pool) const;
 
  private:
   void check_room(std::string_view name, const std::vector<lookup_entry>& edits) const;

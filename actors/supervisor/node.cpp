@@ -1,38 +1,92 @@
 #include "supervisor/node.hpp"
 
+#include "index/upkeep.hpp"
 #include "recovery.hpp"
+#include "support/gate.hpp"
 
 namespace tablecast {
+namespace {
 
-node::node(const std::filesystem::path& path, const options& settings, std::size_t threads,
+/// No later write may be stamped at or before a position that a follower has already reached.
+std::shared_ptr<served_table> load_table(node& store, const table_record& record,
+                                         const std::map<table_id, index_progress>& progress) {
+  if (record.feed) store.context.clock.skip_past(record.feed->horizon);
+  for (const index_record& index : record.indexes) {
+    if (!progress.contains(index.id)) {
+      throw exception(errc::corruption, "the catalog lacks the progress of index " + index.name);
+    }
+    store.context.clock.skip_past(progress.at(index.id).applied);
+  }
+  auto table = std::make_shared<served_table>(record, store.context.clock);
+  for (const index_record& index : record.indexes) {
+    table->add_live_index(index, progress.at(index.id), store.settings.upkeep);
+  }
+  return table;
+}
+
+}  // namespace
+
+node::node(const std::filesystem::path& path, options given, std::size_t threads,
            const surroundings& world)
-    : directory(path, settings.create_if_missing),
+    : settings(std::move(given)),
+      directory(path, settings.create_if_missing),
       context{database_resources(settings.memory_budget / 8 * 7, world.file_system),
               stamp_clock(world.wall_time), settings.durability, settings.memory_budget / 16},
       catalog(directory.path() / "catalog", context.resources, directory.mode()),
       pools(directory, catalog, context, settings.pools),
       lookups(catalog),
       events(catalog),
-      supervisor(map, threads) {
+      supervisor(map, threads),
+      indexers(supervisor, map, pools, settings.durability) {
   const std::vector<pool_ptr> all = pools.all();
   recover_moves(all);
-
-  std::vector<table_record> tables = catalog.tables();
-  std::erase_if(tables, [&](const table_record& table) {
-    if (table.ready) return false;
-    erase_table_data(all, table.id);
-    catalog.erase(table);
-    return true;
-  });
+  const std::vector<table_record> tables = recover_tables(catalog, all);
+  std::map<table_id, index_progress> progress;
+  for (const index_progress& each : catalog.progress()) progress.emplace(each.index, each);
 
   auto ranges = load_ranges(all, tables);
   pools.store_options();
   directory.mark_created();
   for (const table_record& record : tables) {
-    const auto table = std::make_shared<served_table>(record, context.clock);
+    const auto table = load_table(*this, record, progress);
     table->log->trim(all);
+    for (hosted_range& range : ranges[record.id]) range.rules = table->rules();
     supervisor.replace(region::of_table(record.id), std::move(ranges[record.id]));
     map.put_table(table);
+  }
+  for (const auto& table : map.tables()) {
+    for (const auto& index : table->live_indexes) indexers.start(index);
+  }
+}
+
+node::~node() {
+  begin_closing();
+  indexers.stop_all();
+  for (const auto& table : map.tables()) {
+    // What is not stored is applied again after the next opening.
+    std::ignore = detail::capture<void>([&] { store_progress(*this, table->id); });
+  }
+  // A commit thread may still hold an actor's handle, which must not outlive the actor system.
+  std::ignore = detail::capture<void>([&] { supervisor.replace(region::everything(), {}); });
+  for (const pool_ptr& each : pools.all()) each->drain();
+}
+
+void node::begin_closing() {
+  is_closing = true;
+  reservations.close();
+}
+
+void node::check_not_closing() const {
+  if (is_closing) throw exception(closed_error());
+}
+
+bool node::wait_unless_closing(const std::function<bool(deadline::clock::time_point)>& wait,
+                               deadline::clock::time_point until) const {
+  while (true) {
+    const auto limit = std::min(until, deadline::clock::now() + std::chrono::milliseconds(50));
+    if (wait(limit)) return true;
+    check_not_closing();
+    if (limit == until) return false;
   }
 }
 

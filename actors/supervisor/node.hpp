@@ -1,8 +1,10 @@
 #pragma once
 
+#include <tablecast/deadline.hpp>
 #include <tablecast/options.hpp>
 
 #include "catalog.hpp"
+#include "index/index_actors.hpp"
 #include "store_directory.hpp"
 #include "supervisor/event_log.hpp"
 #include "supervisor/lookup_maps.hpp"
@@ -14,6 +16,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <mutex>
 
 namespace tablecast {
@@ -27,13 +30,24 @@ struct surroundings {
 /// The parts of an open store, in the order in which they open. The functions in admin/ change it.
 struct node {
   /// Recovers the store and serves its tables, or throws.
-  node(const std::filesystem::path& path, const options& settings, std::size_t threads,
+  node(const std::filesystem::path& path, options given, std::size_t threads,
        const surroundings& world);
-  ~node() { is_closing = true; }
+  ~node();
+
+  /// Has long work and long waits end with `errc::closed`.
+  void begin_closing();
+  void check_not_closing() const;
+
+  /// Calls `wait(limit)` with limits a moment ahead, until it returns true; or returns false at
+  /// `until`. Throws if the store begins to close.
+  bool wait_unless_closing(
+      const std::function<bool(deadline::clock::time_point)>& wait,
+      deadline::clock::time_point until = deadline::clock::time_point::max()) const;
 
   /// Has the disk space of rows that were just erased given back soon, if there was much of it.
   void reclaim(const pool_ptr& home, const region& erased, std::uint64_t bytes);
 
+  const options settings;
   store_directory directory;
   pool_context context;
   tablecast::catalog catalog;
@@ -42,6 +56,7 @@ struct node {
   event_log events;
   range_map map;
   tablecast::supervisor supervisor;
+  index_actors indexers;
 
   /// A change of ranges holds a reservation, and a change of the catalog this mutex. Whoever needs
   /// both takes the reservation first.

@@ -52,9 +52,15 @@ range_map::table_ptr range_map::find_table(std::string_view name) const {
 }
 
 range_map::table_ptr range_map::table(std::string_view name) const {
-  if (auto found = find_table(name)) return found;
+  if (auto found = find_table(name); found && !found->owner) return found;
   if (error illegal = check_table_name(name)) throw exception(std::move(illegal));
   throw exception(errc::table_not_found, "there is no table " + excerpt(name));
+}
+
+range_map::table_ptr range_map::table_or_index(std::string_view name) const {
+  if (auto found = find_table(name)) return found;
+  if (name.find('.') == std::string_view::npos) return table(name);
+  throw exception(errc::index_not_found, "there is no index table " + excerpt(name));
 }
 
 std::vector<range_map::table_ptr> range_map::tables() const {
@@ -101,7 +107,9 @@ void range_map::put_table(const table_ptr& table) {
 
 void range_map::erase_table(const table_record& table) {
   const std::lock_guard lock(mutex_);
-  tables_.erase(table.name);
+  // A rebuilt index takes over the name before its predecessor goes.
+  const auto named = tables_.find(table.name);
+  if (named != tables_.end() && named->second->id == table.id) tables_.erase(named);
   tables_by_id_.erase(table.id);
 }
 

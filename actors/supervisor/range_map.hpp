@@ -1,10 +1,10 @@
 #pragma once
 
-#include "catalog.hpp"
 #include "hosted_range.hpp"
 #include "partition/admission.hpp"
 #include "partition/write_job.hpp"
 #include "supervisor/load_meter.hpp"
+#include "supervisor/served_table.hpp"
 #include "text.hpp"
 
 #include <atomic>
@@ -25,14 +25,6 @@ struct served_range : hosted_range {
   std::shared_ptr<load_meter> meter = std::make_shared<load_meter>();
 };
 
-/// A table that is in service. A change makes a new one, with the same log.
-struct served_table : table_record {
-  served_table(table_record record, stamp_clock& clock)
-      : table_record(std::move(record)), log(std::make_shared<change_log>(id, clock)) {}
-
-  std::shared_ptr<change_log> log;
-};
-
 inline error dropped_error() { return {errc::table_not_found, "the table has been dropped"}; }
 
 /// Where every partition is. Any thread may look up; only the supervisor changes it.
@@ -50,11 +42,14 @@ class range_map {
   table_ptr table(std::string_view name) const;
   table_ptr table(table_id id) const;
 
+  /// Also finds the table that holds an index's rows, as TABLE.INDEX.
+  table_ptr table_or_index(std::string_view name) const;
+
   /// These two give null instead.
   table_ptr find_table(std::string_view name) const;
   table_ptr find_table(table_id id) const;
 
-  /// In alphabetical order.
+  /// In alphabetical order, with those of indexes.
   std::vector<table_ptr> tables() const;
 
   range_ptr range_at(shard_ref shard, std::string_view partition_key) const;

@@ -68,7 +68,7 @@ struct supervisor_state {
     std::map<position, range_map::inbox_ptr, std::less<>> inboxes;
     for (const range_span& span : spans) {
       const partition_actor actor = spawn_partition_actor(self->system());
-      inboxes.emplace(span.first(), make_inbox(actor));
+      inboxes.emplace(span.first(), make_inbox(actor, span));
       self->monitor(actor);
       children.emplace(actor.id(), child{actor, span});
       current[span.first()] = actor.id();
@@ -185,6 +185,11 @@ supervisor::~supervisor() {
     runtime_->map.replace_ranges(all, {});
   }
   caf::anon_send_exit(runtime_->actor, caf::exit_reason::user_shutdown);
+}
+
+// Spawning leaves such a reference too.
+void supervisor::with_system(const std::function<void(caf::actor_system&)>& spawn) {
+  std::async(std::launch::async, [&] { spawn(runtime_->system); }).get();
 }
 
 void supervisor::hold(const region& keys, std::vector<range_span> spans) {

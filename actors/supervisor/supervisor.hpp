@@ -3,8 +3,13 @@
 #include "supervisor/range_map.hpp"
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
+
+namespace caf {
+class actor_system;
+}
 
 namespace tablecast {
 
@@ -31,6 +36,9 @@ class supervisor {
   /// Holds and serves. With no ranges, it lets accepted writes finish and takes the region off the
   /// map.
   void replace(const region& keys, std::vector<hosted_range> ranges);
+
+  /// For spawning other actors, which must end before this object does.
+  void with_system(const std::function<void(caf::actor_system&)>& spawn);
 
  private:
   struct runtime;

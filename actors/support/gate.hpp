@@ -30,7 +30,6 @@ class gate {
     gate& gate_;
   };
 
-  bool is_closed() const { return (state_ & closed_bit) != 0; }
   void close() { state_ |= closed_bit; }
 
   /// Call after `close`.

@@ -67,7 +67,7 @@ section tables_of(const store_status& status) {
   section tables{
       "tables",
       {{"name"}, {"sharding"}, {"shard_key"}, {"shards"}, {"map"}, {"ranges"}, {"stored_bytes"}}};
-  for (const auto& [name, layout, ranges, used] : status.tables) {
+  for (const auto& [name, layout, ranges, used, expiry, retention] : status.tables) {
     const bool has_shard_key = layout.sharding != sharding::range;
     tables.lines.push_back({name, to_string(layout.sharding),
                             has_shard_key ? shard_key_text(layout.shard_key) : value(),

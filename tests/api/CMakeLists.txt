@@ -1,2 +1,3 @@
 tablecast_add_test(api SOURCES
-  admin_test.cpp async_test.cpp mapping_test.cpp query_test.cpp sharding_test.cpp write_test.cpp)
+  admin_test.cpp async_test.cpp feed_test.cpp index_test.cpp mapping_test.cpp query_test.cpp
+  sharding_test.cpp view_test.cpp write_test.cpp)

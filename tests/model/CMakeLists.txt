@@ -1,2 +1,3 @@
 tablecast_add_test(model SOURCES
-  generators.cpp history.cpp model_test.cpp races.cpp reshaping.cpp sharding_test.cpp)
+  followers.cpp generators.cpp history.cpp model_test.cpp races.cpp reshaping.cpp
+  sharding_test.cpp)

@@ -11,47 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-value random_value(random_engine& random) {
-  // 256 and the negative numbers would be out of order if they were compared as bytes.
-  static const std::vector<value> values = {
-      "",
-      "a",
-      "ab",
-      "b'a",
-      "é",
-      std::string("a\0b", 3),
-      std::string(1500, 'a'),
-      binary{},
-      binary{std::byte{'a'}},
-      binary{std::byte{0xff}},
-      false,
-      true,
-      -1,
-      0,
-      3,
-      256,
-      std::int64_t{-1},
-      std::int64_t{3},
-      std::numeric_limits<std::int64_t>::min(),
-      -1.0,
-      -0.0,
-      3.0,
-      3.5,
-      1e300,
-      std::chrono::sys_days(1601y / 1 / 1),
-      std::chrono::sys_days(2024y / 2 / 29),
-      guid{{0x01, 0xff}},
-      guid{{0x80}},
-  };
-  return pick(random, values);
-}
-
-value property_of(const entity& row, const std::string& name) {
-  if (name == "PartitionKey") return row.partition_key;
-  if (name == "RowKey") return row.row_key;
-  if (name == "Timestamp") return row.timestamp();
-  return row[name];
-}
+constexpr const char* first_array = R"(["a", 3, "ab", "a"])";
+constexpr const char* second_array = R"([true, 3.0, null, ["ab"], 3.5, "\u00e9"])";
 
 value widened(const value& operand, value_type wanted) {
   if (const auto* narrow = operand.get_if<std::int32_t>()) {
@@ -83,19 +44,6 @@ bool evaluate(const value& stored, comparison op, const value& given) {
   return false;
 }
 
-condition compare(const std::string& name, comparison op, const value& operand) {
-  return {filter(name, op, operand),
-          [=](const entity& row) { return evaluate(property_of(row, name), op, operand); }};
-}
-
-condition both(const condition& a, const condition& b) {
-  return {a.where && b.where, [=](const entity& row) { return a.holds(row) && b.holds(row); }};
-}
-
-condition either(const condition& a, const condition& b) {
-  return {a.where || b.where, [=](const entity& row) { return a.holds(row) || b.holds(row); }};
-}
-
 condition negated(const condition& a) {
   return {!a.where, [=](const entity& row) { return !a.holds(row); }};
 }
@@ -122,7 +70,10 @@ class condition_maker {
   condition on_property() {
     if (one_in(random_, 8)) return with_any_operator("Timestamp", recent_);
     const std::string name = random_property_name(random_);
-    return with_any_operator(name, random_value(random_));
+    const value operand = random_value(random_);
+    if (one_in(random_, 5)) return any_element(name, with_any_operator("x", operand));
+    return one_in(random_, 3) ? compare(name, comparison::eq, operand)
+                              : with_any_operator(name, operand);
   }
 
   /// Sometimes a bound that no key can equal: banned, too long, or not text at all.
@@ -156,6 +107,77 @@ class condition_maker {
 };
 
 }  // namespace
+
+value random_value(random_engine& random) {
+  // 256 and the negative numbers would be out of order if they were compared as bytes.
+  static const std::vector<value> values = {
+      "",
+      "a",
+      "ab",
+      "b'a",
+      "é",
+      std::string("a\0b", 3),
+      std::string(1500, 'a'),
+      first_array,
+      second_array,
+      binary{},
+      binary{std::byte{'a'}},
+      binary{std::byte{0xff}},
+      false,
+      true,
+      -1,
+      0,
+      3,
+      256,
+      std::int64_t{-1},
+      std::int64_t{3},
+      std::numeric_limits<std::int64_t>::min(),
+      -1.0,
+      -0.0,
+      3.0,
+      3.5,
+      1e300,
+      std::chrono::sys_days(1601y / 1 / 1),
+      std::chrono::sys_days(2024y / 2 / 29),
+      guid{{0x01, 0xff}},
+      guid{{0x80}},
+  };
+  return pick(random, values);
+}
+
+value property_of(const entity& row, const std::string& name) {
+  if (name == "PartitionKey") return row.partition_key;
+  if (name == "RowKey") return row.row_key;
+  if (name == "Timestamp") return row.timestamp();
+  return row[name];
+}
+
+std::vector<value> elements_in(const value& array) {
+  if (array == first_array) return {"a", 3, "ab"};
+  if (array == second_array) return {true, 3.0, 3.5, "é"};
+  return {};
+}
+
+condition compare(const std::string& name, comparison op, const value& operand) {
+  return {filter(name, op, operand),
+          [=](const entity& row) { return evaluate(property_of(row, name), op, operand); }};
+}
+
+condition both(const condition& a, const condition& b) {
+  return {a.where && b.where, [=](const entity& row) { return a.holds(row) && b.holds(row); }};
+}
+
+condition either(const condition& a, const condition& b) {
+  return {a.where || b.where, [=](const entity& row) { return a.holds(row) || b.holds(row); }};
+}
+
+condition any_element(const std::string& name, const condition& on_x) {
+  return {filter::any_element(name, "x", on_x.where), [=](const entity& row) {
+            return std::ranges::any_of(elements_in(row[name]), [&](const value& element) {
+              return on_x.holds({"", "", {{"x", element}}});
+            });
+          }};
+}
 
 std::string awkward_key(random_engine& random) {
   static constexpr std::array keys = {"",  " ",   "a",  "a b", "aa",     "ab",

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <random>
 #include <string>
+#include <vector>
 
 namespace tablecast::testing {
 
@@ -27,6 +28,14 @@ std::string awkward_key(random_engine& random);
 
 std::string random_property_name(random_engine& random);
 
+value random_value(random_engine& random);
+
+/// The distinct elements of those random values that are JSON arrays.
+std::vector<value> elements_in(const value& array);
+
+/// Also gives the keys and the Timestamp.
+value property_of(const entity& row, const std::string& name);
+
 /// A few properties of any type, some of them null.
 property_map random_properties(random_engine& random);
 
@@ -35,6 +44,13 @@ struct condition {
   filter where;
   std::function<bool(const entity&)> holds;
 };
+
+condition compare(const std::string& name, comparison op, const value& operand);
+condition both(const condition& a, const condition& b);
+condition either(const condition& a, const condition& b);
+
+/// `on_x` compares the property "x", which stands for the element.
+condition any_element(const std::string& name, const condition& on_x);
 
 /// `recent` is the operand of comparisons with Timestamp.
 condition random_condition(random_engine& random, const key_generator& partition_key,

@@ -1,5 +1,6 @@
 // The histories and races of model_test.cpp, under each strategy, while the layout changes.
 
+#include "model/followers.hpp"
 #include "model/history.hpp"
 #include "model/races.hpp"
 #include "model/reshaping.hpp"
@@ -81,6 +82,22 @@ void check_races(scenario setup, bool by_hand = true) {
   }
 }
 
+void check_followers(scenario setup) {
+  setup.settings.upkeep.interval = 10ms;
+  reshaper changes(setup);
+  follower_model followers(setup);
+  setup.disturb = [&](const store& tables, random_engine& random) {
+    if (one_in(random, 8)) changes.reshape(tables, random);
+    followers.step(tables, random);
+  };
+  const scratch_directory directory;
+  history(directory.path(), setup, seeded_random()()).run(800);
+  BOOST_TEST(followers.seen().named_rows > 0U);
+  BOOST_TEST(followers.seen().planned_rows > 0U);
+  BOOST_TEST(followers.seen().groups > 0U);
+  BOOST_TEST(followers.seen().changes > 0U);
+}
+
 void check(const scenario& setup) {
   check_history(setup);
   check_races(setup);
@@ -114,6 +131,19 @@ BOOST_AUTO_TEST_CASE(by_the_balancer) { check_races(restless(on_pools(3, {})), /
 BOOST_AUTO_TEST_CASE(by_the_balancer_and_by_hand) {
   check(restless(on_pools(3, hashed())));
   check(restless(on_pools(3, looked_up(shard_key_rule::first(1)))));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(indexes_views_and_the_feed_agree_with_a_scan)
+
+BOOST_AUTO_TEST_CASE(by_range) { check_followers(on_pools(3, {})); }
+BOOST_AUTO_TEST_CASE(by_hash) { check_followers(restless(on_pools(2, hashed()))); }
+BOOST_AUTO_TEST_CASE(by_lookup_of_a_prefix) {
+  check_followers(on_pools(3, looked_up(shard_key_rule::before_first("-"))));
+}
+BOOST_AUTO_TEST_CASE(by_lookup_of_a_suffix) {
+  check_followers(on_pools(2, looked_up(shard_key_rule::after_last("-"))));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

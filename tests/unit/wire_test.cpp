@@ -59,7 +59,8 @@ std::vector<sample> samples() {
       "0166 06 08000000000000f03f"
       "0167 07 080400000000000000"
       "0168 08 10ab000000000000000000000000000000";
-  const query_request query{!(prop("a") < 1) || prop("b").contains("x"), {{"s"}, 5, true, 7, "t"}};
+  const query_request query{!(prop("a") < 1) || prop("b").contains("x"),
+                            {{"s"}, 5, true, 7, "t", "i", true}};
   return {
       sample_of(record::of(row), "01" + body),
       sample_of(page<entity>{{row}, "t"}, "01 01 0170 0172" + body + "0174"),
@@ -68,7 +69,8 @@ std::vector<sample> samples() {
                 "00 0173 0000000000000080 0a01000000000000008000  01"),
       sample_of(query,
                 "01 02 02  03 01 00 0161 02 04 0401000000  00 0162 07 01 0178"
-                "01 0173  00 0500000000000000  01  0700000000000000  0174"),
+                "01 0173  00 0500000000000000  01  0700000000000000  0174  0169  01"),
+      sample_of(prop("a").has(true), "01 04 0161 0178  00 0178 00 03 0101"),
       sample_of(error(errc::etag_mismatch, "m", 2), "01 03 016d 00 0200000000000000"),
   };
 }
@@ -134,7 +136,7 @@ BOOST_AUTO_TEST_CASE(unknown_kinds_and_wrong_sizes_are_corruption) {
       fails_with(recode<record>(bytes_of(one_property + "05 0100")), errc::corruption, "size"));
   BOOST_TEST(fails_with(recode<row_write>(bytes_of("01 06 00 0000000000000000 00")),
                         errc::corruption, "kind"));
-  for (const char* hex : {"01 04 00", "01 03 00", "01 00 0161 08 01 00"}) {
+  for (const char* hex : {"01 05 00", "01 03 00", "01 00 0161 08 01 00"}) {
     BOOST_TEST(fails_with(recode<filter>(bytes_of(hex)), errc::corruption, "unknown"));
   }
 }

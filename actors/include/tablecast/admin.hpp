@@ -35,7 +35,7 @@ class basic_admin {
   /// The events whose numbers exceed `after`, oldest first. They outlive a restart.
   Reply<std::vector<event>> events(std::uint64_t after = 0, deadline due = {}) const;
 
-  // Ranges.
+  // Ranges. Those of an index or a view are under the name TABLE.INDEX, with hexadecimal keys.
 
   /// By shard, then by key.
   Reply<std::vector<range_info>> ranges(std::string_view table, deadline due = {}) const;

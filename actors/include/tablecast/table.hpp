@@ -8,6 +8,7 @@
 #include <tablecast/query.hpp>
 #include <tablecast/query_range.hpp>
 #include <tablecast/result.hpp>
+#include <tablecast/table_rules.hpp>
 #include <tablecast/transaction.hpp>
 
 #include <cstdint>
@@ -20,12 +21,9 @@
 
 namespace tablecast {
 
-namespace detail {
-class engine;
-}
-
 /// The calls on a table. `Reply` is `result` for `table`, whose calls block, and `pending` for
-/// `async_table`.
+/// `async_table`. Those that declare indexes, views, the feed and expiry are in
+/// `basic_table_rules`.
 ///
 /// A handle is cheap to copy, and any thread may use it. It keeps the store open and stands for
 /// the table's name, so it gives `errc::table_not_found` while no table has that name.
@@ -39,12 +37,10 @@ class engine;
 ///
 /// Wherever a call takes an entity it takes a mapped struct, and `T` may name one.
 template <template <class> class Reply>
-class basic_table {
+class basic_table : public basic_table_rules<Reply> {
  public:
-  basic_table(std::shared_ptr<detail::engine> engine, std::string name)
-      : engine_(std::move(engine)), name_(std::move(name)) {}
-
-  const std::string& name() const { return name_; }
+  using basic_table_rules<Reply>::basic_table_rules;
+  using basic_table_rules<Reply>::name;
 
   /// Stores a new entity and returns its ETag, or fails with `errc::already_exists`.
   Reply<etag> insert(const entity& target, deadline due = {}) const {
@@ -107,7 +103,7 @@ class basic_table {
     return detail::transform<T>(update_entity(partition_key, row_key, std::move(edit), due), as<T>);
   }
 
-  /// One page of the entities that match, in key order.
+  /// One page of the entities that match, in key order or that of the index named.
   template <class T = entity>
   Reply<page<T>> query_page(const filter& where = {},
                             const query_options& options = query_options(),
@@ -129,10 +125,19 @@ class basic_table {
   }
 
   /// How a query would read the table. Reads no entity.
-  Reply<query_plan> explain(const filter& where, deadline due = {}) const;
+  Reply<query_plan> explain(const filter& where, const query_options& options = query_options(),
+                            deadline due = {}) const;
+
+  /// One page of a view's groups, in order. Each group's totals are of one moment.
+  Reply<page<view_row>> view_page(std::string_view view, const view_query& asked = view_query(),
+                                  deadline due = {}) const;
+
+  /// The next changes from the table's feed, which must be enabled. Fails with
+  /// `errc::changes_expired` if some that followed the token are no longer kept.
+  Reply<change_page> read_changes(const feed_query& asked = feed_query(), deadline due = {}) const;
 
  protected:
-  const std::shared_ptr<detail::engine>& engine() const { return engine_; }
+  using basic_table_rules<Reply>::engine;
 
  private:
   using editor = std::function<result<void>(entity&)>;
@@ -186,9 +191,6 @@ class basic_table {
       return outcome;
     }
   }
-
-  std::shared_ptr<detail::engine> engine_;
-  std::string name_;
 };
 
 extern template class basic_table<result>;
@@ -212,6 +214,18 @@ class table : public basic_table<result> {
              due = due.started()](const std::string& continuation) mutable {
               options.continuation = continuation;
               return self.query_page<T>(where, options, due);
+            },
+            std::move(start)};
+  }
+
+  /// All of a view's groups, in order. The deadline is as for `query`.
+  query_range<view_row> view(std::string view_name, view_query asked = {},
+                             deadline due = {}) const {
+    std::string start = asked.continuation;
+    return {[self = *this, view_name = std::move(view_name), asked = std::move(asked),
+             due = due.started()](const std::string& continuation) mutable {
+              asked.continuation = continuation;
+              return self.view_page(view_name, asked, due);
             },
             std::move(start)};
   }

@@ -52,6 +52,27 @@ struct balancing_options {
   std::uint64_t ranges_max = 10'000;
 };
 
+/// The upkeep of indexes, views, change feeds and expiry.
+struct upkeep_options {
+  /// How often indexes store their progress, and change logs are trimmed.
+  std::chrono::milliseconds interval = std::chrono::seconds(1);
+
+  /// How long a query waits for an index that it did not name, before it scans instead.
+  std::chrono::milliseconds index_wait = std::chrono::seconds(1);
+
+  /// Writers wait while an index of their table has more bytes of changes than this to apply.
+  std::uint64_t backlog_max = std::uint64_t{64} << 20;
+
+  /// Instead, such an index is marked stale if its writes fail, or it gets nowhere for this long.
+  std::chrono::milliseconds stale_after = std::chrono::seconds(10);
+
+  /// The status warns of an index that no query has used for this long.
+  std::chrono::milliseconds unused_after = std::chrono::days(7);
+
+  /// The least time between two searches of a table for expired entities.
+  std::chrono::milliseconds sweep_interval = std::chrono::seconds(10);
+};
+
 /// How to run a store. Only the pools are stored, so the rest may change from one opening to the
 /// next. The members' names are the keys of the TOML form.
 struct options {
@@ -80,6 +101,7 @@ struct options {
   std::vector<pool_options> pools{};
 
   balancing_options balancing{};
+  upkeep_options upkeep{};
 
   /// Reads TOML. An unknown key, or a value of the wrong type or range, is an error that names it.
   static result<options> from_toml(std::string_view text);

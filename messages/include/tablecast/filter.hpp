@@ -39,6 +39,10 @@ class filter {
   static filter all_of(const std::vector<filter>& operands);
   static filter any_of(const std::vector<filter>& operands);
 
+  /// Matches if the property is a string that holds a JSON array, and one of its strings, numbers
+  /// or booleans meets `condition`. That may mention only `variable`, which stands for the element.
+  static filter any_element(std::string property, std::string variable, const filter& condition);
+
   friend filter operator&&(const filter& a, const filter& b) { return all_of({a, b}); }
   friend filter operator||(const filter& a, const filter& b) { return any_of({a, b}); }
   filter operator!() const;
@@ -84,6 +88,11 @@ class property_ref {
   /// Case-sensitive, and false for a property that is not a string.
   filter starts_with(std::string_view text) const { return {name_, comparison::starts_with, text}; }
   filter contains(std::string_view text) const { return {name_, comparison::contains, text}; }
+
+  /// Whether the property holds a JSON array with this element. See `filter::any_element`.
+  filter has(value element) const {
+    return filter::any_element(name_, "x", {"x", comparison::eq, std::move(element)});
+  }
 
  private:
   filter compare(comparison op, const Operand& operand) const {

@@ -45,7 +45,11 @@ inline constexpr std::size_t shards_max = 1024;
 inline constexpr std::size_t pools_max = 1000;
 inline constexpr std::size_t lookup_entries_max = 100'000;
 
-/// Of pools and lookup maps.
+/// Of one table, views included.
+inline constexpr std::size_t indexes_max = 64;
+inline constexpr std::size_t index_key_parts_max = 8;
+
+/// Of pools, lookup maps, indexes and views.
 inline constexpr std::size_t name_length_max = 63;
 
 /// Older events are forgotten.

@@ -26,6 +26,14 @@ struct query_options {
 
   /// Where to go on from: an earlier page's `continuation`.
   std::string continuation{};
+
+  /// Reads this index, and returns the entities that it holds in its order. By default the store
+  /// uses an index only where that changes nothing but the speed.
+  std::string index{};
+
+  /// Takes an index as it is, without waiting for it to catch up. Entities may then be missing, or
+  /// come from its copies of earlier versions; each still matches the filter.
+  bool eventual = false;
 };
 
 /// One snapshot of each partition that it touches. A page is bounded in entities, bytes and work,
@@ -47,6 +55,7 @@ enum class access_kind : std::uint8_t {
   partition,
   partition_range,
   table_scan,
+  index,
 };
 
 struct query_plan {
@@ -61,6 +70,12 @@ struct query_plan {
 
   std::size_t ranges_read = 0;
   std::size_t ranges_total = 0;
+
+  /// The index that is read instead of the seeks, if any. The ranges are then the index's.
+  std::string index;
+
+  /// Why each of the table's indexes is used or not, for people.
+  std::vector<std::string> reasons;
 };
 
 std::string_view to_string(access_kind access);

@@ -26,6 +26,9 @@ enum class errc : std::uint8_t {
   type_mismatch = 6,  ///< A stored value does not fit the C++ type that was asked for.
   limit_reached = 7,  ///< There are as many shards, pools or the like as there can be.
   in_use = 8,         ///< Something else depends on what the call would change.
+  unique_violation = 9,
+  index_not_found = 10,  ///< Or view.
+  changes_expired = 11,  ///< The change feed no longer has all that followed the token.
 
   // The request is wrong, and would be refused again.
   invalid_argument = 20,
@@ -48,7 +51,7 @@ enum class errc : std::uint8_t {
   // The request was not carried out, and may be sent again.
   busy = 60,         ///< Writes are arriving faster than the disk takes them.
   timed_out = 61,    ///< The deadline passed first.
-  unavailable = 62,  ///< The range's actor failed and is being restarted.
+  unavailable = 62,  ///< A range's actor is being restarted, or an index cannot be read.
 
   /// The write may or may not have happened, or may still. Read the entity to find out.
   outcome_unknown = 80,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tablecast/feed.hpp>
+#include <tablecast/index.hpp>
 #include <tablecast/layout.hpp>
 #include <tablecast/value.hpp>
 
@@ -63,7 +65,14 @@ struct event {
   std::string reason;
 };
 
-enum class advice_kind : std::uint8_t { hot_partition = 0, sequential_keys = 1, range_limit = 2 };
+enum class advice_kind : std::uint8_t {
+  hot_partition = 0,
+  sequential_keys = 1,
+  range_limit = 2,
+  few_index_values = 3,
+  skewed_index = 4,
+  unused_index = 5,
+};
 
 /// Trouble that no split or move can cure.
 struct advice {
@@ -77,12 +86,16 @@ struct table_info {
   table_options layout;  ///< The members that hold for the table's life.
   std::uint64_t ranges = 0;
   tablecast::usage usage;
+
+  expiry_rule expiry;
+  std::optional<std::chrono::milliseconds> feed_retention;  ///< Empty if it has no change feed.
 };
 
 struct store_status {
   std::vector<table_info> tables;
   std::vector<pool_info> pools;
   std::vector<tablecast::advice> advice;
+  std::vector<index_info> indexes;  ///< With the views.
 };
 
 std::string_view to_string(event_kind kind);

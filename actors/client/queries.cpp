@@ -1,0 +1,97 @@
+#include "client/queries.hpp"
+
+#include "client/index_page.hpp"
+#include "client/page_builder.hpp"
+#include "validation.hpp"
+
+#include <fmt/core.h>
+
+namespace tablecast {
+namespace {
+
+using clock = deadline::clock;
+
+/// False if the time runs out.
+bool catch_up(const table_reader& table, const live_index& index, datetime position,
+              clock::time_point until) {
+  return table.store().wait_unless_closing(
+      [&](auto limit) { return index.wait_for(position, limit); }, until);
+}
+
+/// Empty if the index that the store chose lets it down, in which case a scan will do.
+std::optional<page<entity>> try_chosen_index(const table_reader& table,
+                                             const query_request& request,
+                                             const index_choice& chosen) {
+  // At least half of the call's time is left for the scan.
+  const auto now = clock::now();
+  const auto until = now + std::min<clock::duration>(table.store().settings.upkeep.index_wait,
+                                                     (table.due() - now) / 2);
+  auto attempt = detail::capture<std::optional<page<entity>>>([&]() -> std::optional<page<entity>> {
+    const datetime written = table.record().log->last_written();
+    if (!request.options.eventual && !catch_up(table, *chosen.index, written, until))
+      return std::nullopt;
+    return build_index_page(table, request, chosen);
+  });
+  if (!attempt || !*attempt) return std::nullopt;
+  chosen.index->note_use(table.store().context.clock.wall_time());
+  return std::move(*attempt);
+}
+
+}  // namespace
+
+void await_index(const table_reader& table, const live_index& index,
+                 std::optional<datetime> written) {
+  const datetime last = table.record().log->last_written();
+  if (catch_up(table, index, std::min(last, written.value_or(last)), table.due())) return;
+  const error problem = index.problem();
+  throw exception(
+      errc::timed_out,
+      fmt::format("the deadline passed while {} was {}{}", index.record().name,
+                  index.state() == index_state::building ? "being built" : "catching up",
+                  problem ? ": " + problem.message() : ""));
+}
+
+page<entity> answer_page(const table_reader& table, const query_request& request) {
+  result<void>(request.check()).value();
+  const index_choice chosen = choose_index(table, request);
+  if (!request.options.index.empty()) {
+    if (!request.options.eventual) await_index(table, *chosen.index);
+    chosen.index->note_use(table.store().context.clock.wall_time());
+    return build_index_page(table, request, chosen);
+  }
+  if (auto found = chosen.index ? try_chosen_index(table, request, chosen) : std::nullopt) {
+    return std::move(*found);
+  }
+  return build_page(table, request);
+}
+
+// Only one page is used, since a second would be another snapshot.
+std::uint64_t answer_count(const table_reader& table, const filter& where) {
+  const query_request request{where, {.select = {std::string(row_key_name)}}};
+  result<void>(request.check()).value();
+  const index_choice chosen = choose_index(table, request);
+  const auto found = chosen.index ? try_chosen_index(table, request, chosen) : std::nullopt;
+  return found && found->continuation.empty() ? found->entities.size() : table.count(where);
+}
+
+query_plan explain_query(const table_reader& table, const query_request& request) {
+  result<void>(request.check()).value();
+  query_plan explained = table.explain(request.where);
+  index_choice chosen = choose_index(table, request);
+  explained.reasons = std::move(chosen.reasons);
+  if (!chosen.index || chosen.seeks.empty()) return explained;
+
+  explained.access = access_kind::index;
+  explained.index = chosen.index->record().name;
+  if (!chosen.index->log()) return explained;
+  const auto ranges = table.store().map.ranges_in(region::of_table(chosen.index->record().id));
+  explained.ranges_total = ranges.size();
+  explained.ranges_read = std::ranges::count_if(ranges, [&](const auto& range) {
+    const auto above =
+        std::ranges::upper_bound(chosen.plan.keys, range->span().start, {}, &key_interval::high);
+    return above != chosen.plan.keys.end() && above->low < range->span().end;
+  });
+  return explained;
+}
+
+}  // namespace tablecast

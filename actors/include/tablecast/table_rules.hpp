@@ -1,0 +1,85 @@
+#pragma once
+
+#include <tablecast/deadline.hpp>
+#include <tablecast/feed.hpp>
+#include <tablecast/index.hpp>
+#include <tablecast/pending.hpp>
+#include <tablecast/result.hpp>
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+namespace detail {
+class engine;
+}
+
+/// The calls of `table` and `async_table` that declare what the store does with a table's writes:
+/// indexes, views, the change feed and expiry. All are stored, and all work on a live table.
+///
+/// Indexes and views share one set of names, of letters, digits, `-` and `_`, whose case is
+/// ignored. The calls that take a name serve both, and fail with `errc::index_not_found`.
+template <template <class> class Reply>
+class basic_table_rules {
+ public:
+  basic_table_rules(std::shared_ptr<detail::engine> engine, std::string name)
+      : engine_(std::move(engine)), name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+
+  /// For a service's start-up: each declares it unless it exists, and does not wait for the
+  /// backfill, which resumes after a restart. Fails with `errc::already_exists` if the name has
+  /// another definition.
+  Reply<void> ensure_index(std::string_view index, const index_options& definition,
+                           deadline due = {}) const;
+  Reply<void> ensure_view(std::string_view view, const view_options& definition,
+                          deadline due = {}) const;
+
+  /// These wait for the backfill, and fail with `errc::already_exists` if the name is taken. A
+  /// unique index that the entities violate is dropped again, and gives `errc::unique_violation`.
+  Reply<void> create_index(std::string_view index, const index_options& definition,
+                           deadline due = deadline::never()) const;
+  Reply<void> create_view(std::string_view view, const view_options& definition,
+                          deadline due = deadline::never()) const;
+
+  Reply<void> drop_index(std::string_view index, deadline due = {}) const;
+
+  /// Builds it again from the table, and waits for that. Meanwhile it is as a new one.
+  Reply<void> rebuild_index(std::string_view index, deadline due = deadline::never()) const;
+
+  /// Compares it with the table, row by row, while writes go on.
+  Reply<index_check> verify_index(std::string_view index, deadline due = deadline::never()) const;
+
+  /// With the views, and each one's progress and lag.
+  Reply<std::vector<index_info>> list_indexes(deadline due = {}) const;
+
+  /// Waits, on the calling thread, until it is built and has applied the write that returned this
+  /// ETag; by default, every write that has returned. Eventual reads then see those too.
+  Reply<void> wait_for_index(std::string_view index, etag written = {}, deadline due = {}) const;
+
+  /// Keeps the table's changes from now on, each for at least `retention`. Calling it again changes
+  /// only the retention.
+  Reply<void> enable_feed(std::chrono::milliseconds retention = std::chrono::hours(24),
+                          deadline due = {}) const;
+  Reply<void> disable_feed(deadline due = {}) const;
+
+  /// An expired entity is absent at once for reads and conditions. It is deleted later, and only
+  /// then do views and the feed see it go. Changing a rule first deletes what it has expired.
+  Reply<void> set_expiry(const expiry_rule& rule, deadline due = deadline::never()) const;
+
+ protected:
+  const std::shared_ptr<detail::engine>& engine() const { return engine_; }
+
+ private:
+  std::shared_ptr<detail::engine> engine_;
+  std::string name_;
+};
+
+extern template class basic_table_rules<result>;
+extern template class basic_table_rules<pending>;
+
+}  // namespace tablecast

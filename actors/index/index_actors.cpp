@@ -1,0 +1,126 @@
+#include "index/index_actors.hpp"
+
+#include "index/index_follower.hpp"
+#include "support/caf.hpp"
+
+#include <future>
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::error)
+
+namespace tablecast {
+namespace {
+
+using wake_atom = caf::atom_constant<caf::atom("wake")>;
+using resume_atom = caf::atom_constant<caf::atom("resume")>;
+using retire_atom = caf::atom_constant<caf::atom("retire")>;
+
+using index_actor = caf::typed_actor<
+    // The log has grown, or it is time to try again.
+    caf::reacts_to<wake_atom>,
+    // What the follower was waiting for has ended.
+    caf::reacts_to<resume_atom, error>,
+    // Finish the batch under way, and end.
+    caf::reacts_to<retire_atom>>;
+
+/// Shared by the actor and its handle.
+struct index_work {
+  index_follower follower;
+  std::atomic<bool> is_wake_queued = false;
+  bool is_retiring = false;
+  std::promise<void> ended{};
+};
+
+index_actor::behavior_type behave(index_actor::pointer self,
+                                  const std::shared_ptr<index_work>& work) {
+  keep_quiet(*self);
+  const auto resume_later = [self]() -> index_follower::continuation {
+    return [handle = caf::actor_cast<index_actor>(self)](const error& outcome) {
+      caf::anon_send(handle, resume_atom::value, outcome);
+    };
+  };
+  const auto end = [self, work] {
+    self->quit();
+    work->ended.set_value();
+  };
+  return {
+      [=](wake_atom) {
+        work->is_wake_queued = false;
+        if (!work->is_retiring) work->follower.wake(resume_later());
+      },
+      [=](resume_atom, const error& outcome) {
+        // An unfinished batch can be dropped at any step, since it is not yet counted as applied.
+        work->is_retiring ? end() : work->follower.resume(outcome, resume_later());
+      },
+      [=](retire_atom) {
+        work->is_retiring = true;
+        if (work->follower.is_idle()) end();
+      },
+  };
+}
+
+}  // namespace
+
+class index_actors::handle {
+ public:
+  handle(caf::actor_system& system, const live_index& index, index_follower follower)
+      : work_(std::make_shared<index_work>(std::move(follower))),
+        actor_(system.spawn(behave, work_)),
+        wake_(std::make_shared<const std::function<void()>>([work = work_, actor = actor_] {
+          if (!work->is_wake_queued.exchange(true)) caf::anon_send(actor, wake_atom::value);
+        })) {
+    if (index.log()) index.log()->subscribe(wake_);
+    wake();
+  }
+
+  ~handle() {
+    auto ended = work_->ended.get_future();
+    caf::anon_send(actor_, retire_atom::value);
+    ended.wait();
+  }
+
+  handle(const handle&) = delete;
+  handle& operator=(const handle&) = delete;
+
+  void wake() const { (*wake_)(); }
+
+ private:
+  std::shared_ptr<index_work> work_;
+  index_actor actor_;
+  std::shared_ptr<const std::function<void()>> wake_;
+};
+
+index_actors::index_actors(supervisor& host, const range_map& map, const pool_set& pools,
+                           durability writes_are)
+    : host_(host), map_(map), pools_(pools), durability_(writes_are) {}
+
+index_actors::~index_actors() = default;
+
+void index_actors::start(const std::shared_ptr<live_index>& index) {
+  std::unique_ptr<handle> started;
+  host_.with_system([&](caf::actor_system& system) {
+    started =
+        std::make_unique<handle>(system, *index, index_follower(index, map_, pools_, durability_));
+  });
+  const std::lock_guard lock(mutex_);
+  handles_.emplace(index->record().id, std::move(started));
+}
+
+void index_actors::wake(table_id index) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = handles_.find(index); found != handles_.end()) found->second->wake();
+}
+
+void index_actors::stop(table_id index) {
+  std::unique_lock lock(mutex_);
+  const auto stopped = handles_.extract(index);
+  lock.unlock();
+}
+
+void index_actors::stop_all() {
+  std::unique_lock lock(mutex_);
+  auto stopped = std::exchange(handles_, {});
+  lock.unlock();
+  stopped.clear();
+}
+
+}  // namespace tablecast

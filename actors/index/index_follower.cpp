@@ -1,0 +1,137 @@
+#include "index/index_follower.hpp"
+
+#include "index/stored_rows.hpp"
+#include "view_totals.hpp"
+
+namespace tablecast {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t batch_log_bytes = 1 << 20;
+constexpr std::size_t batch_rows = 8192;
+
+}  // namespace
+
+index_follower::index_follower(std::shared_ptr<live_index> index, const range_map& map,
+                               const pool_set& pools, durability writes_are)
+    : index_(std::move(index)),
+      map_(map),
+      pools_(pools),
+      durability_(writes_are),
+      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0) {
+}
+
+void index_follower::wake(const continuation& resume_later) {
+  if (batch_ || !index_->is_wanted() || live_index::clock::now() < retry_at_) return;
+  try {
+    batch_ = prepare();
+  } catch (const exception& thrown) {
+    fail(thrown.error());
+  } catch (const std::exception& unexpected) {
+    fail({errc::unavailable, unexpected.what()});
+  }
+  if (!batch_) return;
+  index_->note_waking();
+  if (durability_ == durability::buffered && index_->log() && !batch_->work.rows.empty()) {
+    // Or a power cut could leave rows for entities that it took.
+    sync_pools(pools_.all(), resume_later);
+  } else {
+    resume({}, resume_later);
+  }
+}
+
+void index_follower::resume(const error& outcome, const continuation& resume_later) {
+  batch& current = batch_.value();
+  if (outcome) return fail(outcome);
+  if (!std::exchange(current.is_sent, true)) {
+    send_chore(map_, std::move(current.work), resume_later);
+    return;
+  }
+  applied_bytes_ = current.applied_bytes;
+  index_->advance(current.reached, applied_bytes_);
+  batch_.reset();
+  wake(resume_later);
+}
+
+void index_follower::fail(const error& failure) {
+  batch_.reset();
+  retry_at_ = live_index::clock::now() + 50ms;
+  index_->note_failure(failure);
+}
+
+std::optional<index_follower::batch> index_follower::prepare() const {
+  const index_progress before = index_->progress();
+  batch next{before, applied_bytes_};
+  if (!index_->log()) {
+    if (before.backfill_from) backfill_locally(next);
+  } else {
+    derived_changes changes;
+    read_log(next, changes);
+    if (before.backfill_from) backfill(next, changes);
+    const table_id id = index_->record().id;
+    if (index_->record().is_view) {
+      add_totals(changes, [&](const auto& row) { return read_stored(map_, derived_key(id, row)); });
+    }
+    next.work.rows.reserve(changes.size());
+    for (auto& [row, stored] : changes) {
+      next.work.rows.push_back({derived_key(id, row), std::move(stored)});
+    }
+  }
+  if (next.reached == before && next.applied_bytes == applied_bytes_) return std::nullopt;
+  return next;
+}
+
+void index_follower::read_log(batch& next, derived_changes& changes) const {
+  const change_log& log = *index_->log();
+  const std::uint64_t written_bytes = log.written_bytes();
+  const datetime resolved = log.resolved();
+  std::size_t bytes = 0;
+  entity_key key;
+  const auto apply = [&](const log_entry& entry) {
+    if (bytes >= batch_log_bytes || changes.size() >= batch_rows) return false;
+    bytes += entry.stored_bytes;
+    for (const row_change& row : entry.rows) {
+      if (!decode_row_key(row.key, key)) continue;
+      index_->shape()->add_difference(key, row.before, row.after, changes);
+    }
+    return true;
+  };
+  next.reached.applied = log.read(pools_.all(), next.reached.applied, resolved, apply);
+  // Counting alone would drift, through failed writes and entries from before the last opening.
+  next.applied_bytes = std::min(next.applied_bytes + bytes, log.written_bytes());
+  if (next.reached.applied >= log.last_written()) {
+    next.applied_bytes = std::max(next.applied_bytes, written_bytes);
+  }
+}
+
+void index_follower::backfill(batch& next, derived_changes& changes) const {
+  entity_key key;
+  const auto add = [&](std::string_view stored_key, std::string_view stored) {
+    if (!decode_row_key(stored_key, key)) return true;
+    ++next.reached.backfilled;
+    index_->shape()->add_difference(key, std::nullopt, stored, changes);
+    return changes.size() < 2 * batch_rows;
+  };
+  next.reached.backfill_from = walk_table_step(map_, next.reached.backfill_from.value(), add);
+}
+
+// The partition actor makes the rows, since only it can keep a write from coming between.
+void index_follower::backfill_locally(batch& next) const {
+  const index_record& index = index_->record();
+  next.work = {index.is_dropped ? chore::kind::put : chore::kind::reindex, {}, index.id};
+  entity_key key;
+  const auto add = [&](std::string_view stored_key, std::string_view /*stored*/) {
+    const bool is_entity = decode_row_key(stored_key, key);
+    if (is_entity) ++next.reached.backfilled;
+    const bool is_wanted = index.is_dropped
+                               ? stored_key.starts_with(local_index_prefix(
+                                     shard_in(stored_key), key.partition_key, index.id))
+                               : is_entity;
+    if (is_wanted) next.work.rows.push_back({std::string(stored_key)});
+    return true;
+  };
+  next.reached.backfill_from = walk_table_step(map_, next.reached.backfill_from.value(), add);
+}
+
+}  // namespace tablecast

@@ -1,0 +1,139 @@
+#include "index/live_index.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tablecast {
+
+live_index::live_index(std::shared_ptr<const index_shape> shape, std::shared_ptr<change_log> log,
+                       const index_progress& stored, const upkeep_options& rules)
+    : shape_(std::move(shape)),
+      log_(shape_->definition().local ? nullptr : std::move(log)),
+      rules_(rules),
+      progress_(stored),
+      stored_(stored) {
+  if (!log_) return;
+  applied_bytes_ = log_->written_bytes();
+  if (!stored.is_stale) needed_.emplace(log_, stored.applied);
+}
+
+index_progress live_index::progress() const {
+  const std::lock_guard lock(mutex_);
+  return progress_;
+}
+
+index_state live_index::state() const {
+  const std::lock_guard lock(mutex_);
+  if (progress_.is_stale) return index_state::stale;
+  if (has_failed_locked()) return index_state::failed;
+  return progress_.backfill_from ? index_state::building : index_state::ready;
+}
+
+error live_index::problem() const {
+  const std::lock_guard lock(mutex_);
+  return problem_;
+}
+
+std::uint64_t live_index::backlog_bytes() const {
+  const std::uint64_t applied = applied_bytes_;
+  return log_ ? std::max(log_->written_bytes(), applied) - applied : 0;
+}
+
+bool live_index::is_wanted() const {
+  const std::lock_guard lock(mutex_);
+  return !is_retired_ && !progress_.is_stale && !has_failed_locked();
+}
+
+void live_index::note_waking() {
+  const std::lock_guard lock(mutex_);
+  moved_at_ = clock::now();
+}
+
+void live_index::advance(const index_progress& reached, std::uint64_t applied_bytes) {
+  const std::lock_guard lock(mutex_);
+  if (progress_.is_stale) return;
+  progress_.applied = reached.applied;
+  progress_.backfill_from = reached.backfill_from;
+  progress_.backfilled = reached.backfilled;
+  applied_bytes_ = applied_bytes;
+  moved_at_ = clock::now();
+  problem_ = {};
+  changed_.notify_all();
+}
+
+void live_index::note_failure(error failure) {
+  const std::lock_guard lock(mutex_);
+  problem_ = std::move(failure);
+  changed_.notify_all();
+}
+
+bool live_index::wait_for(datetime position, clock::time_point until) const {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_until(lock, until, [&] {
+    check_sound_locked();
+    return !progress_.backfill_from && (!log_ || progress_.applied >= position);
+  });
+}
+
+void live_index::check_sound() const {
+  const std::lock_guard lock(mutex_);
+  check_sound_locked();
+}
+
+void live_index::check_sound_locked() const {
+  if (has_failed_locked()) throw exception(problem_);
+  if (!is_retired_ && !progress_.is_stale) return;
+  throw exception(errc::unavailable,
+                  fmt::format("{} {}", record().name,
+                              is_retired_ ? "has just been dropped or rebuilt" : "is stale"));
+}
+
+void live_index::note_use(datetime now) {
+  const std::lock_guard lock(mutex_);
+  // Coarse, or every interval with a query in it would need a write to the catalog.
+  if (now - progress_.last_used > rules_.unused_after / 16) progress_.last_used = now;
+}
+
+bool live_index::wait_for_room(clock::time_point until) {
+  if (backlog_bytes() <= rules_.backlog_max) return true;
+  std::unique_lock lock(mutex_);
+  return changed_.wait_until(lock, until, [&] {
+    mark_stale_if_stuck_locked();
+    return is_retired_ || progress_.is_stale || backlog_bytes() <= rules_.backlog_max;
+  });
+}
+
+void live_index::mark_stale_if_stuck() {
+  const std::lock_guard lock(mutex_);
+  mark_stale_if_stuck_locked();
+}
+
+void live_index::mark_stale_if_stuck_locked() {
+  if (progress_.is_stale || backlog_bytes() <= rules_.backlog_max) return;
+  if (!problem_ && clock::now() - moved_at_ < rules_.stale_after) return;
+  if (!problem_) problem_ = {errc::timed_out, "its writes did not end"};
+  progress_.is_stale = true;
+  changed_.notify_all();
+}
+
+std::optional<index_progress> live_index::unstored_progress() const {
+  const std::lock_guard lock(mutex_);
+  return is_retired_ || progress_ == stored_ ? std::nullopt : std::optional(progress_);
+}
+
+void live_index::note_stored(const index_progress& stored) {
+  const std::lock_guard lock(mutex_);
+  stored_ = stored;
+  if (stored.is_stale) needed_.reset();
+  if (needed_) needed_->advance_to(stored.applied);
+}
+
+void live_index::retire() {
+  const std::lock_guard lock(mutex_);
+  is_retired_ = true;
+  needed_.reset();
+  changed_.notify_all();
+}
+
+}  // namespace tablecast

@@ -1,0 +1,171 @@
+#include "index/upkeep.hpp"
+
+#include "admin/indexes.hpp"
+#include "index/stored_rows.hpp"
+#include "joint_outcome.hpp"
+
+#include <set>
+
+namespace tablecast {
+namespace {
+
+using namespace std::chrono_literals;
+
+void ignoring_failure(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it will be tried again.
+  }
+}
+
+/// False if that fails, or is so slow that it would hold up the other indexes.
+bool sync_ranges_of(const node& store, table_id table) {
+  std::set<pool_ptr> homes;
+  for (const auto& range : store.map.ranges_in(region::of_table(table))) homes.insert(range->home);
+  auto outcome = outcome_of(
+      [&](auto done) { sync_pools(std::vector(homes.begin(), homes.end()), std::move(done)); });
+  return outcome.wait_for(1s) == std::future_status::ready && !outcome.get();
+}
+
+// The horizon only ever passes entries that exist, so a quiet table's tokens stay good.
+void advance_feed_horizon(node& store, const served_table& table) {
+  if (!table.feed) return;
+  const datetime cutoff =
+      std::min(store.context.clock.wall_time() - table.feed->retention, table.log->resolved());
+  const auto last = table.log->last_entry(store.pools.all(), std::max(cutoff, datetime()));
+  if (!last || *last <= table.feed->horizon) return;
+  const auto changed = std::make_shared<served_table>(table);
+  changed->feed->horizon = *last;
+  store.catalog.put(*changed);
+  store.map.put_table(changed);
+  changed->feed_cursor->advance_to(*last);
+}
+
+}  // namespace
+
+void store_progress(node& store, table_id table) {
+  const std::lock_guard lock(store.definitions);
+  const auto served = store.map.table(table);
+  for (const auto& index : served->live_indexes) {
+    const auto progress = index->unstored_progress();
+    if (!progress) continue;
+    if (!progress->is_stale && !sync_ranges_of(store, index->log() ? progress->index : table))
+      continue;
+    store.catalog.put(*progress);
+    index->note_stored(*progress);
+  }
+}
+
+void trim_log(node& store, table_id table) {
+  std::unique_lock lock(store.definitions);
+  const auto served = store.map.table(table);
+  advance_feed_horizon(store, *served);
+  lock.unlock();
+  served->log->trim(store.pools.all());
+}
+
+void release_log(node& store, const served_table& table) {
+  const auto until = live_index::clock::now() + store.settings.upkeep.index_wait;
+  const datetime written = table.log->last_written();
+  for (const auto& index : table.live_indexes)
+    ignoring_failure([&] { index->wait_for(written, until); });
+  ignoring_failure([&] {
+    store_progress(store, table.id);
+    trim_log(store, table.id);
+  });
+}
+
+void sweep_expired(node& store, table_id table) {
+  const expiry_rule rule = store.map.table(table)->expiry;
+  entity_key key;
+  record body;
+  for (std::optional from = first_key_of(table); from && rule.is_set();) {
+    store.check_not_closing();
+    const datetime now = store.context.clock.now();
+    chore work{chore::kind::expire};
+    from = walk_table_step(store.map, *from, [&](std::string_view row, std::string_view stored) {
+      if (!decode_row_key(row, key)) return true;
+      body.decode(stored);
+      if (has_expired(rule, body, now)) work.rows.push_back({std::string(row)});
+      return true;
+    });
+    const auto served = store.map.table(table);
+    store.wait_unless_closing([&](auto limit) { return served->wait_for_room(limit); });
+    auto outcome = outcome_of([&](auto done) { send_chore(store.map, std::move(work), done); });
+    result<void>(outcome.get()).value();
+  }
+}
+
+upkeep::upkeep(node& store) : store_(store) {
+  ticker_.emplace(store.settings.upkeep.interval, [this] { tick(); });
+}
+
+upkeep::~upkeep() {
+  ticker_.reset();
+  workers_.stop();
+}
+
+void upkeep::tick() {
+  for (const auto& table : store_.map.tables()) {
+    if (table->indexes.empty() && !table->feed && !table->expiry.is_set()) continue;
+    ignoring_failure([&] { look_after(*table); });
+  }
+  std::erase_if(trims_, [&](const auto& each) { return !store_.map.find_table(each.first); });
+  const std::lock_guard lock(mutex_);
+  std::erase_if(resting_until_, [](const auto& each) { return each.second <= clock::now(); });
+}
+
+void upkeep::look_after(const served_table& table) {
+  const upkeep_options& rules = store_.settings.upkeep;
+  const table_id id = table.id;
+  bool has_progress = false;
+  for (const auto& index : table.live_indexes) {
+    const table_id index_id = index->record().id;
+    index->mark_stale_if_stuck();
+    has_progress = has_progress || index->unstored_progress();
+    if (index->state() == index_state::stale) {
+      run_when_rested(index_id, rules.stale_after,
+                      [=, this] { rebuild_index(store_, id, index_id); });
+    } else if (index->record().is_dropped && index->state() == index_state::ready) {
+      run_when_rested(index_id, 0s, [=, this] { forget_dropped_index(store_, id, index_id); });
+    } else if (index->problem()) {
+      store_.indexers.wake(index_id);
+    }
+  }
+  if (table.expiry.is_set()) {
+    run_when_rested(id, rules.sweep_interval, [=, this] { sweep_expired(store_, id); });
+  }
+  if (has_progress) store_progress(store_, id);
+  if (is_trim_due(table)) trim_log(store_, id);
+}
+
+// Each trim leaves a tombstone that slows the log's readers until the next flush.
+bool upkeep::is_trim_due(const served_table& table) {
+  constexpr std::uint64_t worthwhile_bytes = 4 << 20;
+  std::chrono::milliseconds period = 10min;
+  if (table.feed) period = std::min(period, table.feed->retention / 4);
+  trim_history& last = trims_[table.id];
+  const trim_history now{clock::now(), table.log->written_bytes()};
+  if (now.at - last.at < period && now.written_bytes - last.written_bytes < worthwhile_bytes) {
+    return false;
+  }
+  last = now;
+  return true;
+}
+
+void upkeep::run_when_rested(table_id id, clock::duration least_rest, std::function<void()> job) {
+  // Searching a large table for a few expired entities then takes a fiftieth of a core at most.
+  static constexpr int rest_per_work = 50;
+  const std::lock_guard lock(mutex_);
+  if (resting_until_.contains(id)) return;
+  const bool started = workers_.post([this, id, least_rest, job = std::move(job)] {
+    const auto began = clock::now();
+    ignoring_failure(job);
+    const std::lock_guard finishing(mutex_);
+    resting_until_[id] =
+        clock::now() + std::max(least_rest, rest_per_work * (clock::now() - began));
+  });
+  if (started) resting_until_[id] = clock::time_point::max();
+}
+
+}  // namespace tablecast

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <tablecast/index.hpp>
+
+#include "index_rows.hpp"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tablecast {
+
+/// The totals of one group of a view. They are stored in the group's partition under the empty
+/// RowKey, and change in the same batch as its members, which makes replaying a change harmless.
+class group_totals {
+ public:
+  /// `stored` is empty for a group with no members.
+  explicit group_totals(const std::optional<std::string>& stored);
+  ~group_totals();
+
+  /// `sign` is 1 for a member that joins, and -1 for one that leaves.
+  void add(const view_member& member, int sign);
+
+  /// Empty if no members are left. It depends only on who the members are.
+  std::optional<std::string> encode() const;
+
+  view_row to_row(const index_options& definition) const;
+
+ private:
+  struct state;
+  std::unique_ptr<state> state_;
+};
+
+/// Adds to changes of members the changes of their groups' totals. `read` gives a row as it is now.
+void add_totals(derived_changes& changes,
+                const std::function<std::optional<std::string>(const entity_key&)>& read);
+
+}  // namespace tablecast

@@ -1,0 +1,90 @@
+#include "api/open_store.hpp"
+
+#include <future>
+
+namespace tablecast::testing {
+
+using namespace std::chrono_literals;
+
+BOOST_FIXTURE_TEST_SUITE(change_feed, open_store)
+
+BOOST_AUTO_TEST_CASE(a_change_has_its_old_and_new_entity_and_a_transaction_stays_whole) {
+  BOOST_TEST(fails_with(films.read_changes(), errc::invalid_argument, "no change feed"));
+  films.insert({"p", "old", {{"n", 1}}}).value();
+  const entity old = films.get("p", "old").value();
+  films.enable_feed().value();
+  films.create_index("local", {.on = {"n"}, .local = true}).value();
+  transaction group;
+  group.merge({"p", "old", {{"m", 2}}}).insert({"p", "new", {{"n", 3}}});
+  const etag version = films.commit(group).value();
+  const entity merged = films.get("p", "old").value();
+  BOOST_TEST(!films.insert({"p", "new"}));
+  films.erase("p", "old").value();
+
+  const change_page first = films.read_changes({.page_size = 1}).value();
+  BOOST_REQUIRE(first.groups.size() == 1U);
+  BOOST_TEST((first.groups[0].time == version.timestamp()));
+  const std::vector<change>& changes = first.groups[0].changes;
+  BOOST_REQUIRE(changes.size() == 2U);
+  BOOST_TEST((changes[0].before == old && changes[0].after == merged));
+  BOOST_TEST((!changes[1].before && changes[1].after == films.get("p", "new").value()));
+
+  reopen();
+  const change_page second = films.read_changes({first.token}).value();
+  BOOST_REQUIRE(second.groups.size() == 1U);
+  BOOST_TEST((second.groups[0].changes.at(0).before == merged));
+  BOOST_TEST(!second.groups[0].changes.at(0).after);
+  BOOST_TEST(films.read_changes({second.token})->groups.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_reader_can_start_now_and_wait_until_a_write_or_the_closing) {
+  films.enable_feed().value();
+  films.insert({"p", "earlier"}).value();
+  const std::string now = films.read_changes({.from_now = true})->token;
+  auto waiting = std::async([&] { return films.read_changes({.token = now, .wait = 1h}); });
+  films.insert({"p", "later"}).value();
+  const change_page found = waiting.get().value();
+  BOOST_TEST(found.groups.at(0).changes.at(0).after.value().row_key == "later");
+
+  BOOST_TEST(films.read_changes({.token = found.token, .wait = 1h}, 20ms).error() != errc::closed);
+  waiting = std::async([&] { return films.read_changes({.token = found.token, .wait = 1h}, 1h); });
+  db.close();
+  BOOST_TEST(fails_with(waiting.get(), errc::closed));
+}
+
+BOOST_AUTO_TEST_CASE(a_token_fails_clearly_once_changes_after_it_are_gone) {
+  reopen({.upkeep = {.interval = 10ms}});
+  films.enable_feed().value();
+  const std::string start = films.read_changes()->token;
+  films.insert({"p", "r"}).value();
+  const std::string caught_up = films.read_changes({start})->token;
+  films.enable_feed(1ms).value();
+  BOOST_TEST(
+      eventually([&] { return films.read_changes({start}).error() == errc::changes_expired; }));
+  BOOST_TEST(films.read_changes({caught_up}).error() == errc::ok);
+
+  films.disable_feed().value();
+  films.insert({"p", "unlogged"}).value();
+  films.enable_feed().value();
+  BOOST_TEST(fails_with(films.read_changes({caught_up}), errc::changes_expired, "new token"));
+  BOOST_TEST(fails_with(films.read_changes({"nonsense"}), errc::invalid_continuation));
+}
+
+BOOST_AUTO_TEST_CASE(a_drained_pool_stays_while_the_feed_needs_its_log) {
+  const admin layout = db.admin();
+  layout.add_pool({"second"}).value();
+  films.enable_feed().value();
+  films.insert({"p", "r"}).value();
+  layout.drain_pool("default").value();
+  films.erase("p", "r").value();
+  BOOST_TEST(fails_with(layout.remove_pool("default"), errc::in_use, "change log"));
+  const change_page found = films.read_changes().value();
+  BOOST_REQUIRE(found.groups.size() == 2U);
+  BOOST_TEST(!found.groups[1].changes.at(0).after);
+  films.disable_feed().value();
+  BOOST_TEST(layout.remove_pool("default").error() == errc::ok);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tablecast::testing

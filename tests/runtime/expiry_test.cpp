@@ -1,0 +1,122 @@
+#include "rig.hpp"
+
+namespace tablecast::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Nothing is swept until a test shortens the upkeep's interval and reopens.
+struct sessions : rig {
+  sessions() {
+    settings.upkeep = {.interval = 1h, .sweep_interval = 0s};
+    rows.emplace(open().create_table("sessions").value());
+    rows->set_expiry({.property = "until"}).value();
+  }
+
+  void add(const char* id, std::chrono::hours life, const char* user = "ann") const {
+    const auto until = std::chrono::system_clock::now() + life;
+    rows->insert_or_replace({"p", id, {{"until", until}, {"user", user}}}).value();
+  }
+
+  void start_sweeping() {
+    settings.upkeep.interval = 10ms;
+    rows.emplace(open().open_table("sessions").value());
+  }
+
+  std::uint64_t counted_by_view() const { return rows->view_page("all")->entities.at(0).count; }
+
+  std::optional<table> rows;
+};
+
+BOOST_FIXTURE_TEST_SUITE(expiry_suite, sessions)
+
+BOOST_AUTO_TEST_CASE(an_expired_entity_is_absent_at_once_everywhere) {
+  rows->create_index("keys", {.on = {"user"}}).value();
+  rows->create_index("copy", {.on = {"user"}, .include_all = true}).value();
+  rows->create_index("some", {.on = {"user"}, .include = {"user"}}).value();
+  rows->create_index("local", {.on = {"user"}, .local = true}).value();
+  add("short", 1h);
+  add("long", 3h);
+  rows->insert({"p", "endless", {{"until", "not a time"}, {"user", "ann"}}}).value();
+  clock_offset = 2h;
+
+  BOOST_TEST(fails_with(rows->get("p", "short"), errc::not_found));
+  BOOST_TEST(rows->count().value() == 2U);
+  for (const char* index : {"keys", "copy", "some", "local"}) {
+    const filter in_partition = prop("PartitionKey") == "p";
+    BOOST_TEST(
+        rows->query_page(in_partition, {.select = {"user"}, .index = index})->entities.size() ==
+        2U);
+  }
+  BOOST_TEST(fails_with(rows->merge({"p", "short"}), errc::not_found));
+  rows->insert_or_merge({"p", "short", {{"fresh", true}}}).value();
+  BOOST_TEST(rows->get("p", "short")->properties.size() == 1U);
+  BOOST_TEST(rows->verify_index("local")->faults == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(the_sweep_deletes_what_views_and_the_feed_then_see_go) {
+  rows->create_view("all", {}).value();
+  add("short", 1h);
+  add("renewed", 1h);
+  add("renewed", 3h);
+  rows->enable_feed().value();
+  clock_offset = 2h;
+  BOOST_TEST(counted_by_view() == 2U);
+  start_sweeping();
+  BOOST_TEST(eventually([&] { return counted_by_view() == 1; }));
+  const change swept = rows->read_changes()->groups.at(0).changes.at(0);
+  BOOST_TEST((swept.before.value().row_key == "short" && !swept.after));
+}
+
+BOOST_AUTO_TEST_CASE(an_entity_that_is_renewed_under_the_sweep_survives_it) {
+  add("r", 1h);
+  clock_offset = 2h;
+  // The renewal is in flight, so the sweep still finds the expired version on the disk.
+  disk.hold_syncs("pools");
+  auto renewing = rows->async().insert({"p", "r", {{"user", "bob"}}});
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  const auto swept = rows->set_expiry({}, 100ms);
+  BOOST_TEST(fails_with(swept, errc::outcome_unknown));
+  disk.release_syncs();
+  renewing.wait().value();
+  rows->set_expiry({}).value();
+  BOOST_TEST(rows->get("p", "r")->get<std::string>("user").value() == "bob");
+}
+
+BOOST_AUTO_TEST_CASE(age_counts_from_the_last_write) {
+  rows->set_expiry({.age = 90min}).value();
+  add("old", 0h);
+  add("touched", 0h);
+  clock_offset = 1h;
+  rows->merge({"p", "touched"}).value();
+  clock_offset = 2h;
+  BOOST_TEST(rows->query().collect()->at(0).row_key == "touched");
+  BOOST_TEST(rows->count().value() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(nothing_comes_back_when_the_clock_or_the_rule_does) {
+  add("r", 1h);
+  clock_offset = 2h;
+  BOOST_TEST(rows->count().value() == 0U);
+  clock_offset = 0h;
+  BOOST_TEST(rows->count().value() == 0U);
+  rows.emplace(open().open_table("sessions").value());
+  BOOST_TEST(rows->count().value() == 0U);
+  rows->set_expiry({}).value();
+  BOOST_TEST(rows->count().value() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(an_expired_entity_gives_up_its_unique_key) {
+  rows->create_index("user", {.on = {"user"}, .local = true, .unique = true}).value();
+  add("first", 1h);
+  clock_offset = 2h;
+  add("second", 5h);
+  rows->set_expiry({}).value();
+  BOOST_TEST(fails_with(rows->insert({"p", "third", {{"user", "ann"}}}), errc::unique_violation));
+  BOOST_TEST(rows->verify_index("user")->faults == 0U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace tablecast::testing
