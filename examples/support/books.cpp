@@ -12,6 +12,7 @@
 #include <charconv>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <random>
 #include <stdexcept>
 
@@ -114,11 +115,13 @@ void add_book(book_list& list, const columns& at, csv_row cells) {
   }
 }
 
+/// Of books with the same ISBN, the first stays.
 void sort_and_drop_repeats(book_list& list) {
-  std::ranges::stable_sort(list.books, {}, &book::isbn);
-  const auto repeats = std::ranges::unique(list.books, {}, &book::isbn);
-  list.repeated = repeats.size();
-  list.books.erase(repeats.begin(), repeats.end());
+  std::map<std::string, book> by_isbn;
+  for (const book& each : list.books) by_isbn.try_emplace(each.isbn, each);
+  list.repeated = list.books.size() - by_isbn.size();
+  list.books.clear();
+  for (auto& [isbn, each] : by_isbn) list.books.push_back(std::move(each));
 }
 
 book_list parse_books(std::string_view text) {
