@@ -68,6 +68,8 @@ rocksdb::Options database_resources::options() const {
   options.level_compaction_dynamic_level_bytes = true;
   options.bytes_per_sync = mebibyte;
   options.max_open_files = 512;
+  // Opening loads only a few files, and starting threads for them costs more than it saves.
+  options.max_file_opening_threads = 1;
 
   // The default mode stops at damage in mid-log, and silently drops the synced writes after it.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
