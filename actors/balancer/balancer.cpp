@@ -11,16 +11,12 @@ constexpr int intervals_paused_after_failure = 20;
 
 }  // namespace
 
-balancer::balancer(node& store, const balancing_options& rules)
-    : store_(store), rules_(rules), thread_([this] { run(); }) {}
+balancer::balancer(node& store, const balancing_options& rules) : store_(store), rules_(rules) {
+  ticker_.emplace(rules_.interval, [this] { tick(); });
+}
 
 balancer::~balancer() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_stopping_ = true;
-  }
-  wake_.notify_one();
-  thread_.join();
+  ticker_.reset();
   movers_.stop();
 }
 
@@ -29,19 +25,16 @@ std::vector<advice> balancer::current_advice() const {
   return advice_;
 }
 
-void balancer::run() {
+void balancer::tick() {
   std::unique_lock lock(mutex_);
-  while (!wake_.wait_for(lock, rules_.interval, [&] { return is_stopping_; })) {
-    if (clock::now() < paused_until_) continue;
-    if (!is_settling_ && store_.is_unsettled.exchange(false)) start_settling();
-    lock.unlock();
-    // Skipping surveys keeps an idle store's cost the same for any number of ranges.
-    if (store_.map.take_activity() || clock::now() >= skip_until_) {
-      attempt(0, "could not survey the store", [&] { review(); });
-    } else {
-      last_skipped_ = clock::now();
-    }
-    lock.lock();
+  if (clock::now() < paused_until_) return;
+  if (!is_settling_ && store_.is_unsettled.exchange(false)) start_settling();
+  lock.unlock();
+  // Skipping surveys keeps an idle store's cost the same for any number of ranges.
+  if (store_.map.take_activity() || clock::now() >= skip_until_) {
+    attempt(0, "could not survey the store", [&] { review(); });
+  } else {
+    last_skipped_ = clock::now();
   }
 }
 

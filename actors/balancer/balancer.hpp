@@ -4,12 +4,12 @@
 
 #include "balancer/policy.hpp"
 #include "balancer/surveyor.hpp"
+#include "support/ticker.hpp"
 #include "support/worker_pool.hpp"
 
-#include <condition_variable>
 #include <map>
 #include <mutex>
-#include <thread>
+#include <optional>
 #include <vector>
 
 namespace tablecast {
@@ -29,7 +29,7 @@ class balancer {
  private:
   using clock = load_meter::clock;
 
-  void run();
+  void tick();
   void review();
   void start_move(const decision& move);
   void start_settling();
@@ -46,15 +46,13 @@ class balancer {
   clock::time_point last_skipped_{};
 
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
-  bool is_stopping_ = false;
   bool is_settling_ = false;
   clock::time_point paused_until_{};
   std::map<range_span, pool_id> moving_;
   std::vector<advice> advice_;
 
   worker_pool movers_{rules_.moves_max + 1};
-  std::thread thread_;
+  std::optional<ticker> ticker_;
 };
 
 }  // namespace tablecast
