@@ -22,6 +22,19 @@ exception no_open_pool() {
   return {errc::in_use, "a store needs one pool that is neither drained nor reserved"};
 }
 
+/// For a removal that a crash cut short. The directory may since have gone to another store.
+void finish_removal(const pool_record& removed, const std::filesystem::path& directory,
+                    catalog& records, pool_context& context) {
+  const auto succeeds = [](auto work) { return !detail::capture<void>(work).error(); };
+  const pool_label label{removed.id, removed.settings.name, removed.identity};
+  const bool is_anothers = !succeeds([&] {
+    const pool ours(label, directory, context, open_mode::existing);
+  }) && succeeds([&] { const database any(directory, context.resources, open_mode::existing); });
+  // Files that cannot be deleted must not keep the store from opening.
+  if (!is_anothers) succeeds([&] { database::destroy(directory, context.resources); });
+  records.erase(removed);
+}
+
 }  // namespace
 
 pool_set::pool_set(const store_directory& directory, catalog& records, pool_context& context,
@@ -29,6 +42,11 @@ pool_set::pool_set(const store_directory& directory, catalog& records, pool_cont
     : store_path_(directory.path()), catalog_(records), context_(context) {
   std::vector<pool_options> missing = wanted;
   std::vector<pool_record> stored = catalog_.pools();
+  std::erase_if(stored, [&](const pool_record& record) {
+    if (record.ready || !record.is_drained) return false;
+    finish_removal(record, directory_of(record.settings), catalog_, context_);
+    return true;
+  });
   for (pool_record& record : stored) {
     const auto given = std::ranges::find_if(missing, [&](const pool_options& each) {
       return is_same_name(each.name, record.settings.name);
@@ -124,15 +142,21 @@ void pool_set::update(const pool_record& changed) {
 }
 
 void pool_set::remove(const pool_record& removed) {
-  catalog_.erase(removed);
+  // The record outlasts the files, so that the next opening can delete what a crash leaves.
+  pool_record leaving = removed;
+  leaving.ready = false;
+  catalog_.put(leaving);
   std::unique_lock lock(mutex_);
   member gone = std::move(members_.extract(removed.id).mapped());
   lock.unlock();
   gone.shared.reset();
   gone.released.wait();
   gone.owned.reset();
-  database::destroy(directory_of(removed.settings), context_.resources);
+  const auto destroyed = detail::capture<void>(
+      [&] { database::destroy(directory_of(removed.settings), context_.resources); });
+  catalog_.erase(removed);
   share_write_buffers();
+  destroyed.value();
 }
 
 std::vector<pool_ptr> pool_set::all() const {

@@ -42,7 +42,7 @@ class pool_set {
   /// Throws `errc::in_use` if no pool would be left open.
   void update(const pool_record& changed);
 
-  /// Waits until nothing refers to the pool, closes it, and deletes its files.
+  /// Waits until nothing refers to the drained pool, closes it, and deletes its files.
   void remove(const pool_record& removed);
 
  private:

@@ -359,6 +359,35 @@ BOOST_AUTO_TEST_CASE(can_try_again_to_add_a_pool) {
   BOOST_TEST(db.admin().add_pool({"third"}).error() == errc::ok);
 }
 
+BOOST_AUTO_TEST_CASE(can_add_a_pool_again_whose_removal_a_crash_cut_short) {
+  for (std::size_t steps = 0;; ++steps) {
+    db.admin().drain_pool("target").value();
+    disk.die_after(steps);
+    const bool has_finished = db.admin().remove_pool("target").error() == errc::ok;
+    crash(/*power_was_cut=*/false);
+    settings.pools.clear();
+    db = open();
+    if (db.admin().status()->pools.size() == 1) db.admin().add_pool({"target"}).value();
+    if (has_finished) break;
+  }
+  check_whole();
+}
+
+BOOST_AUTO_TEST_CASE(finishes_a_removal_without_harm_to_a_pool_that_has_taken_the_directory) {
+  const scratch_directory shared;
+  const options other{.pools = {{"third", shared.path() / "pool"}}};
+  db.admin().add_pool(other.pools[0]).value();
+  db.admin().drain_pool("third").value();
+  disk.die_after(1);
+  BOOST_TEST(fails_with(db.admin().remove_pool("third"), errc::outcome_unknown));
+  crash(/*power_was_cut=*/false);
+  std::filesystem::remove_all(shared.path() / "pool");
+  store::open(shared.path() / "store", other).value().close();
+
+  BOOST_TEST(open().admin().status()->pools.size() == 2U);
+  BOOST_TEST(store::open(shared.path() / "store").error() == errc::ok);
+}
+
 BOOST_AUTO_TEST_CASE(keeps_its_target_from_being_removed) {
   auto moving = move_halfway();
   auto removing = db.admin().async().remove_pool("target");
