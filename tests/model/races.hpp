@@ -25,4 +25,9 @@ std::size_t race_counters(const std::filesystem::path& directory, const scenario
 std::size_t race_transactions(const std::filesystem::path& directory, const scenario& setup,
                               race_size size, std::uint64_t seed);
 
+/// The same writers, while readers check strong indexed pages, a view and the feed, and the indexes
+/// are split, moved and rebuilt. Returns how many transactions the feed gave.
+std::size_t race_followers(const std::filesystem::path& directory, const scenario& setup,
+                           race_size size, std::uint64_t seed);
+
 }  // namespace tablecast::testing

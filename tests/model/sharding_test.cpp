@@ -98,6 +98,19 @@ void check_followers(scenario setup) {
   BOOST_TEST(followers.seen().changes > 0U);
 }
 
+void check_racing_followers(scenario setup) {
+  setup.settings.upkeep.interval = 10ms;
+  setup.settings.page_work = options().page_work;  // Only a whole page shows what it lacks.
+  reshaper changes(setup);
+  setup.disturb = [&](const store& tables, random_engine& random) {
+    changes.reshape(tables, random);
+  };
+  const scratch_directory directory;
+  const race_size size;
+  BOOST_TEST(race_followers(directory.path(), setup, size, seeded_random()()) ==
+             size.writers * size.writes_each);
+}
+
 void check(const scenario& setup) {
   check_history(setup);
   check_races(setup);
@@ -144,6 +157,20 @@ BOOST_AUTO_TEST_CASE(by_lookup_of_a_prefix) {
 }
 BOOST_AUTO_TEST_CASE(by_lookup_of_a_suffix) {
   check_followers(on_pools(2, looked_up(shard_key_rule::after_last("-"))));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(indexes_views_and_the_feed_race_their_writers)
+
+BOOST_AUTO_TEST_CASE(by_range) { check_racing_followers(on_pools(3, {})); }
+BOOST_AUTO_TEST_CASE(by_hash_with_synced_writes) {
+  scenario setup = restless(on_pools(2, hashed()));
+  setup.settings.durability = durability::synced;
+  check_racing_followers(setup);
+}
+BOOST_AUTO_TEST_CASE(by_lookup_of_a_suffix) {
+  check_racing_followers(on_pools(2, looked_up(shard_key_rule::after_last("-"))));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
