@@ -90,6 +90,19 @@ void change_log::end_write(datetime stamp, pool_id home, const error& outcome) {
   announce_locked();
 }
 
+std::vector<pool_id> change_log::pools_in_doubt() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<pool_id> pools;
+  for (const auto& [home, stamp] : in_doubt_) pools.push_back(home);
+  return pools;
+}
+
+void change_log::note_recovered(pool_id home) {
+  const std::lock_guard lock(mutex_);
+  in_doubt_.erase(home);
+  announce_locked();
+}
+
 void change_log::announce_locked() const {
   write_ended_.notify_all();
   for (const auto& subscriber : subscribers_) {

@@ -63,6 +63,12 @@ class change_log {
   datetime begin_write();
   void end_write(datetime stamp, pool_id home, const error& outcome);
 
+  /// The pools whose last write to this log had an unknown outcome, which no reader gets past.
+  std::vector<pool_id> pools_in_doubt() const;
+
+  /// Call on the pool's commit thread, so that no later failure is forgotten.
+  void note_recovered(pool_id home);
+
   /// The change to commit together with the rows.
   effects::change stored_form(const log_entry& entry);
 

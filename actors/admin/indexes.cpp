@@ -41,9 +41,10 @@ class table_edit {
   }
 
   /// Returns the record that the index had.
-  index_record remove(table_id id) {
+  index_record remove(table_id id, bool is_dropped = false) {
     const auto found = std::ranges::find(after_->indexes, id, &index_record::id);
-    if (found == after_->indexes.end()) {
+    // What remains of a dropped local index has its id.
+    if (found == after_->indexes.end() || found->is_dropped != is_dropped) {
       throw exception(errc::index_not_found, "the index has just been dropped or rebuilt");
     }
     index_record removed = std::move(*found);
@@ -196,7 +197,9 @@ std::shared_ptr<live_index> rebuild_index(node& store, table_id table, table_id 
 
 void forget_dropped_index(node& store, table_id table, table_id index) {
   store_progress(store, table);  // Which syncs the erasures.
-  drop_index(store, table, index);
+  table_edit edit(store, table);
+  edit.remove(index, /*is_dropped=*/true);
+  edit.commit();
 }
 
 void set_feed(node& store, std::string_view table,

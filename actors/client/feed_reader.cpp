@@ -54,7 +54,8 @@ datetime read_groups(const table_reader& table, datetime after, std::size_t page
     return true;
   };
   const change_log& log = *table.record().log;
-  return log.read(table.store().pools.all(), after, log.resolved(), add);
+  const datetime through = log.resolved();  // First, or a new pool could be left out.
+  return log.read(table.store().pools.all(), after, through, add);
 }
 
 /// A consumer must not act on a change that a power cut could undo.
@@ -74,10 +75,14 @@ change_page read_feed(const table_reader& table, const feed_query& asked) {
   result<void>(check_page_size(asked.page_size)).value();
   const auto& log = table.record().log;
   change_log::cursor reached(log, datetime());
-  const datetime first = asked.from_now ? log->resolved() : feed_of(table).horizon;
-  reached.advance_to(asked.token.empty() ? first
-                                         : feed_position::resume(asked.token, table.table()).after);
-  check_kept(table, reached.position());
+  const datetime horizon = feed_of(table).horizon;
+  if (asked.token.empty()) {
+    // The cursor keeps what follows, even if the horizon moves on.
+    reached.advance_to(asked.from_now ? log->resolved() : horizon);
+  } else {
+    reached.advance_to(feed_position::resume(asked.token, table.table()).after);
+    check_kept(table, reached.position());
+  }
 
   const auto now = clock::now();
   const auto until =

@@ -186,10 +186,17 @@ class index_page_builder {
       }
     }
     work_ += lookup_work * keys.size();
-    const auto entities = partition_ ? partition_->get_many(keys) : table_.get_many(keys);
+    const auto entities = partition_ ? partition_->get_many(keys) : look_up(keys);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (entities[i]) offer(keys[i], record::of(*entities[i]), &places[i]);
     }
+  }
+
+  /// The table may have gained a shard since the query began, with writes that the index has.
+  std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys) const {
+    if (keys.empty()) return {};
+    return table_reader(table_.store(), table_.record().name, table_.helpers(), table_.due())
+        .get_many(keys);
   }
 
   /// An entity with several rows stands at the first of them that the query reads.
@@ -240,7 +247,8 @@ class index_page_builder {
       }
       return true;
     };
-    log.read(table_.store().pools.all(), applied, log.last_begun(), apply);
+    const datetime through = log.last_begun();  // First, or a new pool could be left out.
+    log.read(table_.store().pools.all(), applied, through, apply);
   }
 
   page<entity> take_page() {

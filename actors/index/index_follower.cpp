@@ -19,8 +19,8 @@ index_follower::index_follower(std::shared_ptr<live_index> index, const range_ma
       map_(map),
       pools_(pools),
       durability_(writes_are),
-      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0) {
-}
+      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0),
+      backfill_saw_(index_->log() ? index_->log()->last_begun() : datetime()) {}
 
 void index_follower::wake(const continuation& resume_later) {
   if (batch_ || !index_->is_wanted() || live_index::clock::now() < retry_at_) return;
@@ -32,9 +32,9 @@ void index_follower::wake(const continuation& resume_later) {
     fail({errc::unavailable, unexpected.what()});
   }
   if (!batch_) return;
-  index_->note_waking();
-  if (durability_ == durability::buffered && index_->log() && !batch_->work.rows.empty()) {
-    // Or a power cut could leave rows for entities that it took.
+  const bool relies_on_table = !batch_->work.rows.empty() || index_->progress().backfill_from;
+  if (durability_ == durability::buffered && index_->log() && relies_on_table) {
+    // Or a power cut could take entities that have rows, or bring back ones that have none.
     sync_pools(pools_.all(), resume_later);
   } else {
     resume({}, resume_later);
@@ -60,7 +60,7 @@ void index_follower::fail(const error& failure) {
   index_->note_failure(failure);
 }
 
-std::optional<index_follower::batch> index_follower::prepare() const {
+std::optional<index_follower::batch> index_follower::prepare() {
   const index_progress before = index_->progress();
   batch next{before, applied_bytes_};
   if (!index_->log()) {
@@ -105,7 +105,7 @@ void index_follower::read_log(batch& next, derived_changes& changes) const {
   }
 }
 
-void index_follower::backfill(batch& next, derived_changes& changes) const {
+void index_follower::backfill(batch& next, derived_changes& changes) {
   entity_key key;
   const auto add = [&](std::string_view stored_key, std::string_view stored) {
     if (!decode_row_key(stored_key, key)) return true;
@@ -113,7 +113,13 @@ void index_follower::backfill(batch& next, derived_changes& changes) const {
     index_->shape()->add_difference(key, std::nullopt, stored, changes);
     return changes.size() < 2 * batch_rows;
   };
-  next.reached.backfill_from = walk_table_step(map_, next.reached.backfill_from.value(), add);
+  auto rest = walk_table_step(map_, next.reached.backfill_from.value(), add);
+  // Until the log has come as far as the backfill, a view's groups mix old and new members.
+  const datetime begun = index_->log()->last_begun();
+  if (rest) backfill_saw_ = begun;
+  if (rest || next.reached.applied >= std::min(backfill_saw_, begun)) {
+    next.reached.backfill_from = std::move(rest);
+  }
 }
 
 // The partition actor makes the rows, since only it can keep a write from coming between.

@@ -38,9 +38,9 @@ class index_follower {
     bool is_sent = false;
   };
 
-  std::optional<batch> prepare() const;
+  std::optional<batch> prepare();
   void read_log(batch& next, derived_changes& changes) const;
-  void backfill(batch& next, derived_changes& changes) const;
+  void backfill(batch& next, derived_changes& changes);
   void backfill_locally(batch& next) const;
   void fail(const error& failure);
 
@@ -51,6 +51,7 @@ class index_follower {
 
   std::optional<batch> batch_;
   std::uint64_t applied_bytes_;
+  datetime backfill_saw_;  // The backfill has seen no later write.
   live_index::clock::time_point retry_at_{};
 };
 

@@ -45,11 +45,6 @@ bool live_index::is_wanted() const {
   return !is_retired_ && !progress_.is_stale && !has_failed_locked();
 }
 
-void live_index::note_waking() {
-  const std::lock_guard lock(mutex_);
-  moved_at_ = clock::now();
-}
-
 void live_index::advance(const index_progress& reached, std::uint64_t applied_bytes) {
   const std::lock_guard lock(mutex_);
   if (progress_.is_stale) return;
@@ -57,7 +52,7 @@ void live_index::advance(const index_progress& reached, std::uint64_t applied_by
   progress_.backfill_from = reached.backfill_from;
   progress_.backfilled = reached.backfilled;
   applied_bytes_ = applied_bytes;
-  moved_at_ = clock::now();
+  stuck_since_.reset();
   problem_ = {};
   changed_.notify_all();
 }
@@ -111,7 +106,9 @@ void live_index::mark_stale_if_stuck() {
 
 void live_index::mark_stale_if_stuck_locked() {
   if (progress_.is_stale || backlog_bytes() <= rules_.backlog_max) return;
-  if (!problem_ && clock::now() - moved_at_ < rules_.stale_after) return;
+  const auto now = clock::now();
+  if (!stuck_since_) stuck_since_ = now;
+  if (!problem_ && now - *stuck_since_ < rules_.stale_after) return;
   if (!problem_) problem_ = {errc::timed_out, "its writes did not end"};
   progress_.is_stale = true;
   changed_.notify_all();

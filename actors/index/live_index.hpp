@@ -41,8 +41,6 @@ class live_index {
   /// Whether there is any point in going on.
   bool is_wanted() const;
 
-  void note_waking();
-
   /// `applied_bytes` is the log's `written_bytes` as of the position reached.
   void advance(const index_progress& reached, std::uint64_t applied_bytes);
   void note_failure(error failure);
@@ -90,7 +88,7 @@ class live_index {
   index_progress progress_;
   index_progress stored_;
   std::optional<change_log::cursor> needed_;
-  clock::time_point moved_at_ = clock::now();
+  std::optional<clock::time_point> stuck_since_;  // When its backlog was first seen too long.
   error problem_;
   bool is_retired_ = false;
 };

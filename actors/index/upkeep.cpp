@@ -27,6 +27,17 @@ bool sync_ranges_of(const node& store, table_id table) {
   return outcome.wait_for(1s) == std::future_status::ready && !outcome.get();
 }
 
+/// The table may write nothing more to a pool that failed, so its followers cannot wait for that.
+void probe_pools_in_doubt(const node& store, const std::shared_ptr<change_log>& log) {
+  for (const pool_id id : log->pools_in_doubt()) {
+    const auto note = [log, id](const error& failure) {
+      if (!failure) log->note_recovered(id);
+    };
+    const auto home = detail::capture<pool_ptr>([&] { return store.pools.at(id); });
+    home ? (*home)->commits().submit({{}, nullptr, 0, note}) : note({});
+  }
+}
+
 // The horizon only ever passes entries that exist, so a quiet table's tokens stay good.
 void advance_feed_horizon(node& store, const served_table& table) {
   if (!table.feed) return;
@@ -75,25 +86,30 @@ void release_log(node& store, const served_table& table) {
   });
 }
 
-void sweep_expired(node& store, table_id table) {
+double sweep_expired(node& store, table_id table) {
   const expiry_rule rule = store.map.table(table)->expiry;
   entity_key key;
   record body;
+  std::uint64_t examined = 0;
+  std::uint64_t expired = 0;
   for (std::optional from = first_key_of(table); from && rule.is_set();) {
     store.check_not_closing();
     const datetime now = store.context.clock.now();
     chore work{chore::kind::expire};
     from = walk_table_step(store.map, *from, [&](std::string_view row, std::string_view stored) {
       if (!decode_row_key(row, key)) return true;
+      ++examined;
       body.decode(stored);
       if (has_expired(rule, body, now)) work.rows.push_back({std::string(row)});
       return true;
     });
+    expired += work.rows.size();
     const auto served = store.map.table(table);
     store.wait_unless_closing([&](auto limit) { return served->wait_for_room(limit); });
     auto outcome = outcome_of([&](auto done) { send_chore(store.map, std::move(work), done); });
     result<void>(outcome.get()).value();
   }
+  return expired == 0 ? 1 : static_cast<double>(examined - expired) / static_cast<double>(examined);
 }
 
 upkeep::upkeep(node& store) : store_(store) {
@@ -118,22 +134,30 @@ void upkeep::tick() {
 void upkeep::look_after(const served_table& table) {
   const upkeep_options& rules = store_.settings.upkeep;
   const table_id id = table.id;
+  probe_pools_in_doubt(store_, table.log);
   bool has_progress = false;
   for (const auto& index : table.live_indexes) {
     const table_id index_id = index->record().id;
     index->mark_stale_if_stuck();
     has_progress = has_progress || index->unstored_progress();
     if (index->state() == index_state::stale) {
-      run_when_rested(index_id, rules.stale_after,
-                      [=, this] { rebuild_index(store_, id, index_id); });
+      run_when_rested(index_id, rules.stale_after, [=, this] {
+        // Its last batch may hang with its disk. Waiting in the rebuild would lock the catalog.
+        store_.indexers.stop(index_id);
+        rebuild_index(store_, id, index_id);
+        return 1.0;
+      });
     } else if (index->record().is_dropped && index->state() == index_state::ready) {
-      run_when_rested(index_id, 0s, [=, this] { forget_dropped_index(store_, id, index_id); });
+      run_when_rested(index_id, 0s, [=, this] {
+        forget_dropped_index(store_, id, index_id);
+        return 0.0;
+      });
     } else if (index->problem()) {
       store_.indexers.wake(index_id);
     }
   }
   if (table.expiry.is_set()) {
-    run_when_rested(id, rules.sweep_interval, [=, this] { sweep_expired(store_, id); });
+    run_when_rested(id, rules.sweep_interval, [=, this] { return sweep_expired(store_, id); });
   }
   if (has_progress) store_progress(store_, id);
   if (is_trim_due(table)) trim_log(store_, id);
@@ -153,17 +177,20 @@ bool upkeep::is_trim_due(const served_table& table) {
   return true;
 }
 
-void upkeep::run_when_rested(table_id id, clock::duration least_rest, std::function<void()> job) {
+void upkeep::run_when_rested(table_id id, clock::duration least_rest, std::function<double()> job) {
   // Searching a large table for a few expired entities then takes a fiftieth of a core at most.
+  // Resting for the deletions too would let each sweep leave more for the next, without end.
   static constexpr int rest_per_work = 50;
   const std::lock_guard lock(mutex_);
   if (resting_until_.contains(id)) return;
   const bool started = workers_.post([this, id, least_rest, job = std::move(job)] {
     const auto began = clock::now();
-    ignoring_failure(job);
+    double share_in_vain = 1;
+    ignoring_failure([&] { share_in_vain = job(); });
+    const auto rest =
+        floor<clock::duration>((clock::now() - began) * share_in_vain * rest_per_work);
     const std::lock_guard finishing(mutex_);
-    resting_until_[id] =
-        clock::now() + std::max(least_rest, rest_per_work * (clock::now() - began));
+    resting_until_[id] = clock::now() + std::max(least_rest, rest);
   });
   if (started) resting_until_[id] = clock::time_point::max();
 }

@@ -20,8 +20,9 @@ void trim_log(node& store, table_id table);
 /// Lets the indexes catch up, for a moment at most, and then does both of those.
 void release_log(node& store, const served_table& table);
 
-/// Deletes the table's expired entities. All four block, and their failures are exceptions.
-void sweep_expired(node& store, table_id table);
+/// Deletes the table's expired entities, and returns the share of its entities that had not
+/// expired. All four block, and their failures are exceptions.
+double sweep_expired(node& store, table_id table);
 
 /// Does those when they are due, and rebuilds stale indexes. After a failure it tries again later.
 class upkeep {
@@ -43,8 +44,9 @@ class upkeep {
   void look_after(const served_table& table);
   bool is_trim_due(const served_table& table);
 
-  /// Runs the job on a worker, unless the last job for this id is still running or resting.
-  void run_when_rested(table_id id, clock::duration least_rest, std::function<void()> job);
+  /// Runs the job on a worker, unless the last job for this id is still running or resting. The job
+  /// returns the share of its time that it must make up for by resting.
+  void run_when_rested(table_id id, clock::duration least_rest, std::function<double()> job);
 
   node& store_;
   std::map<table_id, trim_history> trims_;

@@ -70,6 +70,16 @@ BOOST_AUTO_TEST_CASE(a_token_fails_clearly_once_changes_after_it_are_gone) {
   BOOST_TEST(fails_with(films.read_changes({"nonsense"}), errc::invalid_continuation));
 }
 
+BOOST_AUTO_TEST_CASE(a_reader_with_no_token_is_never_too_late) {
+  reopen({.upkeep = {.interval = 10ms}});
+  films.enable_feed(1ms).value();
+  auto writing = std::async([&] {
+    for (int i = 0; i < 300; ++i) films.insert_or_replace({"p", "r"}).value();
+  });
+  while (writing.wait_for(0s) != std::future_status::ready) films.read_changes().value();
+  BOOST_CHECK_NO_THROW(writing.get());
+}
+
 BOOST_AUTO_TEST_CASE(a_drained_pool_stays_while_the_feed_needs_its_log) {
   const admin layout = db.admin();
   layout.add_pool({"second"}).value();

@@ -1,50 +1,11 @@
 // Indexes and views that lag, cannot be reached, or are interrupted by a crash.
 
-#include "rig.hpp"
-
-#include <future>
+#include "indexed_store.hpp"
 
 namespace tablecast::testing {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// The table is on the pool "facts", and its index and view on "indexes".
-struct indexed_store : rig {
-  indexed_store() {
-    settings.pools = {{"facts"}, {"indexes"}};
-    settings.balancing.enabled = false;
-    settings.upkeep.interval = 10ms;
-  }
-
-  table create() {
-    db = open();
-    table rows = db->create_table("rows", {.pool = "facts"}).value();
-    rows.create_index("colour", {.on = {"colour"}}).value();
-    db->admin().move("rows.colour", "", "indexes").value();
-    return rows;
-  }
-
-  /// Index rows are not synced as they are written, so it takes another write to jam their pool.
-  void jam_indexes() {
-    const table other = db->ensure_table("other", {.pool = "indexes"}).value();
-    disk.hold_syncs("indexes");
-    std::ignore = other.async().insert_or_replace({"p", "r"});
-    BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
-  }
-
-  static entity coloured(int id, const char* colour) {
-    entity row = sized_entity(std::to_string(id % 7), std::to_string(id), 200);
-    row["colour"] = colour;
-    row["n"] = id;
-    return row;
-  }
-
-  static index_info info(const table& rows) { return rows.list_indexes()->at(0); }
-
-  std::optional<store> db;
-  const filter red = prop("colour") == "red";
-};
 
 BOOST_FIXTURE_TEST_SUITE(index_suite, indexed_store)
 
@@ -93,6 +54,22 @@ BOOST_AUTO_TEST_CASE(an_unreachable_index_goes_stale_and_is_rebuilt) {
   disk.release_syncs();
   BOOST_TEST(eventually([&] { return info(rows).state == index_state::ready; }));
   BOOST_TEST(rows.query(red, {.index = "colour"}).collect()->size() == 50U);
+}
+
+BOOST_AUTO_TEST_CASE(a_stale_index_on_a_hung_disk_holds_up_nothing_else) {
+  settings.upkeep.backlog_max = 2000;
+  settings.upkeep.stale_after = 20ms;
+  const table rows = create();
+  rows.enable_feed(1ms).value();  // So that the log is trimmed often.
+  jam_indexes();
+  for (int id = 0; id < 50; ++id) rows.insert(coloured(id, "red")).value();
+  BOOST_TEST((info(rows).state == index_state::stale));
+  for (int id = 50; id < 53; ++id) {
+    BOOST_REQUIRE(eventually([&] { return look_into_pools().log_entries == 0; }));
+    rows.insert(coloured(id, "red")).value();
+  }
+  BOOST_TEST(db->create_table("third", {.pool = "facts"}).error() == errc::ok);
+  disk.release_syncs();
 }
 
 BOOST_AUTO_TEST_CASE(the_log_holds_only_what_something_has_yet_to_read) {

@@ -216,9 +216,13 @@ stored_state rig::look_into_pools() const {
                         });
     }
   };
-  open_->inspect<void>(look).value();
+  with_node(look).value();
   std::ranges::sort(found.rows);
   return found;
+}
+
+result<void> rig::with_node(const std::function<void(node&)>& use) const {
+  return open_->inspect<void>(use);
 }
 
 entity sized_entity(std::string partition_key, std::string row_key, std::size_t bytes) {

@@ -7,12 +7,17 @@
 #include <atomic>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 namespace rocksdb {
 class Env;  // NOLINT(readability-identifier-naming)
+}
+
+namespace tablecast {
+struct node;
 }
 
 namespace tablecast::testing {
@@ -71,6 +76,9 @@ class rig {
   void crash(bool power_was_cut);
 
   stored_state look_into_pools() const;
+
+  /// For what the API cannot do, or cannot do at a chosen moment.
+  result<void> with_node(const std::function<void(node&)>& use) const;
 
   scratch_directory directory;
   faulty_disk disk;
