@@ -5,15 +5,17 @@ tablecast_add_layer(actors
     balancer/balancer.cpp balancer/move_planner.cpp balancer/policy.cpp balancer/split_policy.cpp
     balancer/surveyor.cpp
     client/admin.cpp client/call.cpp client/callback_thread.cpp client/continuation.cpp
-    client/engine.cpp client/feed_reader.cpp client/index_choice.cpp client/index_page.cpp
-    client/page_builder.cpp client/queries.cpp client/store.cpp client/table.cpp
+    client/engine.cpp client/feed_reader.cpp client/handlers.cpp client/index_choice.cpp
+    client/index_page.cpp client/page_builder.cpp client/queries.cpp client/store.cpp client/table.cpp
     client/table_reader.cpp client/table_rules.cpp client/view_reader.cpp
     index/index_actors.cpp index/index_follower.cpp index/index_reports.cpp index/live_index.cpp
     index/stored_rows.cpp index/upkeep.cpp index/verify.cpp
+    network/basp.cpp network/endpoint.cpp network/remote_store.cpp network/server.cpp
+    network/session.cpp network/store_actor.cpp network/tls.cpp network/transport.cpp
     partition/admission.cpp partition/partition_actor.cpp partition/partition_writer.cpp
     supervisor/event_log.cpp supervisor/load_meter.cpp supervisor/lookup_maps.cpp
     supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp
     supervisor/reservations.cpp supervisor/served_table.cpp supervisor/supervisor.cpp
     support/worker_pool.cpp
   USES storage
-  LIBRARIES tablecast::caf_core)
+  LIBRARIES OpenSSL::SSL tablecast::caf_core)

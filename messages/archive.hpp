@@ -21,6 +21,7 @@ namespace tablecast {
 static_assert(std::endian::native == std::endian::little);
 
 [[noreturn]] void throw_malformed(std::string_view what);
+[[noreturn]] void throw_too_many_items();
 [[noreturn]] void throw_unknown_version(std::uint8_t found, std::uint8_t known);
 
 class writer : public cereal::OutputArchive<writer> {
@@ -41,7 +42,9 @@ class writer : public cereal::OutputArchive<writer> {
 /// Throws `errc::corruption` rather than read past the end, or believe a length that would.
 class reader : public cereal::InputArchive<reader> {
  public:
-  explicit reader(std::string_view in) : InputArchive(this), in_(in) {}
+  /// An item of a list can take far more memory than bytes, so a peer's lists get `items_max`.
+  explicit reader(std::string_view in, std::uint64_t items_max = UINT64_MAX)
+      : InputArchive(this), in_(in), items_left_(items_max) {}
 
   std::string_view take(std::size_t count) {
     if (count > in_.size()) throw_malformed("it ends too soon");
@@ -61,10 +64,18 @@ class reader : public cereal::InputArchive<reader> {
     throw_malformed("a length exceeds the bytes that follow it");
   }
 
+  std::uint64_t take_count() {
+    const std::uint64_t count = take_length();
+    if (count > items_left_) throw_too_many_items();
+    items_left_ -= count;
+    return count;
+  }
+
   bool at_end() const { return in_.empty(); }
 
  private:
   std::string_view in_;
+  std::uint64_t items_left_;
 };
 
 template <class T>
@@ -102,7 +113,7 @@ void save(writer& out, const cereal::SizeTag<T>& tag) {
 
 template <class T>
 void load(reader& in, cereal::SizeTag<T>& tag) {
-  tag.size = in.take_length();
+  tag.size = in.take_count();
 }
 
 template <class T>
@@ -130,8 +141,8 @@ std::string encode(const T& object, std::size_t expected_bytes = 0) {
 
 /// Throws `errc::incompatible_format` for another version, and `errc::corruption` for damage.
 template <class T>
-void decode_into(std::string_view bytes, T& object) {
-  reader in(bytes);
+void decode_into(std::string_view bytes, T& object, std::uint64_t items_max = UINT64_MAX) {
+  reader in(bytes, items_max);
   std::uint8_t version = 0;
   in(version);
   if (version != encoding_version<T>) throw_unknown_version(version, encoding_version<T>);

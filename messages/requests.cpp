@@ -21,6 +21,7 @@ bool takes_condition(write_kind kind) {
 
 /// Returns the size that the row adds to a transaction.
 result<std::size_t> append_row(write_request& request, write_kind kind, const entity& target) {
+  if (kind > write_kind::erase) return error(errc::invalid_argument, "a write has an unknown kind");
   const bool has_body = kind != write_kind::erase;
   const record body = has_body ? record::of(target) : record{};
   auto size = check_entity(target.partition_key, target.row_key, body);
@@ -59,7 +60,7 @@ result<write_request> write_request::of(write_kind kind, const entity& target) {
   return request;
 }
 
-result<write_request> write_request::of(const transaction& group) {
+result<write_request> write_request::of_transaction(const transaction& group) {
   const auto& operations = group.operations();
   if (operations.empty()) return error(errc::invalid_argument, "the transaction is empty");
 

@@ -24,7 +24,7 @@ struct write_request {
   bool is_transaction = false;  ///< Whether an error gives the index of its row.
 
   static result<write_request> of(write_kind kind, const entity& target);
-  static result<write_request> of(const transaction& group);
+  static result<write_request> of_transaction(const transaction& group);
 
   /// `failure` as the caller should see it, given that the row at `index` caused it.
   error blame(std::size_t index, const error& failure) const;

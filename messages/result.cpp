@@ -36,6 +36,7 @@ std::string_view to_string(errc code) {
     case errc::mixed_partitions: return "mixed_partitions";
     case errc::invalid_filter: return "invalid_filter";
     case errc::invalid_continuation: return "invalid_continuation";
+    case errc::forbidden: return "forbidden";
     case errc::busy: return "busy";
     case errc::timed_out: return "timed_out";
     case errc::unavailable: return "unavailable";

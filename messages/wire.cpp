@@ -9,10 +9,18 @@ namespace {
 
 using node_kind = filter::node::kind;
 
+/// Stands for a filter that could not be built, so that its receiver can answer with the reason.
+constexpr auto refused_kind = node_kind{0xff};
+
 filter load_filter(reader& in, std::size_t depth) {
   if (depth > limits::filter_depth_max) throw_malformed("a filter nests too deeply");
   node_kind kind{};
   in(kind);
+  if (kind == refused_kind) {
+    std::string reason;
+    in(reason);
+    throw exception(errc::invalid_filter, std::move(reason));
+  }
   if (kind == node_kind::compare) {
     std::string property;
     comparison op{};
@@ -29,7 +37,7 @@ filter load_filter(reader& in, std::size_t depth) {
                                load_filter(in, depth + 1));
   }
   std::vector<filter> operands;
-  for (auto count = in.take_length(); count > 0; --count) {
+  for (auto count = in.take_count(); count > 0; --count) {
     operands.push_back(load_filter(in, depth + 1));
   }
   if (kind == node_kind::all_of) return filter::all_of(operands);
@@ -51,9 +59,24 @@ void load(reader& in, entity& received) {
   received = body.to_entity(std::move(key));
 }
 
+void save(writer& out, const transaction& sent) {
+  out.put_length(sent.operations().size());
+  for (const auto& [kind, target] : sent.operations()) out(kind, target);
+}
+
+void load(reader& in, transaction& received) {
+  received = {};
+  for (auto count = in.take_count(); count > 0; --count) {
+    write_kind kind{};
+    entity target;
+    in(kind, target);
+    received.add(kind, std::move(target));
+  }
+}
+
 void save(writer& out, const filter& sent) {
   const filter::node& node = sent.root();
-  if (node.refusal) throw exception(node.refusal);
+  if (node.refusal) return void(out(refused_kind, node.refusal.message()));
   out(node.is);
   if (node.is == node_kind::compare) {
     out(node.property, node.op, value_view::of(node.operand));

@@ -1,9 +1,10 @@
 #pragma once
 
-// The Cereal forms of values, records, requests and replies.
+// The Cereal forms of values, records and whatever else is both stored and sent.
 
 #include <tablecast/index.hpp>
 #include <tablecast/query.hpp>
+#include <tablecast/status.hpp>
 
 #include "archive.hpp"
 #include "record.hpp"
@@ -64,26 +65,29 @@ void load(reader& in, filter& received);
 void save(writer& out, const error& sent);
 void load(reader& in, error& received);
 
-void serialize(auto& archive, row_write& row) {
-  archive(row.kind, row.row_key, row.expected, row.record);
-  if (row.kind > write_kind::erase) throw_malformed("a write has an unknown kind");
+void save(writer& out, const transaction& sent);
+void load(reader& in, transaction& received);
+
+void serialize(auto& archive, query_options& options) {
+  archive(options.select, options.top, options.descending, options.page_size, options.continuation,
+          options.index, options.eventual);
 }
 
-void serialize(auto& archive, write_request& request) {
-  archive(request.partition_key, request.rows, request.is_transaction);
-}
-
-void serialize(auto& archive, query_request& request) {
-  query_options& options = request.options;
-  archive(request.where, options.select, options.top, options.descending, options.page_size,
-          options.continuation, options.index, options.eventual);
-}
+void serialize(auto& archive, query_request& request) { archive(request.where, request.options); }
 
 void serialize(auto& archive, index_options& index) {
   archive(index.on, index.include, index.include_all, index.where, index.local, index.unique,
           index.per_tenant, index.may_leave_reserved_pools);
 }
 
-void serialize(auto& archive, page<entity>& reply) { archive(reply.entities, reply.continuation); }
+void serialize(auto& archive, event& happened) {
+  archive(happened.number, happened.time, happened.kind, happened.table, happened.action,
+          happened.reason);
+}
+
+template <class T>
+void serialize(auto& archive, page<T>& reply) {
+  archive(reply.entities, reply.continuation);
+}
 
 }  // namespace tablecast

@@ -39,13 +39,9 @@ void serialize(auto& archive, lookup_entry& entry) {
   archive(entry.map, entry.shard_key, entry.pool);
 }
 
-void serialize(auto& archive, event& happened) {
-  archive(happened.number, happened.time, happened.kind, happened.table, happened.action,
-          happened.reason);
-}
-
 namespace {
 
+constexpr char annotation_tag = 'a';
 constexpr char event_tag = 'e';
 constexpr char lookup_tag = 'l';
 constexpr char pool_tag = 'p';
@@ -57,6 +53,10 @@ std::string key_of(char tag, std::uint32_t id) {
   std::string key(1, tag);
   append_big_endian(key, id);
   return key;
+}
+
+key_interval annotation_keys(table_id table) {
+  return {key_of(annotation_tag, table), key_of(annotation_tag, table + 1)};
 }
 
 }  // namespace
@@ -78,7 +78,27 @@ std::vector<table_record> catalog::tables() const {
 }
 
 void catalog::put(const table_record& table) { write(key_of(table_tag, table.id), encode(table)); }
-void catalog::erase(const table_record& table) { write(key_of(table_tag, table.id), std::nullopt); }
+
+void catalog::erase(const table_record& table) {
+  write(effects{{{column::system, annotation_keys(table.id)}},
+                {{column::system, key_of(table_tag, table.id), std::nullopt}}});
+}
+
+annotation_map catalog::annotations(table_id table) const {
+  const key_interval keys = annotation_keys(table);
+  annotation_map found;
+  data_.scan(column::system, keys, direction::ascending, {},
+             [&](std::string_view key, std::string_view stored) {
+               found.emplace(key.substr(keys.low.size()), decode<std::string>(stored));
+               return true;
+             });
+  return found;
+}
+
+void catalog::annotate(table_id table, std::string_view name, std::string_view text) {
+  write(key_of(annotation_tag, table).append(name),
+        text.empty() ? std::nullopt : std::optional(encode(text)));
+}
 
 std::vector<index_progress> catalog::progress() const {
   return data_.system_records<index_progress>(progress_tag);

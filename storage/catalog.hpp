@@ -51,6 +51,10 @@ class catalog {
   void put(const table_record& table);
   void erase(const table_record& table);
 
+  /// Table 0 is the store. Empty text erases the annotation, as does erasing its table.
+  annotation_map annotations(table_id table) const;
+  void annotate(table_id table, std::string_view name, std::string_view text);
+
   std::vector<index_progress> progress() const;
   void put(const index_progress& progress);
   void erase_progress(table_id index);

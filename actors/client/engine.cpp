@@ -37,16 +37,16 @@ std::size_t overhead_of(const write_request& request) {
 
 engine::engine(const std::filesystem::path& directory, const options& settings,
                const surroundings& world)
-    : settings_(settings),
-      admission_(settings.memory_budget / 16),
+    : backend(settings.timeout),
+      admission_(
+          settings.memory_budget / 16,
+          "writes are arriving faster than the disk takes them; slow down, or raise memory_budget"),
       readers_(thread_count(settings)),
       administrators_(administrator_threads),
       node_(std::make_unique<node>(directory, settings, thread_count(settings), world)),
       balancer_(std::make_unique<balancer>(*node_, settings.balancing)),
-      upkeep_(std::make_unique<upkeep>(*node_)),
-      callbacks_(callback_thread::start()) {}
+      upkeep_(std::make_unique<upkeep>(*node_)) {}
 
-// Nothing before the last step waits for a callback, so a callback can close the store too.
 void engine::close() {
   std::call_once(closed_, [&] {
     gate_.close();
@@ -59,11 +59,12 @@ void engine::close() {
     administrators_.stop();
     node_.reset();
   });
-  callbacks_->stop();
+  run_remaining_callbacks();
 }
 
-pending<etag> engine::write(std::string_view table, result<write_request> request, deadline due) {
-  auto caller = start_call<etag>(due);
+pending<etag> engine::write(std::string_view table, result<write_request> request,
+                            const call_context& context) {
+  auto caller = start<etag>(context);
   const auto sent =
       request ? capture<void>([&] { send(table, std::move(*request), caller); }) : request.error();
   if (!sent) caller->fail(sent.error());
@@ -78,7 +79,7 @@ void engine::send(std::string_view table, write_request request,
   const auto known = shard_of(*served, request.partition_key);
   const shard_ref shard{served->id,
                         known ? *known : make_shard(served->id, request, caller->due())};
-  const auto give_up = std::min(caller->due(), resolve(settings_.busy_wait));
+  const auto give_up = std::min(caller->due(), resolve(node_->settings.busy_wait));
   if (!served->live_indexes.empty() &&
       !node_->wait_unless_closing([&](auto limit) { return served->wait_for_room(limit); },
                                   give_up)) {
@@ -95,7 +96,7 @@ void engine::send(std::string_view table, write_request request,
 // The writer waits, as it does for room, so that its next write cannot overtake this one.
 shard_id engine::make_shard(table_id table, const write_request& request, call::time_point due) {
   if (error refusal = refusal_by_empty_partition(request)) throw exception(std::move(refusal));
-  const auto made = administer<shard_id>(due, [table, key = request.partition_key](node& open) {
+  const auto made = administer<shard_id>({due}, [table, key = request.partition_key](node& open) {
                       return add_shard(open, table, key);
                     }).wait();
   if (made.error() != errc::outcome_unknown) return made.value();

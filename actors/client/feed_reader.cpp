@@ -65,7 +65,7 @@ void sync_buffered_writes(const table_reader& table) {
   const auto has_ended = [&](auto step) {
     return outcome.wait_until(step) == std::future_status::ready;
   };
-  if (!table.store().wait_unless_closing(has_ended, table.due())) table.check_may_go_on();
+  if (!table.wait(has_ended, table.due())) table.check_may_go_on();
   if (const error failure = outcome.get()) throw exception(errc::io_error, failure.message());
 }
 
@@ -95,10 +95,9 @@ change_page read_feed(const table_reader& table, const feed_query& asked) {
   const auto has_resolved = [&](auto step) {
     return log->wait_past(acknowledged - ticks(1), step);
   };
-  table.store().wait_unless_closing(
-      has_resolved,
-      now + std::min<clock::duration>(std::chrono::seconds(1), (table.due() - now) / 2));
-  while (found.groups.empty() && table.store().wait_unless_closing(has_more, until)) {
+  table.wait(has_resolved,
+             now + std::min<clock::duration>(std::chrono::seconds(1), (table.due() - now) / 2));
+  while (found.groups.empty() && table.wait(has_more, until)) {
     reached.advance_to(read_groups(table, reached.position(), asked.page_size, found.groups));
   }
   if (!found.groups.empty()) sync_buffered_writes(table);

@@ -195,8 +195,7 @@ class index_page_builder {
   /// The table may have gained a shard since the query began, with writes that the index has.
   std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys) const {
     if (keys.empty()) return {};
-    return table_reader(table_.store(), table_.record().name, table_.helpers(), table_.due())
-        .get_many(keys);
+    return table_.refreshed().get_many(keys);
   }
 
   /// An entity with several rows stands at the first of them that the query reads.

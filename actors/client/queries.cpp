@@ -14,8 +14,7 @@ using clock = deadline::clock;
 /// False if the time runs out.
 bool catch_up(const table_reader& table, const live_index& index, datetime position,
               clock::time_point until) {
-  return table.store().wait_unless_closing(
-      [&](auto limit) { return index.wait_for(position, limit); }, until);
+  return table.wait([&](auto limit) { return index.wait_for(position, limit); }, until);
 }
 
 /// Empty if the index that the store chose lets it down, in which case a scan will do.

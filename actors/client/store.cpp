@@ -1,18 +1,36 @@
 #include <tablecast/store.hpp>
 
-#include "admin/tables.hpp"
-#include "client/engine.hpp"
+#include "client/invoke.hpp"
 
 namespace tablecast {
+
+using detail::invoke;
+namespace procedures = detail::procedures;
+
 namespace {
 
 // A worker must never hold a handle: dropping the last one would make it close the store, and wait
 // for itself. So workers return a table's name, and the caller's thread makes the handle.
 template <class Named>
-auto to_table(Named named, const std::shared_ptr<detail::engine>& engine) {
-  return detail::transform<table>(std::move(named), [engine](std::string name) -> result<table> {
-    return table(engine, std::move(name));
+auto to_table(Named named, const std::shared_ptr<detail::backend>& backend) {
+  return detail::transform<table>(std::move(named), [backend](std::string name) -> result<table> {
+    return table(backend, std::move(name));
   });
+}
+
+/// Opening comes first, since it waits for no other change and needs no privilege.
+template <class Store>
+pending<table> open_or_create(Store tables, std::string name, table_options layout,
+                              detail::call::time_point due) {
+  co_await detail::own_deadline{due};
+  while (true) {
+    auto opening = detail::awaitable(tables.open_table(name, due));
+    result<table> opened = co_await std::move(opening);
+    if (opened.error() != errc::table_not_found) co_return opened;
+    auto creating = detail::awaitable(tables.create_table(name, layout, due));
+    result<table> created = co_await std::move(creating);
+    if (created.error() != errc::table_exists) co_return created;
+  }
 }
 
 }  // namespace
@@ -28,59 +46,42 @@ result<store> store::open(const std::filesystem::path& directory, const options&
   });
 }
 
-void store::close() const { engine()->close(); }
+result<store> store::connect(std::string_view address, const connect_options& settings) {
+  return detail::capture<store>([&] {
+    store connected(std::make_shared<detail::remote_store>(address, settings));
+    connected.list_tables().value();
+    return connected;
+  });
+}
+
+void store::close() const { backend()->close(); }
 
 template <template <class> class Reply>
 Reply<table> basic_store<Reply>::create_table(std::string_view name, const table_options& layout,
                                               deadline due) const {
-  auto creating =
-      engine_->administer<std::string>(due, [name = std::string(name), layout](node& open) {
-        if (tablecast::ensure_table(open, name, layout)) return name;
-        throw exception(errc::table_exists, "table " + excerpt(name) + " already exists");
-      });
-  return to_table(engine_->deliver<Reply>(std::move(creating)), engine_);
+  return to_table(invoke<Reply>(*backend_, procedures::create_table, due, name, layout), backend_);
 }
 
 template <template <class> class Reply>
 Reply<table> basic_store<Reply>::ensure_table(std::string_view name, const table_options& layout,
                                               deadline due) const {
-  // So that it does not wait behind a move.
-  const auto exists = [&](const node& open) { return open.map.table(name)->name; };
-  if (auto found = engine_->inspect<std::string>(exists)) {
-    return to_table(engine_->deliver<Reply>(std::move(found)), engine_);
-  }
-  auto ensuring =
-      engine_->administer<std::string>(due, [name = std::string(name), layout](node& open) {
-        tablecast::ensure_table(open, name, layout);
-        return open.map.table(name)->name;
-      });
-  return to_table(engine_->deliver<Reply>(std::move(ensuring)), engine_);
+  return backend_->deliver<Reply>(
+      open_or_create(*this, std::string(name), layout, backend_->resolve(due)));
 }
 
 template <template <class> class Reply>
-Reply<table> basic_store<Reply>::open_table(std::string_view name, deadline /*due*/) const {
-  auto found =
-      engine_->inspect<std::string>([&](const node& open) { return open.map.table(name)->name; });
-  return to_table(engine_->deliver<Reply>(std::move(found)), engine_);
+Reply<table> basic_store<Reply>::open_table(std::string_view name, deadline due) const {
+  return to_table(invoke<Reply>(*backend_, procedures::open_table, due, name), backend_);
 }
 
 template <template <class> class Reply>
-Reply<std::vector<std::string>> basic_store<Reply>::list_tables(deadline /*due*/) const {
-  return engine_->deliver<Reply>(engine_->inspect<std::vector<std::string>>([](const node& open) {
-    std::vector<std::string> names;
-    for (const auto& each : open.map.tables()) {
-      if (!each->owner) names.push_back(each->name);
-    }
-    return names;
-  }));
+Reply<std::vector<std::string>> basic_store<Reply>::list_tables(deadline due) const {
+  return invoke<Reply>(*backend_, procedures::list_tables, due);
 }
 
 template <template <class> class Reply>
 Reply<void> basic_store<Reply>::drop_table(std::string_view name, deadline due) const {
-  return engine_->deliver<Reply>(
-      engine_->administer<void>(due, [name = std::string(name)](node& open) {
-        tablecast::drop_table(open, open.map.table(name)->id);
-      }));
+  return invoke<Reply>(*backend_, procedures::drop_table, due, name);
 }
 
 template class basic_store<result>;

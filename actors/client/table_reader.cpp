@@ -47,12 +47,37 @@ std::vector<std::optional<entity>> range_scan::get_many(const std::vector<entity
 }
 
 table_reader::table_reader(node& store, std::string_view table, worker_pool& helpers,
-                           deadline::clock::time_point due)
-    : store_(store), map_(store.map), table_(map_.table(table)), helpers_(helpers), due_(due) {
+                           deadline::clock::time_point due, const std::atomic<bool>* is_abandoned)
+    : store_(store),
+      map_(store.map),
+      table_(map_.table(table)),
+      helpers_(helpers),
+      due_(due),
+      is_abandoned_(is_abandoned) {
   check_may_go_on();
 }
 
+table_reader table_reader::refreshed() const {
+  table_reader copy = *this;
+  copy.table_ = map_.table(table());
+  return copy;
+}
+
+void table_reader::check_not_abandoned() const {
+  if (is_abandoned_ != nullptr && *is_abandoned_) throw exception(abandoned_error());
+}
+
+bool table_reader::wait(const std::function<bool(deadline::clock::time_point)>& step,
+                        deadline::clock::time_point until) const {
+  const auto step_unless_abandoned = [&](auto limit) {
+    check_not_abandoned();
+    return step(limit);
+  };
+  return store_.wait_unless_closing(step_unless_abandoned, until);
+}
+
 void table_reader::check_may_go_on() const {
+  check_not_abandoned();
   store_.check_not_closing();
   if (deadline::clock::now() >= due_) {
     throw exception(errc::timed_out, "the deadline passed before the read had finished");

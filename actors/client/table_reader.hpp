@@ -14,6 +14,8 @@
 
 namespace tablecast {
 
+inline error abandoned_error() { return {errc::unavailable, "the server is closing"}; }
+
 /// The seeks that a query has yet to make in one shard.
 struct shard_seeks {
   shard_ref shard;
@@ -36,7 +38,7 @@ struct range_scan {
 class table_reader {
  public:
   table_reader(node& store, std::string_view table, worker_pool& helpers,
-               deadline::clock::time_point due);
+               deadline::clock::time_point due, const std::atomic<bool>* is_abandoned);
 
   result<entity> get(const entity_key& key) const;
   std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
@@ -51,6 +53,9 @@ class table_reader {
   table_id table() const { return table_->id; }
   worker_pool& helpers() const { return helpers_; }
 
+  /// The same call, knowing the shards that the table has gained since it began.
+  table_reader refreshed() const;
+
   /// The shards that can hold a match, each with its seeks.
   std::vector<shard_seeks> plan(const filter& where, direction order) const;
 
@@ -60,10 +65,16 @@ class table_reader {
   /// A snapshot of the partition's range. Empty if its shard does not exist.
   std::optional<range_scan> freeze_partition(std::string_view partition_key) const;
 
-  /// Throws if the deadline has passed or the store is closing.
+  /// Throws if the deadline has passed, the caller has gone, or the store is closing.
   void check_may_go_on() const;
 
+  /// As `node::wait_unless_closing`, and also throws if the caller goes.
+  bool wait(const std::function<bool(deadline::clock::time_point)>& step,
+            deadline::clock::time_point until) const;
+
  private:
+  void check_not_abandoned() const;
+
   /// Empty if the key's shard does not exist.
   std::optional<shard_ref> locate(const entity_key& key) const;
   range_map::range_ptr next_range(const shard_seeks& rest) const;
@@ -74,6 +85,7 @@ class table_reader {
   range_map::table_ptr table_;
   worker_pool& helpers_;
   deadline::clock::time_point due_;
+  const std::atomic<bool>* is_abandoned_;
 };
 
 }  // namespace tablecast

@@ -19,9 +19,7 @@ admission::ticket admission::admit(std::shared_ptr<account> holder, std::size_t 
   waiters_.erase(place);
   admit_waiters();
   if (closed_) throw exception(closed_error());
-  throw exception(errc::busy,
-                  "writes are arriving faster than the disk takes them; slow down, or "
-                  "raise memory_budget");
+  throw exception(errc::busy, busy_message_);
 }
 
 bool admission::try_charge(account& holder, std::size_t bytes) {

@@ -9,6 +9,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <string>
 
 namespace tablecast {
 
@@ -44,7 +45,8 @@ class admission {
     std::size_t bytes_;
   };
 
-  explicit admission(std::size_t budget_bytes) : budget_(budget_bytes) {}
+  admission(std::size_t budget_bytes, std::string busy_message)
+      : budget_(budget_bytes), busy_message_(std::move(busy_message)) {}
 
   /// Waits for room, in order of arrival within a range. Throws `errc::busy` or `errc::closed`.
   ticket admit(std::shared_ptr<account> holder, std::size_t bytes,
@@ -66,6 +68,7 @@ class admission {
   void release(account& holder, std::size_t bytes);
 
   const std::size_t budget_;
+  const std::string busy_message_;
   std::mutex mutex_;
   std::size_t admitted_ = 0;
   std::list<waiter*> waiters_;

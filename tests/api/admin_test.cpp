@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_refusal_changes_nothing) {
   BOOST_TEST(layout_of("films") == "[|one)[Drama|one)");
   BOOST_TEST(admin().events()->size() == 1U);
 
-  db.close();
+  opener.close();
   BOOST_TEST(fails_with(admin().split("films", "k"), errc::closed));
   BOOST_TEST(fails_with(admin().status(), errc::closed));
 }
@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(one_pool_always_stays_open) {
   admin().reserve_pool("one", false).value();
   admin().drain_pool("two").value();
 
-  db.close();
+  opener.close();
   settings.pools = {{.name = "one", .reserved = true}};
   BOOST_TEST(fails_with(store::open(directory.path(), settings), errc::in_use));
 }
@@ -134,6 +134,21 @@ BOOST_AUTO_TEST_CASE(a_new_pool_needs_a_new_name_and_an_empty_directory) {
   reopen();
   BOOST_TEST(admin().status()->pools.size() == 2U);
   BOOST_TEST(films().count().value() == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(annotations_last_as_long_as_their_table) {
+  admin().annotate("films", "owner", "ann").value();
+  admin().annotate("", "owner", std::string(limits::annotation_bytes_max, 'x')).value();
+  BOOST_TEST(
+      fails_with(admin().annotate("", "big", std::string(65'537, 'x')), errc::value_too_large));
+  reopen();
+  BOOST_TEST(admin().annotations("FILMS")->at("owner") == "ann");
+  db.drop_table("films").value();
+  db.create_table("films").value();
+  BOOST_TEST(admin().annotations("films")->empty());
+  BOOST_TEST(admin().annotations("")->size() == 1U);
+  admin().annotate("", "owner", "").value();
+  BOOST_TEST(admin().annotations("")->empty());
 }
 
 BOOST_AUTO_TEST_CASE(options_add_pools_and_change_those_that_exist) {
@@ -161,7 +176,7 @@ BOOST_AUTO_TEST_CASE(options_add_pools_and_change_those_that_exist) {
 }
 
 BOOST_AUTO_TEST_CASE(a_directory_may_move_but_not_pass_for_another) {
-  db.close();
+  opener.close();
   const std::filesystem::path root = directory.path();
   rename(root / "pools/one", root / "moved");
   BOOST_TEST(fails_with(store::open(root), errc::corruption, "missing"));
@@ -176,11 +191,11 @@ BOOST_AUTO_TEST_CASE(a_directory_may_move_but_not_pass_for_another) {
 
 BOOST_AUTO_TEST_CASE(a_pool_that_is_restored_alone_is_refused) {
   const std::filesystem::path root = directory.path();
-  db.close();
+  opener.close();
   copy(root / "pools/one", root / "earlier");
   reopen();
   admin().move("films", "Drama", "two").value();
-  db.close();
+  opener.close();
   settings.pools = {{"one", "earlier"}};
   BOOST_TEST(fails_with(store::open(root, settings), errc::corruption,
                         "disagree on who holds key '' in shard 0"));

@@ -2,6 +2,7 @@
 
 #include <tablecast/tablecast.hpp>
 
+#include "api/store_under_test.hpp"
 #include "support/testing.hpp"
 
 namespace tablecast::testing {
@@ -9,15 +10,12 @@ namespace tablecast::testing {
 /// A fixture: a new store with the empty table "films".
 struct open_store {
   scratch_directory directory;
-  store db = store::open(directory.path()).value();
+  store_under_test opener;
+  store db = opener.open(directory.path());
   table films = db.create_table("films").value();
 
-  // A callback may hold the last handle for a moment, and the directory must outlive the store.
-  ~open_store() { db.close(); }
-
   void reopen(const options& settings = {}) {
-    db.close();
-    db = store::open(directory.path(), settings).value();
+    db = opener.open(directory.path(), settings);
     films = db.open_table("films").value();
   }
 };

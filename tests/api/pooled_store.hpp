@@ -2,6 +2,7 @@
 
 #include <tablecast/tablecast.hpp>
 
+#include "api/store_under_test.hpp"
 #include "support/testing.hpp"
 
 #include <string>
@@ -14,14 +15,10 @@ struct pooled_store {
   options settings{.durability = durability::buffered,
                    .pools = {{"one"}, {"two"}},
                    .balancing = {.enabled = false}};
-  store db = store::open(directory.path(), settings).value();
+  store_under_test opener;
+  store db = opener.open(directory.path(), settings);
 
-  ~pooled_store() { db.close(); }
-
-  void reopen() {
-    db.close();
-    db = store::open(directory.path(), settings).value();
-  }
+  void reopen() { db = opener.open(directory.path(), settings); }
 
   /// Each range's start and pool, with a star if it is pinned.
   std::string layout_of(std::string_view table) const {

@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(a_page_sees_the_whole_of_a_shard_that_is_newer_than_its_que
   rows.create_index("colour", {.on = {"colour"}}).value();
   inside([&](node& open, const served_table& table) {
     worker_pool helpers(1);
-    const table_reader early(open, "rows", helpers, deadline::clock::now() + 1h);
+    const table_reader early(open, "rows", helpers, deadline::clock::now() + 1h, nullptr);
     transaction both;
     rows.commit(both.insert(coloured(0, "red")).insert(coloured(7, "red"))).value();
     rows.wait_for_index("colour").value();

@@ -12,6 +12,10 @@
 #include <optional>
 #include <vector>
 
+namespace tablecast::detail {
+class engine;
+}
+
 namespace rocksdb {
 class Env;  // NOLINT(readability-identifier-naming)
 }

@@ -144,15 +144,17 @@ BOOST_AUTO_TEST_CASE(table_names_are_letters_and_digits) {
 BOOST_AUTO_TEST_CASE(a_transaction_holds_100_operations) {
   transaction group;
   for (int i = 0; i < 100; ++i) group.erase("p", std::to_string(i));
-  BOOST_TEST(write_request::of(group)->rows.size() == 100U);
-  BOOST_TEST(fails_with(write_request::of(group.erase("p", "")), errc::too_many_operations, "100"));
+  BOOST_TEST(write_request::of_transaction(group)->rows.size() == 100U);
+  BOOST_TEST(fails_with(write_request::of_transaction(group.erase("p", "")),
+                        errc::too_many_operations, "100"));
 }
 
 BOOST_AUTO_TEST_CASE(a_transaction_stays_under_4_mib) {
   transaction three;
   for (const char* row : {"1", "2", "3"}) three.insert(sized(1'048'576, row));
-  BOOST_TEST(write_request::of(transaction(three).insert(sized(1'048'575))).error() == errc::ok);
-  BOOST_TEST(fails_with(write_request::of(three.insert(sized(1'048'576))),
+  BOOST_TEST(write_request::of_transaction(transaction(three).insert(sized(1'048'575))).error() ==
+             errc::ok);
+  BOOST_TEST(fails_with(write_request::of_transaction(three.insert(sized(1'048'576))),
                         errc::transaction_too_large, "4194304"));
 }
 

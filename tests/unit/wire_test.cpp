@@ -64,9 +64,8 @@ std::vector<sample> samples() {
   return {
       sample_of(record::of(row), "01" + body),
       sample_of(page<entity>{{row}, "t"}, "01 01 0170 0172" + body + "0174"),
-      sample_of(*write_request::of(transaction().erase(row).insert({"p", "s"})),
-                "01 0170 02  05 0172 0201000000000000 00"
-                "00 0173 0000000000000080 0a01000000000000008000  01"),
+      sample_of(transaction().erase(row).insert({"p", "s"}),
+                "01 02  05 0170 0172" + body + "00 0170 0173 0000000000000080 00"),
       sample_of(query,
                 "01 02 02  03 01 00 0161 02 04 0401000000  00 0162 07 01 0178"
                 "01 0173  00 0500000000000000  01  0700000000000000  0174  0169  01"),
@@ -134,8 +133,8 @@ BOOST_AUTO_TEST_CASE(unknown_kinds_and_wrong_sizes_are_corruption) {
       fails_with(recode<record>(bytes_of(one_property + "09 00")), errc::corruption, "type"));
   BOOST_TEST(
       fails_with(recode<record>(bytes_of(one_property + "05 0100")), errc::corruption, "size"));
-  BOOST_TEST(fails_with(recode<row_write>(bytes_of("01 06 00 0000000000000000 00")),
-                        errc::corruption, "kind"));
+  BOOST_TEST(
+      fails_with(write_request::of(write_kind{6}, {"p", "r"}), errc::invalid_argument, "kind"));
   for (const char* hex : {"01 05 00", "01 03 00", "01 00 0161 08 01 00"}) {
     BOOST_TEST(fails_with(recode<filter>(bytes_of(hex)), errc::corruption, "unknown"));
   }

@@ -15,7 +15,7 @@
 namespace tablecast {
 
 namespace detail {
-class engine;
+class backend;
 }
 
 /// The calls that show and change where a store keeps its data. `Reply` is `result` for `admin`,
@@ -28,7 +28,7 @@ class engine;
 template <template <class> class Reply>
 class basic_admin {
  public:
-  explicit basic_admin(std::shared_ptr<detail::engine> engine) : engine_(std::move(engine)) {}
+  explicit basic_admin(std::shared_ptr<detail::backend> backend) : backend_(std::move(backend)) {}
 
   Reply<store_status> status(deadline due = {}) const;
 
@@ -42,22 +42,24 @@ class basic_admin {
 
   /// Starts a new range at the key, copying nothing. The supervisor leaves this boundary alone.
   /// Fails with `errc::already_exists`.
-  Reply<void> split(std::string_view table, range_key at, deadline due = deadline::never()) const;
+  Reply<void> split(std::string_view table, const range_key& at,
+                    deadline due = deadline::never()) const;
 
   /// Joins the range that starts at the key to the one before it. If they are on different pools,
   /// the smaller moves first. Fails with `errc::not_found`, or `in_use` if a lookup map needs the
   /// boundary.
-  Reply<void> merge(std::string_view table, range_key at, deadline due = deadline::never()) const;
+  Reply<void> merge(std::string_view table, const range_key& at,
+                    deadline due = deadline::never()) const;
 
   /// Moves the range that holds the key. The supervisor may move it again; only a lookup map pins.
   /// Fails with `errc::in_use` if a map pins it elsewhere.
-  Reply<void> move(std::string_view table, range_key inside, std::string_view pool,
+  Reply<void> move(std::string_view table, const range_key& inside, std::string_view pool,
                    deadline due = deadline::never()) const;
 
   // Pools. A store always keeps one that is neither drained nor reserved, or says `errc::in_use`.
 
   /// Its directory must be absent or empty. The supervisor then gives it its share.
-  Reply<void> add_pool(pool_options settings, deadline due = {}) const;
+  Reply<void> add_pool(const pool_options& settings, deadline due = {}) const;
 
   /// Gives each open pool its share of every hashed table now, and finishes any moves that lookup
   /// maps and drained pools are still waiting for.
@@ -79,7 +81,7 @@ class basic_admin {
   // of every table that uses the map. It resumes after a restart.
 
   /// Pins each shard key to its pool.
-  Reply<void> assign(std::string_view map, std::vector<assignment> edits,
+  Reply<void> assign(std::string_view map, const std::vector<assignment>& edits,
                      deadline due = deadline::never()) const;
 
   /// Pins all the keys that have no entry. An empty `pool` leaves them to the supervisor.
@@ -91,11 +93,20 @@ class basic_admin {
   /// In alphabetical order.
   Reply<std::vector<std::string>> list_maps(deadline due = {}) const;
 
+  // Annotations. An empty `table` means the store itself.
+
+  /// Stores up to 64 KiB under a name of letters, digits, `-` and `_`. Empty text erases it, as
+  /// does dropping its table.
+  Reply<void> annotate(std::string_view table, std::string_view name, std::string_view text,
+                       deadline due = {}) const;
+
+  Reply<annotation_map> annotations(std::string_view table, deadline due = {}) const;
+
  protected:
-  const std::shared_ptr<detail::engine>& engine() const { return engine_; }
+  const std::shared_ptr<detail::backend>& backend() const { return backend_; }
 
  private:
-  std::shared_ptr<detail::engine> engine_;
+  std::shared_ptr<detail::backend> backend_;
 };
 
 extern template class basic_admin<result>;
@@ -108,7 +119,7 @@ class admin : public basic_admin<result> {
  public:
   using basic_admin::basic_admin;
 
-  async_admin async() const { return async_admin(engine()); }
+  async_admin async() const { return async_admin(backend()); }
 };
 
 }  // namespace tablecast

@@ -3,6 +3,8 @@
 #include <tablecast/admin.hpp>
 #include <tablecast/deadline.hpp>
 #include <tablecast/layout.hpp>
+#include <tablecast/listener.hpp>
+#include <tablecast/network.hpp>
 #include <tablecast/options.hpp>
 #include <tablecast/pending.hpp>
 #include <tablecast/result.hpp>
@@ -16,6 +18,10 @@
 
 namespace tablecast {
 
+namespace detail {
+struct store_internals;
+}
+
 // Default arguments of aggregate types are spelt `type()` in every call that can be awaited: inside
 // a `co_await`, g++ 12 destroys the members of a braced one twice.
 
@@ -27,7 +33,7 @@ namespace tablecast {
 template <template <class> class Reply>
 class basic_store {
  public:
-  explicit basic_store(std::shared_ptr<detail::engine> engine) : engine_(std::move(engine)) {}
+  explicit basic_store(std::shared_ptr<detail::backend> backend) : backend_(std::move(backend)) {}
 
   /// Fails with `errc::table_exists`.
   Reply<table> create_table(std::string_view name, const table_options& layout = table_options(),
@@ -48,10 +54,10 @@ class basic_store {
   Reply<void> drop_table(std::string_view name, deadline due = {}) const;
 
  protected:
-  const std::shared_ptr<detail::engine>& engine() const { return engine_; }
+  const std::shared_ptr<detail::backend>& backend() const { return backend_; }
 
  private:
-  std::shared_ptr<detail::engine> engine_;
+  std::shared_ptr<detail::backend> backend_;
 };
 
 extern template class basic_store<result>;
@@ -69,15 +75,27 @@ class store : public basic_store<result> {
   /// `incompatible_format`, `corruption`, `io_error` or `invalid_argument`.
   static result<store> open(const std::filesystem::path& directory, const options& settings = {});
 
-  async_store async() const { return async_store(engine()); }
+  /// Reaches the store that listens at "tcp://HOST:PORT". Every call then works as it does on an
+  /// embedded store, and may also end as `errc::unavailable` or `forbidden`. A lost connection is
+  /// made again by the next call. Reads that were in flight are sent again; writes never are, and
+  /// end as `errc::outcome_unknown`.
+  static result<store> connect(std::string_view address, const connect_options& settings = {});
+
+  /// Serves an embedded store to `connect`, and to CAF's `remote_actor`; see <tablecast/caf.hpp>.
+  result<listener> listen(const listen_options& settings = {}) const;
+
+  async_store async() const { return async_store(backend()); }
 
   /// For ranges, pools, lookup maps and the store's status.
-  tablecast::admin admin() const { return tablecast::admin(engine()); }
+  tablecast::admin admin() const { return tablecast::admin(backend()); }
 
   /// Refuses new calls with `errc::closed`, answers those that it had accepted, runs their
-  /// callbacks, and lets go of the directory. Any thread may call it, any number of times. Called
-  /// from a callback, it leaves the remaining callbacks to run afterwards.
+  /// callbacks, and lets go of the directory or the connection. Any thread may call it, any number
+  /// of times. Called from a callback, it leaves the remaining callbacks to run afterwards.
   void close() const;
+
+ private:
+  friend struct detail::store_internals;
 };
 
 }  // namespace tablecast

@@ -32,8 +32,8 @@ namespace tablecast {
 /// writes to a partition take effect in the order of the calls, even with many in flight. When the
 /// disk is behind, a write waits for room before it starts, in the asynchronous form too.
 ///
-/// A read runs on the calling thread, in the asynchronous form too. It sees every write whose
-/// result has arrived, and none that a crash could still undo.
+/// An embedded store reads on the calling thread, in the asynchronous form too. A read sees every
+/// write whose result has arrived, and none that a crash could still undo.
 ///
 /// Wherever a call takes an entity it takes a mapped struct, and `T` may name one.
 template <template <class> class Reply>
@@ -137,7 +137,7 @@ class basic_table : public basic_table_rules<Reply> {
   Reply<change_page> read_changes(const feed_query& asked = feed_query(), deadline due = {}) const;
 
  protected:
-  using basic_table_rules<Reply>::engine;
+  using basic_table_rules<Reply>::backend;
 
  private:
   using editor = std::function<result<void>(entity&)>;
@@ -203,7 +203,7 @@ class table : public basic_table<result> {
  public:
   using basic_table::basic_table;
 
-  async_table async() const { return {engine(), name()}; }
+  async_table async() const { return {backend(), name()}; }
 
   /// All the entities that match, in key order. Each page is a snapshot of its own. A deadline
   /// that is given bounds the whole loop; the default one bounds each page.

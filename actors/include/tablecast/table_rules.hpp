@@ -15,7 +15,7 @@
 namespace tablecast {
 
 namespace detail {
-class engine;
+class backend;
 }
 
 /// The calls of `table` and `async_table` that declare what the store does with a table's writes:
@@ -26,8 +26,8 @@ class engine;
 template <template <class> class Reply>
 class basic_table_rules {
  public:
-  basic_table_rules(std::shared_ptr<detail::engine> engine, std::string name)
-      : engine_(std::move(engine)), name_(std::move(name)) {}
+  basic_table_rules(std::shared_ptr<detail::backend> backend, std::string name)
+      : backend_(std::move(backend)), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
 
@@ -57,7 +57,7 @@ class basic_table_rules {
   /// With the views, and each one's progress and lag.
   Reply<std::vector<index_info>> list_indexes(deadline due = {}) const;
 
-  /// Waits, on the calling thread, until it is built and has applied the write that returned this
+  /// Waits, as a read does, until it is built and has applied the write that returned this
   /// ETag; by default, every write that has returned. Eventual reads then see those too.
   Reply<void> wait_for_index(std::string_view index, etag written = {}, deadline due = {}) const;
 
@@ -72,10 +72,10 @@ class basic_table_rules {
   Reply<void> set_expiry(const expiry_rule& rule, deadline due = deadline::never()) const;
 
  protected:
-  const std::shared_ptr<detail::engine>& engine() const { return engine_; }
+  const std::shared_ptr<detail::backend>& backend() const { return backend_; }
 
  private:
-  std::shared_ptr<detail::engine> engine_;
+  std::shared_ptr<detail::backend> backend_;
   std::string name_;
 };
 

@@ -90,6 +90,7 @@ struct pool_options {
 /// Points at the range that holds a PartitionKey. `shard` is needed only for a key that does not
 /// itself belong to the shard that is meant, such as the `start` of a listed range.
 struct range_key {
+  range_key() = default;
   range_key(std::string key, std::optional<std::uint32_t> in_shard = std::nullopt)
       : partition_key(std::move(key)), shard(in_shard) {}
   range_key(const char* key) : partition_key(key) {}

@@ -52,6 +52,17 @@ inline constexpr std::size_t index_key_parts_max = 8;
 /// Of pools, lookup maps, indexes and views.
 inline constexpr std::size_t name_length_max = 63;
 
+/// Of one table, or of the store.
+inline constexpr std::size_t annotations_max = 64;
+inline constexpr std::size_t annotation_bytes_max = 65'536;
+
+/// Of a call to a remote store, once it is encoded. No call within the other limits is larger,
+/// but for long lists of long split points or assignments.
+inline constexpr std::size_t request_bytes_max = 16'777'216;
+
+/// Of one listener.
+inline constexpr std::size_t connections_max = 1000;
+
 /// Older events are forgotten.
 inline constexpr std::size_t events_max = 1000;
 

@@ -47,11 +47,12 @@ enum class errc : std::uint8_t {
   mixed_partitions = 33,
   invalid_filter = 34,
   invalid_continuation = 35,
+  forbidden = 36,  ///< The listener does not allow the call.
 
   // The request was not carried out, and may be sent again.
   busy = 60,         ///< Writes are arriving faster than the disk takes them.
   timed_out = 61,    ///< The deadline passed first.
-  unavailable = 62,  ///< A range's actor is being restarted, or an index cannot be read.
+  unavailable = 62,  ///< A range's actor, an index or the server is out of reach for now.
 
   /// The write may or may not have happened, or may still. Read the entity to find out.
   outcome_unknown = 80,

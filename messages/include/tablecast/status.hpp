@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -90,6 +91,9 @@ struct table_info {
   expiry_rule expiry;
   std::optional<std::chrono::milliseconds> feed_retention;  ///< Empty if it has no change feed.
 };
+
+/// Short texts by name, which an application keeps with a table or a store.
+using annotation_map = std::map<std::string, std::string, std::less<>>;
 
 struct store_status {
   std::vector<table_info> tables;

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tablecast/store.hpp>
+
+#include "client/callback_thread.hpp"
+
+#include <chrono>
+#include <memory>
+
+namespace tablecast::detail {
+
+class engine;
+
+/// What a store's handles share: an `engine` if the store is embedded, and else a `remote_store`.
+/// Thread-safe.
+class backend {
+ public:
+  explicit backend(std::chrono::milliseconds timeout) : timeout_(timeout) {}
+  virtual ~backend() { callbacks_->stop(); }
+
+  backend(const backend&) = delete;
+  backend& operator=(const backend&) = delete;
+
+  virtual void close() = 0;
+  virtual engine* embedded() { return nullptr; }
+
+  call::time_point resolve(deadline due) const { return due.resolve(timeout_); }
+
+  template <class T>
+  std::shared_ptr<call_returning<T>> start_call(call::time_point due) const {
+    return std::make_shared<call_returning<T>>(due, callbacks_);
+  }
+
+  /// A call's outcome in the form that `Reply` asks for.
+  template <template <class> class Reply, class T>
+  Reply<T> deliver(pending<T> started) const {
+    if constexpr (std::same_as<Reply<T>, pending<T>>) {
+      return started;
+    } else {
+      return started.wait();
+    }
+  }
+
+  template <template <class> class Reply, class T>
+  Reply<T> deliver(result<T> outcome) const {
+    if constexpr (std::same_as<Reply<T>, result<T>>) {
+      return outcome;
+    } else {
+      auto caller = start_call<T>(resolve({}));
+      caller->finish(std::move(outcome));
+      return pending<T>(std::move(caller));
+    }
+  }
+
+ protected:
+  /// The last step of closing. Nothing before it may wait for a callback, so that a callback can
+  /// close the store too.
+  void run_remaining_callbacks() const { callbacks_->stop(); }
+
+ private:
+  const std::chrono::milliseconds timeout_;
+  const std::shared_ptr<callback_thread> callbacks_ = callback_thread::start();
+};
+
+struct store_internals {
+  static const std::shared_ptr<backend>& backend_of(const store& handle) {
+    return handle.backend();
+  }
+};
+
+}  // namespace tablecast::detail

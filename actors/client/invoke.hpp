@@ -1,0 +1,57 @@
+#pragma once
+
+// How the public handles make their calls, wherever the store is.
+
+#include "client/procedures.hpp"
+#include "network/remote_store.hpp"
+#include "wire_calls.hpp"
+
+#include <coroutine>
+
+namespace tablecast::detail {
+
+template <class Procedure>
+pending<typename Procedure::result_type> send_remotely(
+    remote_store& store, const Procedure& procedure, call::time_point due,
+    const typename Procedure::parameters& arguments) {
+  using answer = typename Procedure::result_type;
+  // The server gets less time, so that its clean refusal can arrive before the deadline.
+  const auto timeout = floor<std::chrono::microseconds>(due - deadline::clock::now()) / 10 * 9;
+  auto caller = store.start_call<answer>(due);
+  store.send({procedure.traits,
+              encode(request_envelope<typename Procedure::parameters>{timeout, arguments}), caller,
+              [](call& ended, std::string_view reply) {
+                static_cast<call_returning<answer>&>(ended).finish(decode_reply<answer>(reply));
+              }});
+  return pending<answer>(std::move(caller));
+}
+
+/// The arguments have the types of the procedure's parameters.
+template <template <class> class Reply, class Procedure>
+Reply<typename Procedure::result_type> invoke(backend& store, const Procedure& procedure,
+                                              deadline due, const auto&... arguments) {
+  if (engine* embedded = store.embedded()) {
+    return store.deliver<Reply>(Procedure::run(*embedded, {store.resolve(due)}, arguments...));
+  }
+  return store.deliver<Reply>(send_remotely(static_cast<remote_store&>(store), procedure,
+                                            store.resolve(due), std::tie(arguments...)));
+}
+
+/// A blocking call has ended by the time it returns, so one coroutine can serve both forms.
+template <class T>
+struct already_ended : std::suspend_never {
+  result<T> outcome;
+  result<T> await_resume() { return std::move(outcome); }
+};
+
+template <class T>
+already_ended<T> awaitable(result<T> outcome) {
+  return {{}, std::move(outcome)};
+}
+
+template <class T>
+pending<T> awaitable(pending<T> started) {
+  return started;
+}
+
+}  // namespace tablecast::detail

@@ -1,0 +1,174 @@
+#include "network/basp.hpp"
+
+#include "archive.hpp"
+#include "key_layout.hpp"
+#include "text.hpp"
+
+#include <fmt/format.h>
+#include <boost/endian/conversion.hpp>
+#include <caf/atom.hpp>
+
+#include <algorithm>
+#include <random>
+#include <vector>
+
+namespace tablecast::basp {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::uint64_t basp_version = 3;
+
+/// The published actor, and also the one from which our own client sends.
+constexpr std::uint64_t only_actor = 1;
+
+// The parts of a message's id.
+constexpr std::uint64_t response_flag = std::uint64_t{1} << 63;
+constexpr std::uint64_t normal_priority = std::uint64_t{1} << 60;
+constexpr std::uint64_t request_mask = normal_priority - 1;
+
+/// An empty forwarding stack, and the mark of a message whose type has a name.
+constexpr std::string_view message_start = "\0\0\0"sv;
+constexpr std::string_view tuple_of = "@<>+";
+
+/// An atom, a process id and a hash of the host.
+constexpr std::size_t node_id_bytes = 32;
+
+/// A CAF client wants this among the server's identifiers, unless it is told otherwise.
+constexpr std::string_view any_application = "generic-caf-app";
+constexpr std::string_view protocol_identifier = "tablecast-protocol-";
+
+/// CAF makes its ids from the host and the process, so those of two containers can be the same.
+std::string random_node_id() {
+  std::string id;
+  append_big_endian(id, static_cast<std::uint64_t>(caf::atom("default")));
+  std::random_device random;
+  while (id.size() < node_id_bytes) append_big_endian<std::uint32_t>(id, random() | 1U);
+  return id;
+}
+
+/// `write_payload(writer&)` adds about `expected_bytes`.
+std::string make_frame(const header& head, std::size_t expected_bytes, auto write_payload) {
+  constexpr std::size_t length_offset = 4;
+  std::string bytes;
+  bytes.reserve(header_bytes + expected_bytes);
+  bytes += static_cast<char>(head.is);
+  bytes.append(2 * length_offset - 1, '\0');
+  for (const std::uint64_t field : {head.data, head.source, head.destination})
+    append_big_endian(bytes, field);
+  writer out(bytes);
+  write_payload(out);
+  boost::endian::store_big_u32(reinterpret_cast<unsigned char*>(&bytes[length_offset]),
+                               static_cast<std::uint32_t>(bytes.size() - header_bytes));
+  return bytes;
+}
+
+std::string message_frame(const header& head, const message& sent, std::string_view suffix) {
+  constexpr std::size_t framing_bytes = 64;
+  return make_frame(head, sent.body.size() + framing_bytes, [&](writer& out) {
+    out.put(message_start);
+    out.put_length(tuple_of.size() + type_prefix.size() + sent.name.size() + suffix.size());
+    for (const std::string_view part : {tuple_of, type_prefix, sent.name, suffix}) out.put(part);
+    out(sent.body);
+  });
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+}  // namespace
+
+header header::decode(std::string_view bytes) {
+  const auto at = [&](std::size_t offset) {
+    return reinterpret_cast<const unsigned char*>(&bytes[offset]);
+  };
+  const header head{static_cast<operation>(*at(0)),      *at(3),
+                    boost::endian::load_big_u32(at(4)),  boost::endian::load_big_u64(at(8)),
+                    boost::endian::load_big_u64(at(16)), boost::endian::load_big_u64(at(24))};
+  if (head.is <= operation::heartbeat) return head;
+  throw exception(errc::incompatible_format, "the peer does not speak CAF's protocol");
+}
+
+std::string heartbeat() {
+  return make_frame({operation::heartbeat}, 0, [](writer& /*out*/) {});
+}
+
+std::string client_handshake() {
+  return make_frame({operation::client_handshake}, 0,
+                    [](writer& out) { out.put(random_node_id()); });
+}
+
+std::string server_handshake(std::span<const std::string_view> calls) {
+  const std::vector<std::string> identifiers = {
+      std::string(any_application), fmt::format("{}{}", protocol_identifier, protocol_version)};
+  std::vector<std::string> signatures;
+  for (const std::string_view name : calls) {
+    signatures.push_back(
+        fmt::format("caf::replies_to<{0}{1}>::with<{0}{1}{2}>", type_prefix, name, reply_suffix));
+  }
+  return make_frame({.is = operation::server_handshake, .data = basp_version}, 0, [&](writer& out) {
+    out.put(random_node_id());
+    out(identifiers, boost::endian::native_to_big(only_actor), signatures);
+  });
+}
+
+void check_server_handshake(const frame& first) {
+  const auto refuse = [](std::string problem) {
+    return exception(errc::incompatible_format, std::move(problem));
+  };
+  if (first.head.is != operation::server_handshake) throw refuse("it is not a CAF server");
+  if (first.head.data != basp_version) {
+    throw refuse(fmt::format("it speaks version {} of CAF's protocol, not {}", first.head.data,
+                             basp_version));
+  }
+  reader in(first.payload);
+  in.take(node_id_bytes);
+  std::vector<std::string_view> identifiers;
+  in(identifiers);
+  std::vector<std::string> versions;
+  for (std::string_view each : identifiers) {
+    if (!take_prefix(each, protocol_identifier)) continue;
+    if (each == std::to_string(protocol_version)) return;
+    versions.push_back(excerpt(each));
+  }
+  if (versions.empty()) throw refuse("it is a CAF node, but not a tablecast listener");
+  throw refuse(
+      fmt::format("it speaks version {} of tablecast's protocol, and this build speaks {}; "
+                  "upgrade the older of the two",
+                  fmt::join(versions, " or "), protocol_version));
+}
+
+std::string request(std::uint64_t id, const message& call) {
+  return message_frame(
+      {operation::direct_message, 0, 0, id | normal_priority, only_actor, only_actor}, call, "");
+}
+
+std::string reply_to(const header& request, const message& call) {
+  const bool is_awaited = (request.data & request_mask) != 0;
+  const std::uint64_t id = is_awaited ? request.data | response_flag : request.data;
+  return message_frame({operation::direct_message, 0, 0, id, only_actor, request.source}, call,
+                       reply_suffix);
+}
+
+std::uint64_t id_of(const header& reply) { return reply.data & request_mask; }
+
+std::optional<message> message_in(const frame& received) {
+  const header& head = received.head;
+  std::string_view rest = received.payload;
+  if (head.is != operation::direct_message || head.flags != 0 || head.destination != only_actor ||
+      !take_prefix(rest, message_start)) {
+    return std::nullopt;
+  }
+  reader in(rest);
+  message found;
+  in(found.name);
+  if (!take_prefix(found.name, tuple_of) || !take_prefix(found.name, type_prefix))
+    return std::nullopt;
+  in(found.body);
+  return found;
+}
+
+}  // namespace tablecast::basp

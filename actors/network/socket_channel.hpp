@@ -1,0 +1,244 @@
+#pragma once
+
+// Asio is slow to compile, so only transport.cpp includes this.
+
+#include <tablecast/limits.hpp>
+
+#include "network/transport.hpp"
+
+#include <fmt/core.h>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+namespace tablecast {
+
+/// What a transport's channels share. They may outlive the transport.
+struct channel_setting {
+  tls_role role;
+  std::chrono::milliseconds patience;
+  boost::asio::io_context loop{1};
+  std::optional<boost::asio::ssl::context> tls{};
+};
+
+/// All but the calls of `channel` are for the transport's thread.
+class socket_channel final : public channel, public std::enable_shared_from_this<socket_channel> {
+ public:
+  using tcp = boost::asio::ip::tcp;
+  using error_code = boost::system::error_code;
+  using clock = std::chrono::steady_clock;
+
+  socket_channel(std::shared_ptr<channel_setting> setting, std::shared_ptr<channel_owner> owner)
+      : setting_(std::move(setting)), owner_(std::move(owner)) {
+    if (setting_->tls) tls_.emplace(socket_, *setting_->tls);
+  }
+
+  tcp::socket& socket() { return socket_; }
+  boost::asio::ssl::stream<tcp::socket&>* tls() { return tls_ ? &*tls_ : nullptr; }
+  bool is_closed() const { return !owner_; }
+
+  /// Starts the time that the peer has to connect and greet, and then the heartbeats.
+  void watch() {
+    timer_.expires_after(std::min<clock::duration>(setting_->patience / 4, heartbeat_interval_max));
+    timer_.async_wait(
+        [self = shared_from_this()](error_code /*cancelled*/) { self->check_pulse(); });
+  }
+
+  /// Call once the socket is connected.
+  void start() {
+    error_code ignored;
+    std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
+    if (!tls_) return open();
+    using side = boost::asio::ssl::stream_base;
+    tls_->async_handshake(
+        is_server() ? side::server : side::client, [self = shared_from_this()](error_code failure) {
+          failure ? self->close("the TLS handshake failed: " + failure.message()) : self->open();
+        });
+  }
+
+  void close_once_sent() {
+    is_finishing_ = true;
+    if (writing_.empty()) write();
+  }
+
+  void close(std::string reason) { close(error(errc::unavailable, std::move(reason))); }
+
+  void close(const error& reason) {
+    if (is_closed()) return;
+    {
+      const std::lock_guard lock(mutex_);
+      takes_frames_ = false;
+      unsent_.clear();
+    }
+    drained_.notify_all();
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+    timer_.cancel();
+    std::exchange(owner_, nullptr)->on_closed(reason);
+  }
+
+  void send(std::string frame) override {
+    const std::lock_guard lock(mutex_);
+    if (!takes_frames_) return;
+    unsent_.empty() ? void(unsent_ = std::move(frame)) : void(unsent_ += frame);
+    if (std::exchange(is_write_due_, true)) return;
+    boost::asio::post(setting_->loop, [self = shared_from_this()] { self->write(); });
+  }
+
+  bool is_backed_up() const override {
+    const std::lock_guard lock(mutex_);
+    return unsent_.size() >= unsent_bytes_max;
+  }
+
+  void wait_while_backed_up() const override {
+    std::unique_lock lock(mutex_);
+    drained_.wait(lock, [&] { return unsent_.size() < unsent_bytes_max; });
+  }
+
+ private:
+  static constexpr std::size_t greeting_bytes_max = 16 << 10;
+  static constexpr std::size_t read_bytes = 64 << 10;
+  static constexpr std::size_t unsent_bytes_max = 8 << 20;
+  static constexpr std::chrono::milliseconds heartbeat_interval_max{500};
+
+  bool is_server() const { return setting_->role == tls_role::server; }
+  void with_stream(auto use) { tls_ ? use(*tls_) : use(socket_); }
+
+  void open() {
+    if (is_closed()) return;
+    {
+      const std::lock_guard lock(mutex_);
+      takes_frames_ = true;
+    }
+    owner_->on_open(shared_from_this());
+    read();
+  }
+
+  void read() {
+    if (is_closed() || is_reading_ || !owner_->wants_more()) return;
+    is_reading_ = true;
+    // Before the greeting, a connection has not earned a large buffer.
+    chunk_.resize(has_greeted_ ? read_bytes : basp::header_bytes * 16);
+    if (has_greeted_) heard_at_ = clock::now();
+    with_stream([&](auto& stream) {
+      stream.async_read_some(boost::asio::buffer(chunk_),
+                             [self = shared_from_this()](error_code failure, std::size_t bytes) {
+                               self->is_reading_ = false;
+                               failure ? self->close(self->describe(failure)) : self->take(bytes);
+                             });
+    });
+  }
+
+  std::string describe(error_code failure) const {
+    if (has_greeted_) return "the connection was lost: " + failure.message();
+    return fmt::format("the peer ended the handshake ({}); it may {}", failure.message(),
+                       tls_ ? "not trust our certificate" : "require TLS");
+  }
+
+  void take(std::size_t bytes) {
+    received_.append(chunk_, 0, bytes);
+    std::string_view rest = received_;
+    const auto taken = detail::capture<void>([&] {
+      while (!is_closed() && take_frame(rest)) continue;
+    });
+    if (!taken) return close(taken.error());
+    received_.erase(0, received_.size() - rest.size());
+    if (received_.size() < read_bytes && received_.capacity() > 16 * read_bytes)
+      received_.shrink_to_fit();
+    read();
+  }
+
+  bool take_frame(std::string_view& rest) {
+    if (rest.size() < basp::header_bytes) return false;
+    const auto head = basp::header::decode(rest);
+    if (head.payload_bytes > (has_greeted_ ? payload_bytes_max() : greeting_bytes_max)) {
+      throw exception(errc::incompatible_format, "the peer sent a frame that is too large");
+    }
+    if (rest.size() - basp::header_bytes < head.payload_bytes) return false;
+    if (has_greeted_ && head.is == basp::operation::heartbeat) {
+      has_pulse_ = true;
+    } else {
+      owner_->on_frame({head, rest.substr(basp::header_bytes, head.payload_bytes)});
+    }
+    if (!std::exchange(has_greeted_, true)) send(basp::heartbeat());
+    rest.remove_prefix(basp::header_bytes + head.payload_bytes);
+    return true;
+  }
+
+  /// The reply to a `get_many` can hold a thousand of the largest entities.
+  std::size_t payload_bytes_max() const {
+    return is_server() ? limits::request_bytes_max + greeting_bytes_max : UINT32_MAX;
+  }
+
+  void write() {
+    if (is_closed() || !writing_.empty()) return;
+    {
+      const std::lock_guard lock(mutex_);
+      writing_ = std::exchange(unsent_, {});
+      is_write_due_ = !writing_.empty();
+    }
+    if (writing_.size() >= unsent_bytes_max) drained_.notify_all();
+    if (writing_.empty()) return is_finishing_ ? close("the connection was closed") : void();
+    const auto note_progress = [this](error_code failure, std::size_t /*so_far*/) -> std::size_t {
+      if (!is_finishing_) wrote_at_ = clock::now();
+      return failure ? 0 : 16 * read_bytes;
+    };
+    with_stream([&](auto& stream) {
+      boost::asio::async_write(
+          stream, boost::asio::buffer(writing_), note_progress,
+          [self = shared_from_this()](error_code failure, std::size_t /*bytes*/) {
+            if (failure) return self->close(self->describe(failure));
+            self->writing_.clear();
+            self->write();
+            self->read();
+          });
+    });
+  }
+
+  // A CAF client sends no heartbeats unless it is told to, so a server waits for a first one. A
+  // server stops reading from a client that has many calls in flight, so a client waits on.
+  void check_pulse() {
+    if (is_closed()) return;
+    const auto overdue = clock::now() - setting_->patience;
+    const bool should_be_heard = !has_greeted_ || (is_reading_ && (has_pulse_ || !is_server()));
+    if (should_be_heard && heard_at_ < overdue) {
+      return close(fmt::format("the peer has been silent for {} ms", setting_->patience.count()));
+    }
+    if ((is_server() || is_finishing_) && !writing_.empty() && wrote_at_ < overdue) {
+      return close("the peer does not read");
+    }
+    if (has_greeted_) send(basp::heartbeat());
+    watch();
+  }
+
+  const std::shared_ptr<channel_setting> setting_;
+  std::shared_ptr<channel_owner> owner_;
+  tcp::socket socket_{setting_->loop};
+  std::optional<boost::asio::ssl::stream<tcp::socket&>> tls_;
+  boost::asio::steady_timer timer_{setting_->loop};
+
+  std::string chunk_;
+  std::string received_;
+  std::string writing_;
+  bool is_reading_ = false;
+  bool is_finishing_ = false;
+  bool has_greeted_ = false;
+  bool has_pulse_ = false;
+  clock::time_point heard_at_ = clock::now();
+  clock::time_point wrote_at_ = clock::now();
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable drained_;
+  std::string unsent_;
+  bool takes_frames_ = false;
+  bool is_write_due_ = false;
+};
+
+}  // namespace tablecast

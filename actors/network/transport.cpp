@@ -1,0 +1,178 @@
+#include "network/transport.hpp"
+
+#include "network/socket_channel.hpp"
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/ssl/host_name_verification.hpp>
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+namespace tablecast {
+namespace {
+
+using namespace std::chrono_literals;
+using tcp = boost::asio::ip::tcp;
+using boost::system::error_code;
+
+std::shared_ptr<channel_setting> make_setting(tls_role role, const tls_options& tls,
+                                              std::chrono::milliseconds patience) {
+  if (patience < 100ms || patience > 24h) {
+    throw exception(errc::invalid_argument, "patience must be from 100ms to 24h");
+  }
+  auto setting = std::make_shared<channel_setting>(role, patience);
+  if (tls.is_set()) {
+    configure_mutual_tls(*setting->tls.emplace(boost::asio::ssl::context::tls).native_handle(), tls,
+                         role);
+  }
+  return setting;
+}
+
+}  // namespace
+
+/// All but `listen`, `post` and `stop` run on the thread.
+class transport::state {
+ public:
+  explicit state(std::shared_ptr<channel_setting> setting) : setting_(std::move(setting)) {}
+
+  void post(std::function<void()> work) { boost::asio::post(setting_->loop, std::move(work)); }
+
+  std::uint16_t listen(const endpoint& where, owner_factory make_owner) {
+    const tcp::endpoint local =
+        *tcp::resolver(setting_->loop).resolve(where.host, std::to_string(where.port)).begin();
+    result<void>(check_protected(local)).value();
+    acceptor_ = tcp::acceptor(setting_->loop, local);
+    make_owner_ = std::move(make_owner);
+    const std::uint16_t port = acceptor_.local_endpoint().port();
+    post([this] { accept(); });
+    return port;
+  }
+
+  void stop_listening() {
+    error_code ignored;
+    std::ignore = acceptor_.close(ignored);
+    pause_.cancel();
+  }
+
+  void connect(const endpoint& where, std::shared_ptr<channel_owner> owner) {
+    const auto made = add_channel(std::move(owner));
+    if (is_stopping_) return made->close("the connection was closed");
+    if (made->tls() != nullptr) {
+      made->tls()->set_verify_callback(boost::asio::ssl::host_name_verification(where.host));
+    }
+    resolver_.async_resolve(
+        where.host, std::to_string(where.port),
+        [this, made](error_code failure, const tcp::resolver::results_type& found) {
+          failure ? made->close(failure.message()) : dial(made, found);
+        });
+  }
+
+  void stop() {
+    std::call_once(stopped_, [&] {
+      post([this] {
+        is_stopping_ = true;
+        stop_listening();
+        for (const auto& each : open_channels()) each->close_once_sent();
+      });
+      keep_running_.reset();
+      thread_.join();
+    });
+  }
+
+ private:
+  error check_protected(const tcp::endpoint& address) const {
+    if (setting_->tls || address.address().is_loopback()) return {};
+    return {errc::invalid_argument,
+            address.address().to_string() +
+                " is not a loopback address, so it needs mutual TLS: give a certificate, its key, "
+                "and an authority"};
+  }
+
+  void dial(const std::shared_ptr<socket_channel>& made, const tcp::resolver::results_type& found) {
+    for (const tcp::endpoint each : found) {
+      if (const error refusal = check_protected(each)) made->close(refusal);
+    }
+    if (made->is_closed()) return;
+    boost::asio::async_connect(made->socket(), found,
+                               [made](error_code failure, const tcp::endpoint& /*reached*/) {
+                                 failure ? made->close(failure.message()) : made->start();
+                               });
+  }
+
+  void accept() {
+    if (!acceptor_.is_open()) return;
+    acceptor_.async_accept([this](error_code failure, tcp::socket accepted) {
+      if (!acceptor_.is_open()) return;
+      if (failure) {  // Out of descriptors, most likely, and trying again at once would spin.
+        pause_.expires_after(100ms);
+        return pause_.async_wait([this](error_code /*cancelled*/) { accept(); });
+      }
+      if (open_channels().size() < limits::connections_max) {
+        const auto made = add_channel(make_owner_());
+        made->socket() = std::move(accepted);
+        made->start();
+      }
+      accept();
+    });
+  }
+
+  std::shared_ptr<socket_channel> add_channel(std::shared_ptr<channel_owner> owner) {
+    std::erase_if(channels_, [](const auto& each) { return each.expired(); });
+    auto made = std::make_shared<socket_channel>(setting_, std::move(owner));
+    channels_.emplace_back(made);
+    made->watch();
+    return made;
+  }
+
+  std::vector<std::shared_ptr<socket_channel>> open_channels() const {
+    std::vector<std::shared_ptr<socket_channel>> open;
+    for (const auto& each : channels_) {
+      if (auto held = each.lock(); held && !held->is_closed()) open.push_back(std::move(held));
+    }
+    return open;
+  }
+
+  const std::shared_ptr<channel_setting> setting_;
+  tcp::acceptor acceptor_{setting_->loop};
+  tcp::resolver resolver_{setting_->loop};
+  boost::asio::steady_timer pause_{setting_->loop};
+  owner_factory make_owner_;
+  std::vector<std::weak_ptr<socket_channel>> channels_;
+  bool is_stopping_ = false;
+
+  std::once_flag stopped_;
+  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> keep_running_{
+      setting_->loop.get_executor()};
+  std::thread thread_{[this] { setting_->loop.run(); }};
+};
+
+transport::transport(tls_role role, const tls_options& tls, std::chrono::milliseconds patience) {
+  try {
+    state_ = std::make_shared<state>(make_setting(role, tls, patience));
+  } catch (const boost::system::system_error& failure) {
+    throw exception(errc::io_error, "cannot use the network: " + failure.code().message());
+  }
+}
+
+std::uint16_t transport::listen(const endpoint& where, owner_factory make_owner) {
+  try {
+    return state_->listen(where, std::move(make_owner));
+  } catch (const boost::system::system_error& failure) {
+    throw exception(errc::io_error, fmt::format("cannot listen on {}: {}", to_string(where),
+                                                failure.code().message()));
+  }
+}
+
+void transport::stop_listening() {
+  state_->post([this] { state_->stop_listening(); });
+}
+
+void transport::connect(const endpoint& where, std::shared_ptr<channel_owner> owner) {
+  state_->post([this, where, owner = std::move(owner)] { state_->connect(where, owner); });
+}
+
+void transport::stop() { state_->stop(); }
+
+}  // namespace tablecast

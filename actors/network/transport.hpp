@@ -1,0 +1,75 @@
+#pragma once
+
+// Connections that carry BASP frames, over TCP or mutual TLS. A frame takes memory only as its
+// bytes arrive, and a peer that is silent or does not read is dropped.
+
+#include <tablecast/network.hpp>
+#include <tablecast/result.hpp>
+
+#include "network/basp.hpp"
+#include "network/endpoint.hpp"
+#include "network/tls.hpp"
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace tablecast {
+
+/// One connection. Thread-safe, and safe to keep after it has closed.
+class channel {
+ public:
+  virtual ~channel() = default;
+
+  /// Never waits. Frames that are sent while the socket is busy go out together.
+  virtual void send(std::string frame) = 0;
+
+  /// Whether so much is unsent that nothing more should be produced.
+  virtual bool is_backed_up() const = 0;
+  virtual void wait_while_backed_up() const = 0;
+};
+
+/// What happens on a channel. The transport's one thread makes all the calls, so none may block.
+class channel_owner {
+ public:
+  virtual ~channel_owner() = default;
+
+  /// Not called if the connection cannot be made.
+  virtual void on_open(const std::shared_ptr<channel>& opened) = 0;
+
+  /// Every frame but heartbeats. An exception closes the channel.
+  virtual void on_frame(const basp::frame& received) = 0;
+
+  /// The last call.
+  virtual void on_closed(const error& reason) = 0;
+
+  /// While this is false, nothing is read. It is asked again after each write.
+  virtual bool wants_more() const { return true; }
+};
+
+/// A thread, and the channels that it runs.
+class transport {
+ public:
+  using owner_factory = std::function<std::shared_ptr<channel_owner>()>;
+
+  /// Throws if the TLS files or the patience cannot be used.
+  transport(tls_role role, const tls_options& tls, std::chrono::milliseconds patience);
+  ~transport() { stop(); }
+
+  /// Returns the port. Throws if it cannot be had, or if it needs TLS.
+  std::uint16_t listen(const endpoint& where, owner_factory make_owner);
+  void stop_listening();
+
+  void connect(const endpoint& where, std::shared_ptr<channel_owner> owner);
+
+  /// Closes each channel once it has sent what it has, and ends the thread.
+  void stop();
+
+  class state;
+
+ private:
+  std::shared_ptr<state> state_;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,157 @@
+#pragma once
+
+// The Cereal forms of the arguments and results of remote calls. Peers of other releases hold these
+// too, so a call that needs other fields needs another name.
+
+#include <tablecast/status.hpp>
+
+#include "wire.hpp"
+
+#include <cereal/types/chrono.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/tuple.hpp>
+
+#include <chrono>
+#include <tuple>
+
+namespace tablecast {
+
+/// Twice the longest list that any call takes.
+inline constexpr std::uint64_t request_items_max =
+    2 * std::max(limits::split_points_max, limits::lookup_entries_max);
+
+/// `Arguments` is a tuple. With no timeout, the server's own applies.
+template <class Arguments>
+struct request_envelope {
+  std::optional<std::chrono::microseconds> timeout;
+  Arguments arguments;
+};
+
+template <class Arguments>
+void serialize(auto& archive, request_envelope<Arguments>& request) {
+  archive(request.timeout, request.arguments);
+}
+
+/// A failure has the same bytes whatever the call, even one that the server does not know.
+template <class T>
+std::string encode_reply(const result<T>& outcome) {
+  if constexpr (!std::is_void_v<T>) {
+    if (outcome) return encode(std::tie(outcome.error(), *outcome));
+  }
+  return encode(outcome.error());
+}
+
+/// Throws if the bytes are malformed.
+template <class T>
+result<T> decode_reply(std::string_view bytes) {
+  reader in(bytes);
+  std::uint8_t version = 0;
+  error failure;
+  in(version);
+  if (version != encoding_version<error>) throw_unknown_version(version, encoding_version<error>);
+  in(failure);
+  if constexpr (!std::is_void_v<T>) {
+    if (!failure) {
+      T sent{};
+      in(sent);
+      return sent;
+    }
+  }
+  return failure;
+}
+
+/// Serializes as text, in both directions.
+void serialize_path(auto& archive, std::filesystem::path& path) {
+  std::string text = path.string();
+  archive(text);
+  if constexpr (std::same_as<decltype(archive), reader&>) path = text;
+}
+
+// Layout.
+
+void serialize(auto& archive, table_options& layout) {
+  shard_key_rule& rule = layout.shard_key;
+  archive(layout.sharding, rule.taken, rule.delimiter, rule.length, layout.shards,
+          layout.lookup_map, layout.split_points, layout.pool);
+  if (layout.sharding > sharding::lookup || rule.taken > shard_key_rule::part::suffix) {
+    throw_malformed("a table has an unknown kind of sharding");
+  }
+}
+
+void serialize(auto& archive, pool_options& pool) {
+  archive(pool.name, pool.capacity, pool.reserved);
+  serialize_path(archive, pool.directory);
+}
+
+void serialize(auto& archive, range_key& key) { archive(key.partition_key, key.shard); }
+void serialize(auto& archive, assignment& entry) { archive(entry.shard_key, entry.pool); }
+void serialize(auto& archive, lookup_map& map) { archive(map.name, map.default_pool, map.entries); }
+
+// Queries, views and the feed.
+
+void serialize(auto& archive, query_plan& plan) {
+  archive(plan.access, plan.seeks, plan.filter, plan.ranges_read, plan.ranges_total, plan.index,
+          plan.reasons);
+}
+
+void serialize(auto& archive, view_query& asked) {
+  archive(asked.group, asked.tenant, asked.eventual, asked.page_size, asked.continuation);
+}
+
+void serialize(auto& archive, total& numbers) {
+  archive(numbers.count, numbers.sum, numbers.whole_sum);
+}
+void serialize(auto& archive, view_row& row) {
+  archive(row.tenant, row.group, row.count, row.totals);
+}
+
+void serialize(auto& archive, feed_query& asked) {
+  archive(asked.token, asked.from_now, asked.wait, asked.page_size);
+}
+
+void serialize(auto& archive, change& row) { archive(row.before, row.after); }
+
+void serialize(auto& archive, change_group& group) {
+  archive(group.time, group.partition_key, group.changes);
+}
+
+void serialize(auto& archive, change_page& found) { archive(found.groups, found.token); }
+void serialize(auto& archive, expiry_rule& rule) { archive(rule.property, rule.age); }
+
+// Reports.
+
+void serialize(auto& archive, usage& used) {
+  archive(used.stored_bytes, used.operations, used.written_bytes, used.operations_per_second,
+          used.queued_bytes);
+}
+
+void serialize(auto& archive, range_info& range) {
+  archive(range.shard, range.start, range.end, range.pool, range.is_pinned, range.usage);
+}
+
+void serialize(auto& archive, pool_info& pool) {
+  archive(pool.name, pool.capacity, pool.is_reserved, pool.is_drained, pool.ranges, pool.usage);
+  serialize_path(archive, pool.directory);
+}
+
+void serialize(auto& archive, table_info& table) {
+  archive(table.name, table.layout, table.ranges, table.usage, table.expiry, table.feed_retention);
+}
+
+void serialize(auto& archive, index_info& index) {
+  archive(index.table, index.name, index.is_view, index.definition, index.state, index.problem,
+          index.backfilled_entities, index.backfilled_share, index.lag, index.backlog_bytes,
+          index.stored_bytes, index.last_used);
+}
+
+void serialize(auto& archive, index_check& found) {
+  archive(found.entities, found.rows, found.faults, found.examples);
+}
+
+void serialize(auto& archive, advice& given) { archive(given.kind, given.table, given.message); }
+
+void serialize(auto& archive, store_status& status) {
+  archive(status.tables, status.pools, status.advice, status.indexes);
+}
+
+}  // namespace tablecast

@@ -1,0 +1,99 @@
+#pragma once
+
+// What the network tests talk to. All of it is on loopback, and is theirs.
+
+#include <tablecast/tablecast.hpp>
+
+#include "support/testing.hpp"
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast::testing {
+
+/// A fixture: a store in this process, with the table "rows" and one entity.
+struct served_store {
+  served_store() { rows.insert({"p", "r", {{"n", 1}}}).value(); }
+  ~served_store() { db.close(); }
+
+  listener listen(listen_options settings = {}) const {
+    settings.address = "127.0.0.1:0";
+    return db.listen(settings).value();
+  }
+
+  scratch_directory directory;
+  store db = store::open(directory.path(), {.durability = durability::buffered}).value();
+  table rows = db.create_table("rows").value();
+};
+
+/// A child process, which is killed with this object.
+class process {
+ public:
+  /// The program is looked for on the PATH.
+  explicit process(std::vector<std::string> command);
+  ~process();
+
+  process(const process&) = delete;
+  process& operator=(const process&) = delete;
+
+  std::string read_line() const;
+
+  /// Returns once it has stopped.
+  void freeze() const;
+  void thaw() const;
+
+  /// Ends its input, and returns its exit status.
+  int finish();
+
+ private:
+  pid_t id_ = 0;
+  int pipe_ = -1;
+};
+
+/// The command for peer.cpp.
+std::vector<std::string> peer(std::vector<std::string> arguments);
+
+/// A TCP socket that says whatever a test wants.
+class raw_socket {
+ public:
+  static raw_socket connect_to(std::uint16_t port);
+  static raw_socket listen();
+
+  raw_socket(raw_socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  ~raw_socket();
+
+  std::string address() const;
+  raw_socket accept() const;
+
+  /// False if the peer has gone.
+  bool send(std::string_view bytes) const;
+
+  /// Fewer only if the peer ends the connection.
+  std::string receive(std::size_t bytes) const;
+
+  /// Reads until the peer ends the connection.
+  void drain() const;
+
+ private:
+  explicit raw_socket(int descriptor) : descriptor_(descriptor) {}
+
+  int descriptor_;
+};
+
+/// An authority and what it has signed, made as the manual says.
+class certificates {
+ public:
+  certificates();
+
+  /// For "127.0.0.1" or "client".
+  tls_options of(const std::string& name) const;
+
+ private:
+  scratch_directory directory_;
+};
+
+}  // namespace tablecast::testing
