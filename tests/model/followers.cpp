@@ -178,7 +178,9 @@ void follower_model::check_index(const table& rows, const std::string& name,
 
   options.index = name;
   std::erase_if(expected, [&](const entity& row) { return keys_of(row, parts).empty(); });
-  std::ranges::stable_sort(expected, {}, [&](const entity& row) { return keys_of(row, parts)[0]; });
+  std::ranges::sort(expected, {}, [&](const entity& row) {
+    return std::tuple(keys_of(row, parts)[0], row.partition_key, row.row_key);
+  });
   expected = projected(std::move(expected), options);
   const std::vector<entity> found = rows.query(asked.where, options).collect().value();
   // Which of its elements places an entity depends on the plan.
