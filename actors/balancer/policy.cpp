@@ -113,6 +113,11 @@ void balancing_policy::plan_splits(const survey& seen, const std::vector<history
     standings[i].is_taken = true;
     out.decisions.push_back(std::move(*split));
   }
+  // Every shard of a hashed table sees the same sequence.
+  std::set<table_id> sequential;
+  std::erase_if(out.findings, [&](const finding& each) {
+    return each.kind == advice_kind::sequential_keys && !sequential.insert(each.table).second;
+  });
   for (const table_id table : refused) {
     out.findings.push_back({advice_kind::range_limit, table,
                             fmt::format("a range is due to split, but the store has reached "

@@ -150,6 +150,11 @@ BOOST_AUTO_TEST_CASE(does_not_chase_a_sequence) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(reports_a_sequence_once_for_all_of_a_tables_shards) {
+  simulation store(2, 4);
+  BOOST_TEST(store.run(10, sequential(20'000, 0.0002, true)).last_findings == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(splits_other_load_from_a_sequence) {
   simulation store(2);
   const workload load = together(sequential(5000, 0.7, /*ascending=*/true), uniform(3000));

@@ -63,6 +63,7 @@ simulation::summary simulation::run(double seconds, const workload& load) {
       seen.last_change = now_ - start;
       if (each.kind == event_kind::split && !seen.first_split) seen.first_split = now_ - start;
     }
+    seen.last_findings = verdict.findings.size();
     std::set<advice_kind> kinds;
     for (const finding& each : verdict.findings) kinds.insert(each.kind);
     for (const advice_kind kind : kinds) seen.advised[kind] += interval_;

@@ -35,6 +35,7 @@ class simulation {
     std::optional<double> first_split;  ///< In seconds from the run's start.
     double last_change = 0;
     std::map<advice_kind, double> advised;  ///< For how many seconds.
+    std::size_t last_findings = 0;
 
     std::size_t all_changes() const;
   };
