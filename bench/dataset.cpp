@@ -29,8 +29,8 @@ std::string random_text(std::size_t length, std::mt19937_64& random) {
 
 }  // namespace
 
-std::vector<entity> make_entities(std::size_t count, std::size_t run_length) {
-  std::mt19937_64 random;
+std::vector<entity> make_entities(std::size_t count, std::size_t run_length, std::uint64_t series) {
+  std::mt19937_64 random(std::mt19937_64::default_seed + series);
   std::vector<entity> entities;
   entities.reserve(count);
   std::string partition;

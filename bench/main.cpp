@@ -18,7 +18,7 @@ std::string help_footer(const std::vector<workload>& workloads) {
   std::string text =
       "Workloads, on entities of 1 KiB in ten properties, with every write synced:\n";
   for (const workload& each : workloads) {
-    text += fmt::format("  {:<15}{}\n", each.name, each.summary);
+    text += fmt::format("  {:<18}{}\n", each.name, each.summary);
   }
   return text +
          "\nThe systems take turns, each trial in a new directory, and the median trial is shown.\n"
@@ -27,7 +27,8 @@ std::string help_footer(const std::vector<workload>& workloads) {
          "tablecast would store, with the faster of tablecast's options and its own defaults.\n"
          "control is the same load in another store with no split, merge or move. Those "
          "workloads,\n"
-         "hot-spot and ranges-idle make their own repeats, whatever --repeats says.";
+         "hot-spot, ranges-idle, index-lag and index-1gb make their own repeats, whatever\n"
+         "--repeats says.";
 }
 
 void warn_of_misleading_conditions(const std::filesystem::path& directory) {
@@ -45,21 +46,24 @@ void warn_of_misleading_conditions(const std::filesystem::path& directory) {
 void print_json(const workload& measured, const std::vector<system_result>& results) {
   for (const auto& [system, figures] : results) {
     fmt::print(
-        R"({{"workload":"{}","system":"{}","ops_per_s":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f}}})"
-        "\n",
+        R"({{"workload":"{}","system":"{}","ops_per_s":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f})",
         measured.name, system, figures.ops_per_s, figures.p50_us, figures.p99_us);
+    if (const auto peak = figures.peak_memory_mib) fmt::print(R"(,"peak_mib":{:.0f})", *peak);
+    fmt::print("}}\n");
   }
 }
 
 void print_table_header() {
-  fmt::print("{:<15}{:<13}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
+  fmt::print("{:<18}{:<13}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
              "p99_us");
 }
 
 void print_table_rows(const workload& measured, const std::vector<system_result>& results) {
   for (const auto& [system, figures] : results) {
-    fmt::print("{:<15}{:<13}{:>11.0f}{:>11.1f}{:>11.1f}\n", measured.name, system,
-               figures.ops_per_s, figures.p50_us, figures.p99_us);
+    fmt::print("{:<18}{:<13}{:>11.0f}{:>11.1f}{:>11.1f}", measured.name, system, figures.ops_per_s,
+               figures.p50_us, figures.p99_us);
+    if (const auto peak = figures.peak_memory_mib) fmt::print("  peak memory {:.0f} MiB", *peak);
+    fmt::print("\n");
   }
 }
 

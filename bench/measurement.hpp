@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct measurement {
   /// The latencies of whole calls, however many operations each holds.
   double p50_us = 0;
   double p99_us = 0;
+
+  /// The whole process's, in the workloads that measure it.
+  std::optional<double> peak_memory_mib{};
 };
 
 struct system_result {

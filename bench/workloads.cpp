@@ -15,6 +15,9 @@ std::vector<contender> ranges_open();
 std::vector<contender> ranges_get();
 std::vector<contender> ranges_insert();
 experiment ranges_idle();
+std::vector<contender> index_insert_64();
+experiment index_lag();
+experiment index_1gb();
 
 std::vector<workload> all_workloads() {
   constexpr std::size_t in_10mb = 10'000;
@@ -46,6 +49,17 @@ std::vector<workload> all_workloads() {
        "their wake-ups a second when idle, and CPU time in each second",
        {},
        ranges_idle()},
+      {"index-insert-64",
+       "insert-64 until an index has caught up, with none, and with one on another table",
+       index_insert_64()},
+      {"index-lag",
+       "from a write's Timestamp until it is indexed, at half of two of those rates",
+       {},
+       index_lag()},
+      {"index-1gb",
+       "1,000,000 entities: batch writes and a backfill; a scan and a lookup for 10",
+       {},
+       index_1gb()},
   };
 }
 
