@@ -17,6 +17,7 @@ function(tablecast_add_example name)
 endfunction()
 
 tablecast_add_example(books)
+tablecast_add_example(customers)
 tablecast_add_example(films)
 tablecast_add_example(hotspot)
 tablecast_add_example(orders)

@@ -20,12 +20,13 @@ struct film {
   std::string title;
   int year = 0;
   std::optional<std::string> star{};
+  std::string cast{};  // A JSON array of names.
   int votes = 0;
   bool on_loan = false;
   tablecast::etag version{};
 };
 BOOST_DESCRIBE_STRUCT(film, (),
-                      (partition_key, row_key, title, year, star, votes, on_loan, version))
+                      (partition_key, row_key, title, year, star, cast, votes, on_loan, version))
 
 /// Kept in its film's partition, so that one transaction can write both.
 struct loan {
@@ -50,6 +51,8 @@ namespace {
 using namespace tablecast;
 using namespace tablecast::examples;
 
+constexpr std::size_t shown_max = 4;
+
 /// The rows for the movies, in key order. The store's answers are checked against them.
 std::vector<film> catalogue_of(const std::vector<movie>& movies) {
   std::map<entity_key, film> rows;
@@ -64,6 +67,7 @@ std::vector<film> catalogue_of(const std::vector<movie>& movies) {
       }
       film& row = rows[key] = {key.partition_key, key.row_key, each.title, each.year};
       if (!each.cast.empty()) row.star = each.cast.front();
+      row.cast = to_json(each.cast);
     }
   }
   std::vector<film> catalogue;
@@ -156,7 +160,6 @@ void show_query(const table& films, const std::vector<film>& catalogue, const fi
   fmt::print("\n{}\n  plan:  {}: {}\n  found: {}\n", to_string(where), to_string(plan.access),
              fmt::join(plan.seeks, "; "), found.size());
 
-  constexpr std::size_t shown_max = 4;
   for (std::size_t i = 0; i < std::min(found.size(), shown_max); ++i) print_film(found[i]);
   if (found.size() > shown_max) fmt::print("    ...\n");
 
@@ -182,6 +185,85 @@ void show_queries(const table& films, const std::vector<film>& catalogue, const 
              [](const film& f) { return f.year >= 1995 && f.title.starts_with("Star"); });
 }
 
+/// The actor with the most rows, and how many. A film has a row for each of its genres.
+std::pair<std::string, std::size_t> busiest_actor(const std::vector<movie>& movies) {
+  std::map<std::string, std::size_t> rows;
+  for (const movie& each : movies) {
+    const std::size_t genres = std::set(each.genres.begin(), each.genres.end()).size();
+    for (const std::string& name : std::set(each.cast.begin(), each.cast.end())) {
+      rows[name] += std::max<std::size_t>(genres, 1);
+    }
+  }
+  if (rows.empty()) return {"Nobody", 0};
+  return *std::ranges::max_element(rows, {}, [](const auto& each) { return each.second; });
+}
+
+void show_index(const table& films, const std::vector<movie>& movies) {
+  print_heading("Films by actor: an index that copies the title and the year");
+  const auto [actor, rows] = busiest_actor(movies);
+  const filter with_actor = prop("cast").has(actor);
+  const std::vector<entity> scanned = films.query(with_actor).collect().value();
+
+  films.create_index("by-actor", {.on = {"cast[]"}, .include = {"title", "year", "cast"}}).value();
+  const query_options listed{.select = {"title", "year"}};
+  const query_plan plan = films.explain(with_actor, listed).value();
+  fmt::print("{}\n  title and year: {}\n  whole films:    {}\n", to_string(with_actor),
+             plan.reasons.at(0), films.explain(with_actor).value().reasons.at(0));
+  expect(plan.index == "by-actor", "the planner chooses the index");
+
+  const std::vector<entity> found = films.query(with_actor, listed).collect().value();
+  const auto shown = [](const entity& row) {
+    return std::tie(row.partition_key, row.properties.at("year"), row.properties.at("title"));
+  };
+  expect(found.size() == rows && std::ranges::equal(found, scanned, {}, shown, shown),
+         "the index finds what the scan found");
+  fmt::print("  found: {}\n", found.size());
+  for (std::size_t i = 0; i < std::min(found.size(), shown_max); ++i) {
+    const auto [genre, year, title] = shown(found[i]);
+    fmt::print("    {:<16} {}  {}\n", unescape_key(genre).value(), to_string(year),
+               to_string(title));
+  }
+  if (found.size() > shown_max) fmt::print("    ...\n");
+
+  const film premiere{.partition_key = "Drama",
+                      .row_key = make_key("premiere", "1"),
+                      .title = "Premiere",
+                      .year = 2030,
+                      .cast = to_json({actor})};
+  films.insert(premiere).value();
+  expect(films.count(with_actor).value() == rows + 1, "the index follows an insert");
+  films.erase(premiere).value();
+  expect(films.count(with_actor).value() == rows, "the index follows a delete");
+  fmt::print("A new film is found at once, and is gone as soon as it is deleted.\n");
+}
+
+void show_view(const table& films, const std::vector<film>& catalogue) {
+  print_heading("Films a genre: a view that keeps count");
+  // The filter leaves out the loans, which share the films' partitions.
+  films
+      .create_view("by-genre",
+                   {.group_by = {"PartitionKey"}, .sum = {"year"}, .where = of_kind<film>()})
+      .value();
+
+  using tally = std::map<std::string, std::pair<std::uint64_t, double>>;
+  tally kept;
+  for (const view_row& genre : films.view("by-genre")) {
+    const auto& key = genre.group[0].as<std::string>();
+    const total& years = genre.totals.at("year");
+    kept[key] = {genre.count, years.sum};
+    fmt::print("    {:<16} {:>5} films, on average from {:.0f}\n", unescape_key(key).value(),
+               genre.count, years.average());
+  }
+
+  tally recounted;
+  for (const film& row : catalogue) {
+    auto& [count, years] = recounted[row.partition_key];
+    ++count;
+    years += row.year;
+  }
+  expect(kept == recounted, "the view equals a recount");
+}
+
 void run_catalogue(const invocation& given) {
   const auto movies = given.files.empty() ? generate_movies(1000) : read_movies(given.files);
   const std::vector<film> catalogue = catalogue_of(movies);
@@ -199,6 +281,8 @@ void run_catalogue(const invocation& given) {
   show_transaction(films, feature);
   show_conflict(films, feature);
   show_queries(films, catalogue, feature);
+  show_index(films, movies);
+  show_view(films, catalogue);
 
   print_heading("Close the store and open it again");
   const film before = reread(films, feature);

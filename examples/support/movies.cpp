@@ -110,4 +110,8 @@ std::vector<movie> generate_movies(std::size_t count) {
   return movies;
 }
 
+std::string to_json(const std::vector<std::string>& names) {
+  return json::serialize(json::value_from(names));
+}
+
 }  // namespace tablecast::examples

@@ -24,4 +24,7 @@ std::vector<movie> read_movies(const std::vector<std::filesystem::path>& files);
 /// and titles that are not legal keys.
 std::vector<movie> generate_movies(std::size_t count);
 
+/// A JSON array, which a filter or an index can look into.
+std::string to_json(const std::vector<std::string>& names);
+
 }  // namespace tablecast::examples
