@@ -2,11 +2,12 @@ tablecast_find_package(libcli11-dev CLI11 CONFIG)
 tablecast_find_package(rapidjson-dev RapidJSON CONFIG)
 
 tablecast_add_program(tablecast_cli
-  command_line.cpp console.cpp context.cpp main.cpp
-  commands/entity.cpp commands/import.cpp commands/layout.cpp commands/query.cpp
-  commands/reports.cpp commands/table.cpp
-  formats/csv_writer.cpp formats/json_parser.cpp formats/json_writer.cpp
-  formats/listing.cpp formats/shard_key_text.cpp formats/terminal_text.cpp formats/value_text.cpp
+  command_line.cpp console.cpp context.cpp main.cpp stop_signal.cpp
+  commands/entity.cpp commands/import.cpp commands/index.cpp commands/index_reports.cpp
+  commands/layout.cpp commands/query.cpp commands/reports.cpp commands/table.cpp commands/watch.cpp
+  formats/csv_writer.cpp formats/duration_text.cpp formats/json_parser.cpp formats/json_writer.cpp
+  formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp formats/terminal_text.cpp
+  formats/value_text.cpp
   import/bulk_writer.cpp import/entity_builder.cpp import/json_source.cpp import/text_file.cpp)
 set_target_properties(tablecast_cli PROPERTIES OUTPUT_NAME tablecast)
 target_compile_definitions(tablecast_cli PRIVATE TABLECAST_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,7 @@
 
 #include "console.hpp"
 #include "parsing/arguments.hpp"
+#include "parsing/index_commands.hpp"
 #include "parsing/layout_commands.hpp"
 
 #include <span>
@@ -65,6 +66,8 @@ void add_query(CLI::App& app, invocation& chosen) {
   add_list(parser, "--select", args.select, "The columns to show")->type_name("A,B");
   add_count(parser, "--top", args.top, "Stop after this many entities");
   parser.add_flag("--descending", args.descending, "From the last key to the first");
+  parser.add_option("--index", args.index, "Read this index, in its order")->type_name("NAME");
+  parser.add_flag("--eventual", args.eventual, "Do not wait for an index to catch up");
   parser.add_flag("--count", args.count, "Print only how many entities there are");
   parser.add_flag("--explain", args.explain, "Print how the table would be read, and read nothing");
   add_format(parser, args.format);
@@ -136,6 +139,11 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_delete(app, chosen);
   add_query(app, chosen);
   add_import(app, chosen);
+  add_index_commands(app, chosen);
+  add_view_commands(app, chosen);
+  add_feed_commands(app, chosen);
+  add_watch(app, chosen);
+  add_expiry_commands(app, chosen);
   add_range_commands(app, chosen);
   add_pool_commands(app, chosen);
   add_map_commands(app, chosen);

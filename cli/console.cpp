@@ -13,6 +13,8 @@
 namespace tablecast::cli {
 namespace {
 
+constexpr const char* erase_line = "\r\x1b[K";
+
 [[noreturn]] void throw_write_failure() {
   if (errno == EPIPE) throw output_closed();
   throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
@@ -46,6 +48,17 @@ void report(std::string_view message) {
   const std::string line = for_terminal(message).text + '\n';
   // There is nowhere left to report a failure of this.
   static_cast<void>(std::fputs(line.c_str(), stderr));
+}
+
+progress_line::~progress_line() {
+  if (is_shown_) static_cast<void>(std::fputs(erase_line, stderr));
+}
+
+bool progress_line::is_visible() { return isatty(STDERR_FILENO) == 1; }
+
+void progress_line::show(std::string_view message) {
+  is_shown_ = true;
+  static_cast<void>(std::fputs((erase_line + for_terminal(message).text).c_str(), stderr));
 }
 
 }  // namespace tablecast::cli

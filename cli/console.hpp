@@ -21,4 +21,22 @@ void flush_output();
 /// Writes one line to standard error, with control characters made visible.
 void report(std::string_view message);
 
+/// A line of standard error that is rewritten in place, and erased at the end.
+class progress_line {
+ public:
+  progress_line() = default;
+  ~progress_line();
+
+  progress_line(const progress_line&) = delete;
+  progress_line& operator=(const progress_line&) = delete;
+
+  /// Only a terminal should be shown one.
+  static bool is_visible();
+
+  void show(std::string_view message);
+
+ private:
+  bool is_shown_ = false;
+};
+
 }  // namespace tablecast::cli

@@ -69,6 +69,8 @@ struct query_args {
   bool count = false;
   bool explain = false;
   bool descending = false;
+  std::string index;
+  bool eventual = false;
   listing_format format = listing_format::table;
 };
 void run(const context& shared, const query_args& args);

@@ -49,9 +49,27 @@ std::vector<column> discover_columns(query_range<entity> matches) {
   return columns;
 }
 
+query_options options_of(const query_args& args) {
+  return {.select = selected_names(args.select),
+          .top = args.top,
+          .descending = args.descending,
+          .index = args.index,
+          .eventual = args.eventual};
+}
+
+std::uint64_t count_matches(const table& source, const filter& where, const query_args& args) {
+  if (args.index.empty() && !args.eventual) {
+    const std::uint64_t matches = source.count(where).value();
+    return std::min(matches, args.top.value_or(matches));
+  }
+  // `table::count` takes no options.
+  query_options keys_only = options_of(args);
+  keys_only.select = {row_key_name};
+  return static_cast<std::uint64_t>(std::ranges::distance(source.query(where, keys_only)));
+}
+
 void list_matches(const table& source, const filter& where, const query_args& args) {
-  const query_options options{
-      .select = selected_names(args.select), .top = args.top, .descending = args.descending};
+  const query_options options = options_of(args);
   std::vector<column> columns;
   for (const auto& name : options.select) columns.push_back({name});
   if (columns.empty() && args.format != listing_format::jsonl) {
@@ -73,10 +91,9 @@ void run(const context& shared, const query_args& args) {
   const filter where = filter::parse(args.filter).value();
   const table source = shared.open_table(args.table);
   if (args.explain) {
-    print(to_string(source.explain(where).value()));
+    print(to_string(source.explain(where, options_of(args)).value()));
   } else if (args.count) {
-    const std::uint64_t matches = source.count(where).value();
-    print(fmt::format("{}\n", std::min(matches, args.top.value_or(matches))));
+    print(fmt::format("{}\n", count_matches(source, where, args)));
   } else {
     list_matches(source, where, args);
   }

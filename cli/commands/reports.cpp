@@ -1,9 +1,10 @@
 // The commands that show ranges, pools, lookup maps and events.
 
 #include "commands/commands.hpp"
-#include "console.hpp"
+#include "commands/index_reports.hpp"
 #include "context.hpp"
-#include "formats/listing.hpp"
+#include "formats/duration_text.hpp"
+#include "formats/section.hpp"
 #include "formats/shard_key_text.hpp"
 
 #include <fmt/core.h>
@@ -14,65 +15,30 @@
 namespace tablecast::cli {
 namespace {
 
-struct section {
-  std::string name;
-  std::vector<column> columns;
-
-  /// Each has a value for every column.
-  std::vector<std::vector<value>> lines{};
-};
-
-value figure(std::uint64_t count) { return static_cast<std::int64_t>(count); }
-
-value unless_empty(const std::string& text) { return text.empty() ? value() : text; }
-
-void add_lines(listing& out, const section& shown, const row& leading = {}) {
-  for (const std::vector<value>& line : shown.lines) {
-    row fields = leading;
-    for (std::size_t i = 0; i < line.size(); ++i) {
-      fields.push_back({.name = shown.columns[i].name, .value = line[i], .keeps_type = false});
-    }
-    out.add(fields);
-  }
-}
-
-void print_section(const section& shown, listing_format format) {
-  listing out(format, shown.columns);
-  add_lines(out, shown);
-  out.finish();
-}
-
-void print_under_headings(const std::vector<section>& sections) {
-  for (const section& each : sections) {
-    print(fmt::format("{}{}:{}\n", &each == &sections.front() ? "" : "\n", each.name,
-                      each.lines.empty() ? " none" : ""));
-    if (!each.lines.empty()) print_section(each, listing_format::table);
-  }
-}
-
-/// CSV has one header, so it gets the columns of every section.
-void print_as_one_listing(const std::vector<section>& sections, listing_format format) {
-  std::vector<column> columns{{"section"}};
-  for (const section& each : sections) {
-    for (const column& wanted : each.columns) {
-      if (std::ranges::count(columns, wanted.name, &column::name) == 0) columns.push_back(wanted);
-    }
-  }
-  listing out(format, columns);
-  for (const section& each : sections) add_lines(out, each, {{"section", each.name}});
-  out.finish();
+value expiry_of(const expiry_rule& rule) {
+  std::string text = rule.property.empty() ? "" : "at " + rule.property;
+  if (rule.age) text += (text.empty() ? "after " : " or after ") + duration_text(*rule.age);
+  return unless_empty(text);
 }
 
 section tables_of(const store_status& status) {
-  section tables{
-      "tables",
-      {{"name"}, {"sharding"}, {"shard_key"}, {"shards"}, {"map"}, {"ranges"}, {"stored_bytes"}}};
+  section tables{"tables",
+                 {{"name"},
+                  {"sharding"},
+                  {"shard_key"},
+                  {"shards"},
+                  {"map"},
+                  {"ranges"},
+                  {"stored_bytes"},
+                  {"feed"},
+                  {"expiry"}}};
   for (const auto& [name, layout, ranges, used, expiry, retention] : status.tables) {
     const bool has_shard_key = layout.sharding != sharding::range;
     tables.lines.push_back({name, to_string(layout.sharding),
                             has_shard_key ? shard_key_text(layout.shard_key) : value(),
                             figure(layout.shards), unless_empty(layout.lookup_map), figure(ranges),
-                            figure(used.stored_bytes)});
+                            figure(used.stored_bytes),
+                            retention ? duration_text(*retention) : value(), expiry_of(expiry)});
   }
   return tables;
 }
@@ -150,13 +116,9 @@ void run(const context& shared, const map_show_args& args) {
 void run(const context& shared, const status_args& args) {
   const admin layout = shared.open_store().admin();
   const store_status status = layout.status().value();
-  const std::vector<section> sections{tables_of(status), pools_of(status), advice_of(status),
-                                      latest_of(layout.events().value(), args.events)};
-  if (args.format == listing_format::table) {
-    print_under_headings(sections);
-  } else {
-    print_as_one_listing(sections, args.format);
-  }
+  print_sections({tables_of(status), health_of(status.indexes), pools_of(status), advice_of(status),
+                  latest_of(layout.events().value(), args.events)},
+                 args.format);
 }
 
 }  // namespace tablecast::cli

@@ -158,7 +158,7 @@ inline void add_map_commands(CLI::App& app, invocation& chosen) {
 
 inline void add_status(CLI::App& app, invocation& chosen) {
   const auto [parser, args] = add_command<status_args>(
-      app, chosen, "status", "Show tables, pools, advice and the latest events", "status");
+      app, chosen, "status", "Show tables, indexes, pools, advice and the latest events", "status");
   add_count(parser, "--events", args.events, "How many events to show; by default 10");
   add_format(parser, args.format);
 }

@@ -20,9 +20,9 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/work"
 
 tablecast() { "$program" "$@"; }
-tc() { tablecast --store db "$@"; }
+tc() { tablecast --store "$store" "$@"; }
 export -f tablecast tc
-export program LC_ALL=C
+export program store=db LC_ALL=C
 
 command=
 run_command() {

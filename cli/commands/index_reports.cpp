@@ -1,0 +1,133 @@
+// The commands that show indexes and views.
+
+#include "commands/index_reports.hpp"
+
+#include "commands/index_commands.hpp"
+#include "context.hpp"
+
+#include <fmt/format.h>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include <stdexcept>
+
+namespace tablecast::cli {
+namespace {
+
+value joined(const std::vector<std::string>& names) {
+  return unless_empty(fmt::to_string(fmt::join(names, ",")));
+}
+
+value copies_of(const index_options& index) {
+  return index.include_all ? "*" : joined(index.include);
+}
+
+const char* scope_of(const index_options& index) {
+  if (index.local) return index.unique ? "local unique" : "local";
+  return index.per_tenant ? "per tenant" : "global";
+}
+
+value filter_of(const index_options& index) {
+  const std::string text = to_string(index.where);
+  return text == to_string(filter()) ? value() : text;
+}
+
+value lag_ms_of(const index_info& index) {
+  return std::chrono::ceil<std::chrono::milliseconds>(index.lag).count();
+}
+
+// No property's name has brackets, so these cannot clash with a group's.
+constexpr const char* tenant_column = "(tenant)";
+constexpr const char* count_column = "count(*)";
+
+std::vector<column> columns_of(const index_options& view) {
+  std::vector<column> columns;
+  if (view.per_tenant) columns.push_back({tenant_column});
+  for (const std::string& name : view.on) columns.push_back({name});
+  columns.push_back({count_column});
+  for (const std::string& name : view.include) {
+    columns.push_back({"sum(" + name + ")"});
+    columns.push_back({"avg(" + name + ")"});
+  }
+  return columns;
+}
+
+std::vector<value> cells_of(const view_row& group, const index_options& view) {
+  std::vector<value> cells;
+  if (view.per_tenant) cells.emplace_back(group.tenant);
+  cells.insert(cells.end(), group.group.begin(), group.group.end());
+  cells.emplace_back(static_cast<std::int64_t>(group.count));
+  for (const std::string& name : view.include) {
+    const total& numbers = group.totals.at(name);
+    numbers.whole_sum ? cells.emplace_back(*numbers.whole_sum) : cells.emplace_back(numbers.sum);
+    numbers.count > 0 ? cells.emplace_back(numbers.average()) : cells.emplace_back();
+  }
+  return cells;
+}
+
+}  // namespace
+
+section health_of(const std::vector<index_info>& indexes) {
+  section health{"indexes",
+                 {{"table"},
+                  {"name"},
+                  {"kind"},
+                  {"state"},
+                  {"lag_ms"},
+                  {"backlog_bytes"},
+                  {"stored_bytes"},
+                  {"problem"}}};
+  for (const index_info& each : indexes) {
+    health.lines.push_back({each.table, each.name, each.is_view ? "view" : "index",
+                            to_string(each.state), lag_ms_of(each), figure(each.backlog_bytes),
+                            figure(each.stored_bytes), unless_empty(each.problem)});
+  }
+  return health;
+}
+
+index_info find_index(const std::vector<index_info>& indexes, std::string_view name, bool is_view) {
+  for (const index_info& each : indexes) {
+    if (!boost::iequals(each.name, name)) continue;
+    if (each.is_view == is_view) return each;
+    throw std::runtime_error(each.name +
+                             (is_view ? " is an index, not a view" : " is a view, not an index"));
+  }
+  throw std::runtime_error(fmt::format("there is no {} '{}'", is_view ? "view" : "index", name));
+}
+
+void run(const context& shared, const index_list_args& args) {
+  section listed{"indexes",
+                 {{"name"},
+                  {args.of_views ? "group_by" : "on"},
+                  {args.of_views ? "sum" : "include"},
+                  {"scope"},
+                  {"filter"},
+                  {"state"},
+                  {"lag_ms"},
+                  {"stored_bytes"},
+                  {"problem"}}};
+  for (const index_info& each : shared.open_table(args.table).list_indexes().value()) {
+    if (each.is_view != args.of_views) continue;
+    const index_options& declared = each.definition;
+    listed.lines.push_back({each.name, joined(declared.on), copies_of(declared), scope_of(declared),
+                            filter_of(declared), to_string(each.state), lag_ms_of(each),
+                            figure(each.stored_bytes), unless_empty(each.problem)});
+  }
+  print_section(listed, args.format);
+}
+
+void run(const context& shared, const view_show_args& args) {
+  const table source = shared.open_table(args.table);
+  const index_options view = find_index(source.list_indexes().value(), args.name, true).definition;
+  const std::vector<column> columns = columns_of(view);
+  listing groups(args.format, columns);
+  for (const view_row& each : source.view(args.name, args.asked)) {
+    row fields;
+    for (value& cell : cells_of(each, view)) {
+      fields.push_back({columns.at(fields.size()).name, std::move(cell), false});
+    }
+    groups.add(fields);
+  }
+  groups.finish();
+}
+
+}  // namespace tablecast::cli
