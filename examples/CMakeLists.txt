@@ -1,8 +1,9 @@
 tablecast_find_library(libcsv-dev csv csv.h)
+tablecast_find_library(libcaf-dev caf_io caf/io/middleman.hpp)
 
 add_library(tablecast_example_support STATIC
   support/background_load.cpp support/books.cpp support/bulk_insert.cpp support/example.cpp
-  support/heat_map.cpp support/movies.cpp support/scratch_directory.cpp)
+  support/heat_map.cpp support/movies.cpp support/scratch_directory.cpp support/server_process.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
 target_link_libraries(tablecast_example_support
   PUBLIC tablecast::tablecast fmt::fmt PRIVATE tablecast::csv)
@@ -21,6 +22,8 @@ tablecast_add_example(customers)
 tablecast_add_example(films)
 tablecast_add_example(hotspot)
 tablecast_add_example(orders)
+tablecast_add_example(remote)
+target_link_libraries(example-remote PRIVATE tablecast::caf_io tablecast::caf_core)
 
 foreach(name books films)
   add_test(NAME example-${name}-files
