@@ -5,7 +5,7 @@ tablecast_add_program(tablecast-bench
   runner.cpp workloads.cpp
   workloads/batch.cpp workloads/change.cpp workloads/get.cpp workloads/hot_spot.cpp
   workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
-  workloads/many_ranges.cpp)
+  workloads/many_ranges.cpp workloads/remote.cpp)
 target_link_libraries(tablecast-bench PRIVATE
   tablecast_example_support CLI11::CLI11 RocksDB::rocksdb-shared Threads::Threads)
 # Bare RocksDB is given the library's own options, keys and records, which are private.

@@ -1,4 +1,5 @@
 #include "runner.hpp"
+#include "support/server_process.hpp"
 #include "workloads.hpp"
 
 #include <fmt/core.h>
@@ -120,6 +121,7 @@ int run(int argc, char** argv) {
 }  // namespace tablecast::bench
 
 int main(int argc, char** argv) {
+  if (const auto status = tablecast::examples::serve_if_asked(argc, argv)) return *status;
   try {
     return tablecast::bench::run(argc, argv);
   } catch (const std::exception& failure) {

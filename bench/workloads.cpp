@@ -18,6 +18,7 @@ experiment ranges_idle();
 std::vector<contender> index_insert_64();
 experiment index_lag();
 experiment index_1gb();
+std::vector<contender> remote_insert_64();
 
 std::vector<workload> all_workloads() {
   constexpr std::size_t in_10mb = 10'000;
@@ -60,6 +61,8 @@ std::vector<workload> all_workloads() {
        "1,000,000 entities: batch writes and a backfill; a scan and a lookup for 10",
        {},
        index_1gb()},
+      {"remote-insert-64", "insert-64 through a server in another process, and embedded",
+       remote_insert_64()},
   };
 }
 
