@@ -4,7 +4,8 @@ tablecast_find_package(rapidjson-dev RapidJSON CONFIG)
 tablecast_add_program(tablecast_cli
   command_line.cpp console.cpp context.cpp main.cpp stop_signal.cpp
   commands/entity.cpp commands/import.cpp commands/index.cpp commands/index_reports.cpp
-  commands/layout.cpp commands/query.cpp commands/reports.cpp commands/table.cpp commands/watch.cpp
+  commands/layout.cpp commands/query.cpp commands/reports.cpp commands/serve.cpp commands/table.cpp
+  commands/watch.cpp
   formats/csv_writer.cpp formats/duration_text.cpp formats/json_parser.cpp formats/json_writer.cpp
   formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp formats/terminal_text.cpp
   formats/value_text.cpp

@@ -98,6 +98,32 @@ void add_import(CLI::App& app, invocation& chosen) {
                   "Write / \\ # ? % and control characters in keys as %XX");
 }
 
+void add_serve(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] = add_command<serve_args>(
+      app, chosen, "serve", "Share the store with other processes, until SIGINT or SIGTERM",
+      "serve --listen 127.0.0.1:4242");
+  parser
+      .add_option("--listen", args.listening.address,
+                  "By default " + args.listening.address + "; port 0 takes any")
+      ->type_name("HOST:PORT");
+  parser.add_flag("--read-only", args.read_only, "Let peers only read");
+  parser.add_flag("--no-admin", args.no_admin, "Let peers only read and write entities");
+  // An unset shell variable must not open every table.
+  add_list(parser, "--tables", args.listening.access.tables, "Let peers see only these")
+      ->type_name("A,B")
+      ->check([](const std::string& given) { return given.empty() ? "a name is empty" : ""; });
+}
+
+void add_tls(CLI::App& app, tls_options& tls) {
+  const auto add_file = [&](const char* name, std::filesystem::path& file, const char* help) {
+    const auto set = [&file](const std::string& given) { file = given; };
+    app.add_option_function<std::string>(name, set, help)->type_name("FILE");
+  };
+  add_file("--tls-cert", tls.certificate, "For mutual TLS: this side's certificate, in PEM");
+  add_file("--tls-key", tls.key, "Its private key");
+  add_file("--tls-ca", tls.authority, "The authority that signs both sides' certificates");
+}
+
 /// CLI11 swallows "++", so `delete TABLE PK ++` would delete the whole partition.
 void refuse_swallowed_argument(std::span<const char* const> arguments) {
   for (const std::string_view argument : arguments) {
@@ -128,10 +154,11 @@ invocation parse_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   app.fallthrough();
   app.set_version_flag("--version", "tablecast " TABLECAST_VERSION "\n", "Print the version");
-  app.add_option("--store", chosen.globals.store, "The store's directory (required)")
+  app.add_option("--store", chosen.globals.store, "A directory, or tcp://HOST:PORT (required)")
       ->type_name("DIR");
   add_optional(app, "--config", chosen.globals.config, "The store's options, in TOML")
       ->type_name("FILE");
+  add_tls(app, chosen.globals.tls);
 
   add_table_commands(app, chosen);
   add_get(app, chosen);
@@ -148,6 +175,7 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_pool_commands(app, chosen);
   add_map_commands(app, chosen);
   add_status(app, chosen);
+  add_serve(app, chosen);
 
   refuse_swallowed_argument({argv, static_cast<std::size_t>(argc)});
   try {

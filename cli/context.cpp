@@ -1,19 +1,36 @@
 #include "context.hpp"
 
+#include "command_line.hpp"
+
 #include <stdexcept>
 
 namespace tablecast::cli {
 
+store context::ensure_store_to_serve() const {
+  if (is_remote()) throw usage_error("serve needs a directory for --store");
+  return open_directory({.may_create = true, .may_balance = true});
+}
+
 store context::open(permissions given) const {
-  // Taken as a path, an address would quietly become a directory called "tcp:".
-  if (globals_.store.starts_with("tcp://")) {
-    throw std::runtime_error("--store takes a directory; this build cannot connect to a server");
+  if (!is_remote()) {
+    if (tls().is_set()) throw usage_error("the TLS options are for serve and --store tcp://");
+    return open_directory(given);
   }
+  if (globals_.config) throw usage_error("--config is for a directory; give it to the server");
+  return store::connect(globals_.store, {.tls = tls()}).value();
+}
+
+store context::open_directory(permissions given) const {
   options settings =
       globals_.config ? options::from_toml_file(*globals_.config).value() : options{};
   settings.create_if_missing = settings.create_if_missing && given.may_create;
   settings.balancing.enabled = settings.balancing.enabled && given.may_balance;
-  return store::open(globals_.store, settings).value();
+  const result<store> opened = store::open(globals_.store, settings);
+  if (opened.error() == errc::locked) {
+    throw std::runtime_error(opened.error().message() +
+                             "; if it is being served, use --store tcp://HOST:PORT");
+  }
+  return opened.value();
 }
 
 }  // namespace tablecast::cli

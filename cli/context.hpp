@@ -26,13 +26,22 @@ class context {
   /// nothing, so that the ranges which one lists are those that the next finds.
   store ensure_balanced_store() const { return open({.may_create = true, .may_balance = true}); }
 
+  /// As that, but only for a directory.
+  store ensure_store_to_serve() const;
+
+  const tls_options& tls() const { return globals_.tls; }
+
  private:
   struct permissions {
     bool may_create = false;
     bool may_balance = false;
   };
 
+  bool is_remote() const { return globals_.store.starts_with("tcp://"); }
+
+  /// A server's store exists already, and balances as the server was told to.
   store open(permissions given) const;
+  store open_directory(permissions given) const;
 
   global_args globals_;
 };

@@ -7,6 +7,7 @@
 #include "import/key_rules.hpp"
 
 #include <tablecast/layout.hpp>
+#include <tablecast/network.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -20,6 +21,7 @@ class context;
 struct global_args {
   std::string store;
   std::optional<std::string> config;
+  tls_options tls;
 };
 
 struct table_create_args {
@@ -169,5 +171,12 @@ struct status_args {
   listing_format format = listing_format::table;
 };
 void run(const context& shared, const status_args& args);
+
+struct serve_args {
+  listen_options listening;
+  bool read_only = false;
+  bool no_admin = false;
+};
+void run(const context& shared, const serve_args& args);
 
 }  // namespace tablecast::cli

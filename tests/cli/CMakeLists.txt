@@ -8,6 +8,14 @@ foreach(transcript IN LISTS transcripts)
   add_test(NAME cli-${name}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_transcript.sh $<TARGET_FILE:tablecast_cli> ${transcript})
   set_tests_properties(cli-${name} PROPERTIES TIMEOUT 120)
+
+  # These two are about how a store is opened.
+  if(NOT name MATCHES "^(serve|usage)$")
+    add_test(NAME cli-${name}-served
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_transcript.sh $<TARGET_FILE:tablecast_cli>
+              ${transcript} --served)
+    set_tests_properties(cli-${name}-served PROPERTIES TIMEOUT 120)
+  endif()
 endforeach()
 
 add_test(NAME cli-movies

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a transcript's commands in an empty directory, and compares what happens with what it says.
 #
-# usage: run_transcript.sh PROGRAM TRANSCRIPT [--update]
+# usage: run_transcript.sh PROGRAM TRANSCRIPT [--update | --served]
 #
 #   # a comment
 #   $ a shell command, in which `tc` is `tablecast --store db`
@@ -11,12 +11,15 @@
 #   [exit 1], unless the status is 0
 #
 # --update rewrites the transcript with what happened. Read the difference before committing it.
+# --served starts a server as soon as a command has made the store, and points `tc` at that.
 set -euo pipefail
 
 program=$(realpath "$1")
 transcript=$(realpath "$2")
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+mode=${3:-}
+server=
+trap '[[ -z $server ]] || { kill "$server"; wait "$server"; }; rm -rf "$scratch"' EXIT
 mkdir "$scratch/work"
 
 tablecast() { "$program" "$@"; }
@@ -24,9 +27,20 @@ tc() { tablecast --store "$store" "$@"; }
 export -f tablecast tc
 export program store=db LC_ALL=C
 
+start_server() {
+  # As on a directory, ranges change only by hand.
+  printf '[balancing]\nenabled = false\n' >"$scratch/server.toml"
+  mkfifo "$scratch/address"
+  (cd "$scratch/work" && exec "$program" --store db --config ../server.toml serve \
+    --listen 127.0.0.1:0) </dev/null >"$scratch/address" &
+  server=$!
+  read -r store <"$scratch/address"
+}
+
 command=
 run_command() {
   [[ -n $command ]] || return 0
+  if [[ $mode == --served && -z $server && -d $scratch/work/db ]]; then start_server; fi
   local status=0
   (cd "$scratch/work" && bash -o pipefail -c "$command") \
     </dev/null >"$scratch/out" 2>"$scratch/err" || status=$?
@@ -51,7 +65,7 @@ replay() {
 }
 
 replay <"$transcript" >"$scratch/actual"
-if [[ ${3:-} == --update ]]; then
+if [[ $mode == --update ]]; then
   cp "$scratch/actual" "$transcript"
 else
   diff -u "$transcript" "$scratch/actual"
