@@ -20,8 +20,9 @@ constexpr std::array<unit, 5> units{{{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1
 
 std::optional<std::chrono::milliseconds> parse_duration(std::string_view text) {
   std::int64_t count = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, count);
+  const char* first = text.data();
+  const char* last = first + text.size();
+  const auto [end, failure] = std::from_chars(first, last, count);
   if (failure != std::errc() || count < 0) return std::nullopt;
   for (const auto& [name, length] : units) {
     const bool fits = count <= std::chrono::milliseconds::max() / length;
