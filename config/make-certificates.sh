@@ -18,6 +18,10 @@ issue() {
   }
 }
 
+if [[ ! -f authority.key && -f authority.crt ]]; then
+  echo "make-certificates.sh: $1 has an authority, but not its key" >&2
+  exit 2
+fi
 [[ -f authority.key ]] || issue authority -days 3650
 
 for name in "${@:2}"; do

@@ -38,15 +38,6 @@ constexpr std::size_t node_id_bytes = 32;
 constexpr std::string_view any_application = "generic-caf-app";
 constexpr std::string_view protocol_identifier = "tablecast-protocol-";
 
-/// CAF makes its ids from the host and the process, so those of two containers can be the same.
-std::string random_node_id() {
-  std::string id;
-  append_big_endian(id, static_cast<std::uint64_t>(caf::atom("default")));
-  std::random_device random;
-  while (id.size() < node_id_bytes) append_big_endian<std::uint32_t>(id, random() | 1U);
-  return id;
-}
-
 /// `write_payload(writer&)` adds about `expected_bytes`.
 std::string make_frame(const header& head, std::size_t expected_bytes, auto write_payload) {
   constexpr std::size_t length_offset = 4;
@@ -92,13 +83,21 @@ header header::decode(std::string_view bytes) {
   throw exception(errc::incompatible_format, "the peer does not speak CAF's protocol");
 }
 
+std::string random_node_id() {
+  std::string id;
+  append_big_endian(id, static_cast<std::uint64_t>(caf::atom("default")));
+  std::random_device random;
+  while (id.size() < node_id_bytes) append_big_endian<std::uint32_t>(id, random() | 1U);
+  return id;
+}
+
 std::string heartbeat() {
   return make_frame({operation::heartbeat}, 0, [](writer& /*out*/) {});
 }
 
-std::string client_handshake() {
-  return make_frame({operation::client_handshake}, 0,
-                    [](writer& out) { out.put(random_node_id()); });
+std::string client_handshake(std::string_view node_id, std::uint64_t connection) {
+  return make_frame({.is = operation::client_handshake, .data = connection}, 0,
+                    [&](writer& out) { out.put(node_id); });
 }
 
 std::string server_handshake(std::span<const std::string_view> calls) {

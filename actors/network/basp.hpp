@@ -35,7 +35,7 @@ struct header {
   operation is = operation::heartbeat;
   std::uint8_t flags = 0;
   std::uint32_t payload_bytes = 0;
-  std::uint64_t data = 0;  ///< A message's id, or the version of BASP.
+  std::uint64_t data = 0;  ///< A message's id, the version of BASP, or a connection's number.
   std::uint64_t source = 0;
   std::uint64_t destination = 0;
 
@@ -54,8 +54,14 @@ struct message {
   std::string_view body;
 };
 
+/// CAF makes its ids from the host and the process, so those of two containers can be the same.
+std::string random_node_id();
+
 std::string heartbeat();
-std::string client_handshake();
+
+/// A client of ours keeps its id, and numbers its connections from 1. CAF's own always says 0.
+std::string client_handshake(std::string_view node_id = random_node_id(),
+                             std::uint64_t connection = 0);
 
 /// Announces an actor that answers these calls.
 std::string server_handshake(std::span<const std::string_view> calls);

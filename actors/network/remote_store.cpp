@@ -15,11 +15,11 @@ constexpr int tries_max = 2;
 
 class remote_store::connection final : public channel_owner {
  public:
-  explicit connection(remote_store& store) : store_(store) {}
+  connection(remote_store& store, std::uint64_t number) : store_(store), number_(number) {}
 
   void on_open(const std::shared_ptr<channel>& opened) override {
     ungreeted_ = opened;
-    opened->send(basp::client_handshake());
+    opened->send(basp::client_handshake(store_.node_id_, number_));
   }
 
   void on_frame(const basp::frame& received) override {
@@ -35,6 +35,7 @@ class remote_store::connection final : public channel_owner {
 
  private:
   remote_store& store_;
+  const std::uint64_t number_;
   std::shared_ptr<channel> ungreeted_;
 };
 
@@ -87,7 +88,7 @@ void remote_store::send(outgoing_call next) {
 
 void remote_store::dial() {
   if (std::exchange(is_dialling_, true)) return;
-  transport_.connect(server_, std::make_shared<connection>(*this));
+  transport_.connect(server_, std::make_shared<connection>(*this, ++connections_));
 }
 
 remote_store::call_map::iterator remote_store::transmit(call_map::iterator place) {

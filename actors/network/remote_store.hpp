@@ -55,6 +55,7 @@ class remote_store final : public backend {
   call_map::iterator give_up(call_map::iterator place, const error& reason);
 
   const endpoint server_;
+  const std::string node_id_ = basp::random_node_id();
   const std::chrono::milliseconds busy_wait_;
   gate gate_;
   admission admission_;
@@ -64,6 +65,7 @@ class remote_store final : public backend {
   std::condition_variable has_no_calls_;
   call_map calls_;
   std::uint64_t last_id_ = 0;
+  std::uint64_t connections_ = 0;
   std::shared_ptr<channel> line_;  // Null until the server has greeted.
   bool is_dialling_ = false;
 

@@ -5,6 +5,7 @@
 #include "network/session.hpp"
 #include "network/transport.hpp"
 
+#include <map>
 #include <set>
 #include <thread>
 
@@ -42,6 +43,7 @@ class server {
       }
       transport_.stop();
       service_.workers.stop();
+      service_.long_readers.stop();
     });
   }
 
@@ -57,10 +59,7 @@ class server {
     }
 
     void on_frame(const basp::frame& received) override {
-      if (!std::exchange(has_greeted_, true) &&
-          received.head.is != basp::operation::client_handshake) {
-        throw exception(errc::incompatible_format, "the peer is not a CAF client");
-      }
+      if (!std::exchange(has_greeted_, true)) return on_greeting(received);
       const auto call = basp::message_in(received);
       if (!call) return;
       session_->accept(call->name, std::string(call->body),
@@ -74,6 +73,13 @@ class server {
     bool wants_more() const override { return session_->has_room() && !line_->is_backed_up(); }
 
    private:
+    void on_greeting(const basp::frame& received) {
+      if (received.head.is != basp::operation::client_handshake)
+        throw exception(errc::incompatible_format, "the peer is not a CAF client");
+      if (received.head.data == 0) return;  // CAF's own client, whose id may not be unique.
+      session_->belong_to(host_.client_with(std::string(received.payload)), received.head.data);
+    }
+
     server& host_;
     std::shared_ptr<channel> line_;
     std::shared_ptr<session> session_;
@@ -86,6 +92,13 @@ class server {
     if (is_closing_) opened->abandon();
     sessions_.insert(opened);
     return opened;
+  }
+
+  std::shared_ptr<client_record> client_with(const std::string& node_id) {
+    std::erase_if(clients_, [](const auto& each) { return each.second.expired(); });
+    auto known = clients_[node_id].lock();
+    if (!known) clients_[node_id] = known = std::make_shared<client_record>();
+    return known;
   }
 
   void close_session(const std::shared_ptr<session>& ended) {
@@ -103,6 +116,7 @@ class server {
   const std::string greeting_ = basp::server_handshake(service::call_names());
   endpoint where_;
   service service_;
+  std::map<std::string, std::weak_ptr<client_record>> clients_;  // For the transport's thread.
 
   mutable std::mutex mutex_;
   std::set<std::shared_ptr<session>> sessions_;

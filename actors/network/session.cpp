@@ -108,7 +108,10 @@ const std::map<std::string_view, session::entry>& entries() {
 }  // namespace
 
 service::service(std::shared_ptr<backend> served, access_rules rules)
-    : store(std::move(served)), access(std::move(rules)), workers(threads_max) {
+    : store(std::move(served)),
+      access(std::move(rules)),
+      workers(threads_max),
+      long_readers(threads_max) {
   if (store->embedded() == nullptr)
     throw exception(errc::invalid_argument, "only an embedded store can be served");
   for (const std::string& table : access.tables) result<void>(check_table_name(table)).value();
@@ -118,6 +121,12 @@ std::vector<std::string_view> service::call_names() {
   std::vector<std::string_view> names;
   for (const auto& [name, each] : entries()) names.push_back(name);
   return names;
+}
+
+void session::belong_to(std::shared_ptr<client_record> client, std::uint64_t connection) {
+  client_ = std::move(client);
+  connection_ = connection;
+  if (client_->latest_connection < connection) client_->latest_connection = connection;
 }
 
 bool session::has_room() const { return calls_ < calls_max && bytes_ < bytes_max; }
@@ -143,9 +152,11 @@ void session::accept(std::string_view name, std::string request, responder respo
   };
 
   lane& queue = lanes_.at(static_cast<std::size_t>(called.traits.kind));
+  worker_pool& workers =
+      called.traits.kind == call_kind::long_read ? host_.long_readers : host_.workers;
   const std::lock_guard lock(mutex_);
   if (queue.running < queue.width) {
-    if (host_.workers.post([self = shared_from_this(), &queue] { self->work_through(queue); }))
+    if (workers.post([self = shared_from_this(), &queue] { self->work_through(queue); }))
       ++queue.running;
   }
   if (queue.running == 0)
@@ -170,8 +181,12 @@ void session::work_through(lane& queue) {
 
 void session::run(const entry& called, const job& asked) const {
   if (called.traits.is_read()) wait_for_room_();
+  std::unique_lock turn(client_->write_turn, std::defer_lock);
+  if (called.traits.kind == call_kind::write) turn.lock();
   try {
     if (is_abandoned_) throw exception(abandoned_error());
+    if (connection_ < client_->latest_connection)
+      throw exception(errc::unavailable, "the client has connected again");
     called.start(host_, called.traits, asked, is_abandoned_);
   } catch (const exception& refusal) {
     asked.respond(encode_reply<void>(refusal.error()));

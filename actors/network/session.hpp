@@ -33,6 +33,16 @@ struct service {
       std::make_shared<std::atomic<std::size_t>>();
 
   worker_pool workers;
+
+  /// Apart, so that peers' scans and waits cannot take every thread.
+  worker_pool long_readers;
+};
+
+/// What the sessions of one client share. It can give a connection up before the server notices,
+/// and the writes that are left there must not land on top of those that it has made since.
+struct client_record {
+  std::atomic<std::uint64_t> latest_connection = 0;
+  std::mutex write_turn;
 };
 
 /// One peer's calls, from their encoded requests to their encoded replies. Its writes start in the
@@ -45,6 +55,10 @@ class session : public std::enable_shared_from_this<session> {
   /// `wait_for_room` is called before each read, and blocks while the peer is behind with replies.
   session(service& host, std::function<void()> wait_for_room)
       : host_(host), wait_for_room_(std::move(wait_for_room)) {}
+
+  /// Has the client's earlier sessions refuse what they have not begun. Call before `accept`, and
+  /// from one thread for all sessions.
+  void belong_to(std::shared_ptr<client_record> client, std::uint64_t connection);
 
   /// Never waits.
   void accept(std::string_view name, std::string request, responder respond);
@@ -70,6 +84,8 @@ class session : public std::enable_shared_from_this<session> {
 
   service& host_;
   const std::function<void()> wait_for_room_;
+  std::shared_ptr<client_record> client_ = std::make_shared<client_record>();
+  std::uint64_t connection_ = 0;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<std::size_t> calls_ = 0;
   std::atomic<std::size_t> bytes_ = 0;

@@ -14,6 +14,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 
+#include <fcntl.h>
+
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -27,6 +29,9 @@ struct channel_setting {
   boost::asio::io_context loop{1};
   std::optional<boost::asio::ssl::context> tls{};
 };
+
+/// A child of the host would keep the port taken, and hide from the peer that we have closed.
+void keep_from_children(auto& socket) { ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC); }
 
 /// All but the calls of `channel` are for the transport's thread.
 class socket_channel final : public channel, public std::enable_shared_from_this<socket_channel> {
@@ -53,6 +58,7 @@ class socket_channel final : public channel, public std::enable_shared_from_this
 
   /// Call once the socket is connected.
   void start() {
+    keep_from_children(socket_);
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     if (!tls_) return open();
@@ -202,15 +208,24 @@ class socket_channel final : public channel, public std::enable_shared_from_this
     });
   }
 
-  // A CAF client sends no heartbeats unless it is told to, so a server waits for a first one. A
-  // server stops reading from a client that has many calls in flight, so a client waits on.
+  // A CAF client sends no heartbeats unless it is told to, so until a first one it may be silent
+  // between frames.
+  bool should_be_heard() const {
+    return !has_greeted_ || (is_reading_ && (has_pulse_ || !is_server() || !received_.empty()));
+  }
+
+  // The peer does not know our patience, and may send heartbeats no more often than it must.
+  std::chrono::milliseconds silence_max() const {
+    return std::max(setting_->patience, (has_greeted_ ? 2 : 0) * heartbeat_interval_max);
+  }
+
+  // A server stops reading from a client that has many calls in flight, so a client waits on.
   void check_pulse() {
     if (is_closed()) return;
-    const auto overdue = clock::now() - setting_->patience;
-    const bool should_be_heard = !has_greeted_ || (is_reading_ && (has_pulse_ || !is_server()));
-    if (should_be_heard && heard_at_ < overdue) {
-      return close(fmt::format("the peer has been silent for {} ms", setting_->patience.count()));
+    if (should_be_heard() && heard_at_ < clock::now() - silence_max()) {
+      return close(fmt::format("the peer has been silent for {} ms", silence_max().count()));
     }
+    const auto overdue = clock::now() - setting_->patience;
     if ((is_server() || is_finishing_) && !writing_.empty() && wrote_at_ < overdue) {
       return close("the peer does not read");
     }

@@ -44,6 +44,7 @@ class transport::state {
         *tcp::resolver(setting_->loop).resolve(where.host, std::to_string(where.port)).begin();
     result<void>(check_protected(local)).value();
     acceptor_ = tcp::acceptor(setting_->loop, local);
+    keep_from_children(acceptor_);
     make_owner_ = std::move(make_owner);
     const std::uint16_t port = acceptor_.local_endpoint().port();
     post([this] { accept(); });

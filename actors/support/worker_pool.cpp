@@ -4,6 +4,7 @@
 #include <exception>
 #include <latch>
 #include <memory>
+#include <system_error>
 #include <utility>
 
 namespace tablecast {
@@ -49,10 +50,14 @@ bool worker_pool::post(std::function<void()> job) {
   {
     const std::lock_guard lock(mutex_);
     if (stopping_ || jobs_.size() >= queued_jobs_max) return false;
-    jobs_.push_back(std::move(job));
-    if (jobs_.size() > idle_threads_ && threads_.size() < threads_max_) {
-      threads_.emplace_back([this] { run(); });
+    if (jobs_.size() >= idle_threads_ && threads_.size() < threads_max_) {
+      try {
+        threads_.emplace_back([this] { run(); });
+      } catch (const std::system_error& /*no_more_threads*/) {
+        if (threads_.empty()) return false;
+      }
     }
+    jobs_.push_back(std::move(job));
   }
   wake_.notify_one();
   return true;

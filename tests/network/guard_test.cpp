@@ -73,6 +73,14 @@ BOOST_AUTO_TEST_CASE(a_peer_that_says_nothing_is_dropped_with_or_without_tls) {
       fails_with(store::connect(mute.address(), {.patience = 100ms}), errc::unavailable, "silent"));
 }
 
+BOOST_AUTO_TEST_CASE(a_peer_that_stops_in_mid_frame_is_dropped_though_it_never_sent_a_heartbeat) {
+  const listener impatient = listen({.patience = 300ms});
+  const raw_socket line = greeted(impatient);
+  BOOST_TEST(raw_call(line, "list_tables", request_of()).error() == errc::ok);
+  line.send(header_claiming(16 << 20) + std::string(1 << 20, 'x'));
+  BOOST_TEST(eventually([&] { return impatient.connections() == 0; }));
+}
+
 BOOST_AUTO_TEST_CASE(a_peer_that_asks_and_never_reads_is_dropped_before_it_swells_the_server) {
   for (int i = 0; i < 30; ++i)
     rows.insert({"q", std::to_string(i), {{"b", binary(65'536)}}}).value();

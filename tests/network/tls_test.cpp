@@ -57,6 +57,13 @@ BOOST_AUTO_TEST_CASE(the_files_are_checked_at_the_start) {
                         "checked against"));
 }
 
+BOOST_AUTO_TEST_CASE(an_authority_whose_key_is_kept_elsewhere_is_not_replaced) {
+  const std::filesystem::path folder = server.authority.parent_path();
+  std::filesystem::remove(folder / "authority.key");
+  BOOST_TEST(process({CERTIFICATE_SCRIPT, folder, "another"}).finish() != 0);
+  BOOST_TEST(db.listen({"127.0.0.1:0", server}).error() == errc::ok);
+}
+
 // The refusal comes before any socket is made.
 BOOST_FIXTURE_TEST_CASE(listening_beyond_loopback_needs_tls, served_store) {
   BOOST_TEST(fails_with(db.listen({"0.0.0.0:0"}), errc::invalid_argument, "needs mutual TLS"));
