@@ -73,9 +73,19 @@ struct return_address {
   }
 };
 
+struct open_promise {
+  bool changes_the_store;
+  std::function<void(std::string_view reply)> deliver;
+};
+
 struct host_state {
   ~host_state() {
     if (calls) calls->abandon();
+    // CAF drops a promise silently, and its caller would wait for ever.
+    for (const auto& [id, each] : promises) {
+      const errc code = each.changes_the_store ? errc::outcome_unknown : errc::unavailable;
+      each.deliver(encode_reply<void>(error(code, "the store's actor has ended")));
+    }
     const std::lock_guard lock(back->mutex);
     back->actor = nullptr;
   }
@@ -83,7 +93,7 @@ struct host_state {
   std::shared_ptr<detail::service> service;
   std::shared_ptr<detail::session> calls;
   std::shared_ptr<return_address> back = std::make_shared<return_address>();
-  std::map<std::uint64_t, std::function<void(std::string_view)>> promises;
+  std::map<std::uint64_t, open_promise> promises;
   std::uint64_t last_id = 0;
 };
 
@@ -98,9 +108,12 @@ auto handler_for(host_pointer self) {
       return reply(error(errc::busy, "the store's actor has too many calls"));
     auto promise = self->make_response_promise<reply>();
     const std::uint64_t id = ++state.last_id;
-    state.promises[id] = [promise](std::string_view bytes) mutable {
+    const auto deliver = [promise](std::string_view bytes) mutable {
       promise.deliver(messages::codec<reply>::decode(bytes).value());
     };
+    state.promises[id] = {
+        std::same_as<Request, messages::commit> || std::same_as<Request, messages::create_table>,
+        deliver};
     state.calls->accept(Request::name, messages::codec<Request>::encode(request),
                         [back = state.back, id](std::string_view bytes) { back->send(id, bytes); });
     return promise;
@@ -127,7 +140,8 @@ struct interface {
     self->state.back->actor = self->ctrl();
     return {handler_for<Requests>(self)...,
             [self](answer_atom, std::uint64_t id, const std::string& reply) {
-              if (const auto promise = self->state.promises.extract(id)) promise.mapped()(reply);
+              if (const auto promise = self->state.promises.extract(id))
+                promise.mapped().deliver(reply);
             }};
   }
 };

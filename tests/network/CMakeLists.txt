@@ -5,8 +5,8 @@ tablecast_add_program(test-peer peer.cpp)
 target_compile_options(test-peer PRIVATE -O0)
 
 tablecast_add_test(network INTERNAL SOURCES
-  access_test.cpp caf_test.cpp connection_test.cpp failure_test.cpp guard_test.cpp peers.cpp
-  protocol_test.cpp tls_test.cpp)
+  access_test.cpp caf_test.cpp closing_test.cpp connection_test.cpp failure_test.cpp guard_test.cpp
+  peers.cpp protocol_test.cpp tls_test.cpp)
 add_dependencies(test-network test-peer)
 target_link_libraries(test-network PRIVATE
   cereal::cereal tablecast::caf_openssl tablecast::caf_io tablecast::caf_core)

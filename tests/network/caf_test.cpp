@@ -95,6 +95,22 @@ BOOST_AUTO_TEST_CASE(an_actor_keeps_the_store_open_until_it_ends_even_in_mid_cal
   }));
 }
 
+BOOST_AUTO_TEST_CASE(an_actor_that_is_told_to_exit_answers_its_open_calls) {
+  rows.enable_feed().value();
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const store_actor hosted = spawn_store_actor(system, db).value();
+  const caf::scoped_actor self(system);
+  auto waiting = self->request(hosted, 20s, messages::read_changes{"rows", {.wait = 1h}});
+  ask(self, hosted, messages::count{"rows"}).value();  // So the wait has left the mailbox.
+  self->send_exit(hosted, caf::exit_reason::user_shutdown);
+  waiting.receive(
+      [](const messages::reply<messages::read_changes>& given) {
+        BOOST_TEST(fails_with(given, errc::unavailable, "has ended"));
+      },
+      [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
+}
+
 BOOST_AUTO_TEST_CASE(reached_at_a_listener_which_no_peer_can_kill) {
   const listener served = listen();
   network_config config;

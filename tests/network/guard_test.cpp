@@ -126,6 +126,35 @@ BOOST_AUTO_TEST_CASE(every_call_answers_a_damaged_request) {
   check_still_serves();
 }
 
+BOOST_AUTO_TEST_CASE(times_and_durations_at_the_ends_of_their_range_are_answered) {
+  rows.enable_feed().value();
+  rows.create_index("by_n", {.on = {"n"}}).value();
+  rows.insert({"p", "changed"}).value();
+  {
+    const raw_socket line = greeted(served);
+    for (const std::int64_t count : {INT64_MIN, std::int64_t{-1}, INT64_MAX}) {
+      const std::chrono::milliseconds span(count);
+      const datetime time{ticks(count)};
+      const auto code_of = [&](std::string_view name, const auto&... arguments) {
+        return raw_call(line, name, request_of("rows"s, arguments...)).error().code();
+      };
+      BOOST_TEST(code_of("set_feed", std::optional(span)) == errc::invalid_argument);
+      BOOST_TEST(code_of("set_expiry", expiry_rule{.age = span}) == errc::invalid_argument);
+      BOOST_TEST(code_of("read_changes", feed_query{.wait = span}) == errc::ok);
+      BOOST_TEST(code_of("wait_for_index", "by_n"s, etag(time)) == errc::ok);
+      BOOST_TEST(code_of("explain", query_request{prop("Timestamp") > time, {}}) !=
+                 errc::unavailable);
+      BOOST_TEST(code_of("commit", transaction().insert({"p", "t", {{"t", time}}})) !=
+                 errc::outcome_unknown);
+      const request_envelope<std::tuple<std::string, filter>> timed{
+          std::chrono::microseconds(count), {"rows", {}}};
+      BOOST_TEST(raw_call(line, "count", encode(timed)).error() ==
+                 (count > 0 ? errc::ok : errc::timed_out));
+    }
+  }
+  check_still_serves();
+}
+
 BOOST_AUTO_TEST_CASE(a_client_refuses_a_call_that_no_server_would_take) {
   const table seen = store::connect(served.address())->open_table("rows").value();
   BOOST_TEST(fails_with(seen.insert({"p", "big", {{"b", binary(17 << 20)}}}),

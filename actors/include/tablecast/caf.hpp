@@ -113,6 +113,7 @@ struct codec {
 template <class Inspector, class Message>
   requires requires { Message::name; }
 typename Inspector::result_type inspect(Inspector& visit, Message& message) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a literal.
   const auto name = caf::meta::type_name(Message::name.data());
   std::string bytes;
   if constexpr (Inspector::reads_state) {
