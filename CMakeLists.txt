@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tablecast VERSION 0.1.0 LANGUAGES CXX)
 
 option(TABLECAST_BUILD_PROGRAMS "Build the CLI, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(TABLECAST_BUILD_GATEWAY "Build the Azure Tables gateway" ${TABLECAST_BUILD_PROGRAMS})
 option(TABLECAST_BUILD_TESTS "Build the tests" ${TABLECAST_BUILD_PROGRAMS})
 option(TABLECAST_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
@@ -27,6 +28,10 @@ add_subdirectory(messages)
 add_subdirectory(config)
 add_subdirectory(storage)
 add_subdirectory(actors)
+
+if(TABLECAST_BUILD_GATEWAY OR TABLECAST_BUILD_PROGRAMS)
+  add_subdirectory(gateway)
+endif()
 
 enable_testing()
 

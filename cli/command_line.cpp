@@ -100,18 +100,39 @@ void add_import(CLI::App& app, invocation& chosen) {
 
 void add_serve(CLI::App& app, invocation& chosen) {
   const auto [parser, args] = add_command<serve_args>(
-      app, chosen, "serve", "Share the store with other processes, until SIGINT or SIGTERM",
-      "serve --listen 127.0.0.1:4242");
-  parser
-      .add_option("--listen", args.listening.address,
-                  "By default " + args.listening.address + "; port 0 takes any")
-      ->type_name("HOST:PORT");
-  parser.add_flag("--read-only", args.read_only, "Let peers only read");
-  parser.add_flag("--no-admin", args.no_admin, "Let peers only read and write entities");
+      app, chosen, "serve", "Serve Azure's SDKs or other processes, until SIGINT or SIGTERM",
+      "serve --http 127.0.0.1:10002 --listen 127.0.0.1:4242");
+  CLI::Option* http = parser
+                          .add_option("--http", args.http,
+                                      "For Azure's SDKs; by default " + args.azure.address +
+                                          " unless --listen is given")
+                          ->type_name("HOST:PORT");
+  parser.add_option("--account", args.azure.account, "By default " + args.azure.account)
+      ->type_name("NAME");
+  parser.add_option("--key-file", args.key_file, "One or two account keys in base64, a line each")
+      ->type_name("FILE");
+  parser.add_option("--idle-timeout", args.idle_seconds, "For each HTTP request; by default 60")
+      ->type_name("SECONDS");
+  parser.add_option("--max-connections", args.azure.connections_max, "Over HTTP; by default 4096")
+      ->type_name("N");
+
+  CLI::Option* listen = parser
+                            .add_option("--listen", args.listen,
+                                        "For --store tcp:// and CAF actors; port 0 takes any")
+                            ->type_name("HOST:PORT");
   // An unset shell variable must not open every table.
-  add_list(parser, "--tables", args.listening.access.tables, "Let peers see only these")
-      ->type_name("A,B")
-      ->check([](const std::string& given) { return given.empty() ? "a name is empty" : ""; });
+  const auto check_name = [](const std::string& given) {
+    return given.empty() ? "a name is empty" : "";
+  };
+  // They do not bind the gateway, which would be a way around them.
+  for (CLI::Option* limit :
+       {parser.add_flag("--read-only", args.read_only, "Let peers only read"),
+        parser.add_flag("--no-admin", args.no_admin, "Let peers only read and write entities"),
+        add_list(parser, "--tables", args.tables, "Let peers see only these")
+            ->type_name("A,B")
+            ->check(check_name)}) {
+    limit->needs(listen)->excludes(http);
+  }
 }
 
 void add_tls(CLI::App& app, tls_options& tls) {
@@ -119,7 +140,8 @@ void add_tls(CLI::App& app, tls_options& tls) {
     const auto set = [&file](const std::string& given) { file = given; };
     app.add_option_function<std::string>(name, set, help)->type_name("FILE");
   };
-  add_file("--tls-cert", tls.certificate, "For mutual TLS: this side's certificate, in PEM");
+  add_file("--tls-cert", tls.certificate,
+           "For HTTPS or mutual TLS: this side's certificate, in PEM");
   add_file("--tls-key", tls.key, "Its private key");
   add_file("--tls-ca", tls.authority, "The authority that signs both sides' certificates");
 }

@@ -1,3 +1,5 @@
+#include <tablecast/matching.hpp>
+
 #include "filter_node.hpp"
 #include "json_array.hpp"
 #include "validation.hpp"
@@ -91,6 +93,11 @@ bool filter::matches(const entity& candidate) const {
   if (root_->refusal) throw exception(root_->refusal);
   return tablecast::matches(*this, candidate.partition_key, candidate.row_key,
                             record::of(candidate));
+}
+
+result<bool> matches(const filter& where, const entity& candidate) {
+  if (where.root().refusal) return where.root().refusal;
+  return matches(where, candidate.partition_key, candidate.row_key, record::of(candidate));
 }
 
 }  // namespace tablecast

@@ -6,6 +6,7 @@
 #include "formats/listing_format.hpp"
 #include "import/key_rules.hpp"
 
+#include <tablecast/gateway.hpp>
 #include <tablecast/layout.hpp>
 #include <tablecast/network.hpp>
 
@@ -173,7 +174,15 @@ struct status_args {
 void run(const context& shared, const status_args& args);
 
 struct serve_args {
-  listen_options listening;
+  /// With neither, the gateway serves at its default address.
+  std::optional<std::string> http;
+  std::optional<std::string> listen;
+
+  gateway_options azure;
+  std::optional<std::string> key_file;
+  std::optional<unsigned> idle_seconds;
+
+  std::vector<std::string> tables;
   bool read_only = false;
   bool no_admin = false;
 };

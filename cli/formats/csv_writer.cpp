@@ -1,5 +1,5 @@
+#include <tablecast/odata.hpp>
 #include "formats/csv.hpp"
-#include "formats/value_text.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -16,7 +16,7 @@ bool looks_like_formula(std::string_view text) {
 
 std::string to_csv_cell(const value& cell) {
   if (cell.is_null()) return {};
-  std::string text = to_text(cell);
+  std::string text = odata::to_text(cell);
   const bool is_text = cell.type() == value_type::string || cell.type() == value_type::binary;
   if (is_text && looks_like_formula(text)) text.insert(0, 1, '\'');
 

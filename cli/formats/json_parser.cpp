@@ -1,6 +1,6 @@
+#include <tablecast/odata.hpp>
 #include "formats/json.hpp"
 #include "formats/terminal_text.hpp"
-#include "formats/value_text.hpp"
 
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
@@ -112,9 +112,9 @@ error syntax_error(std::string_view text, rapidjson::ParseErrorCode code, std::s
 
 result<value> infer_number(std::string_view text) {
   const bool is_whole = text.find_first_not_of("-0123456789") == std::string_view::npos;
-  if (!is_whole) return from_text(value_type::float64, text);
+  if (!is_whole) return odata::from_text(value_type::float64, text);
   for (const value_type type : {value_type::int32, value_type::int64}) {
-    if (auto number = from_text(type, text)) return number;
+    if (auto number = odata::from_text(type, text)) return number;
   }
   return value(text);  // A Double would lose digits.
 }
@@ -122,12 +122,12 @@ result<value> infer_number(std::string_view text) {
 result<value> to_value(const member& given, const member* annotation) {
   if (given.kind == json_kind::null) return value();
   if (annotation != nullptr) {
-    const auto type = parse_type_name(annotation->text);
-    return type ? from_text(*type, given.text) : type.error();
+    const auto type = odata::parse_type_name(annotation->text);
+    return type ? odata::from_text(*type, given.text) : type.error();
   }
   if (given.kind == json_kind::number) return infer_number(given.text);
-  return from_text(given.kind == json_kind::boolean ? value_type::boolean : value_type::string,
-                   given.text);
+  return odata::from_text(
+      given.kind == json_kind::boolean ? value_type::boolean : value_type::string, given.text);
 }
 
 result<row> to_row(const std::vector<member>& members) {

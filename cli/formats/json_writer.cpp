@@ -1,5 +1,5 @@
+#include <tablecast/odata.hpp>
 #include "formats/json.hpp"
-#include "formats/value_text.hpp"
 
 #include <fmt/core.h>
 #include <rapidjson/stringbuffer.h>
@@ -30,7 +30,7 @@ void write_field(json_writer& out, const field& written) {
     write_string(out, fmt::format("Edm.{}", to_string(held.type())));
   }
   write_string(out, name);
-  const std::string text = to_text(held);
+  const std::string text = odata::to_text(held);
   if (held.is_null()) {
     out.Null();
   } else if (is_literal(held) || (!keeps_type && held.type() == value_type::int64)) {

@@ -1,9 +1,9 @@
 #include "formats/listing.hpp"
 
+#include <tablecast/odata.hpp>
 #include "console.hpp"
 #include "formats/csv.hpp"
 #include "formats/json.hpp"
-#include "formats/value_text.hpp"
 
 #include <algorithm>
 #include <stdexcept>
@@ -69,7 +69,7 @@ void listing::ensure_header() {
 void listing::add_table_line(const std::vector<value>& cells) {
   table_line& line = held_lines_.emplace_back();
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    const std::string text = to_text(cells[i]);
+    const std::string text = odata::to_text(cells[i]);
     line.push_back(columns_[i].may_abbreviate ? for_terminal(text, abbreviated_width)
                                               : for_terminal(text));
     held_bytes_ += sizeof(terminal_text) + line.back().text.size();

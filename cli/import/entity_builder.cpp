@@ -1,7 +1,7 @@
 #include "import/entity_builder.hpp"
 
+#include <tablecast/odata.hpp>
 #include "formats/terminal_text.hpp"
-#include "formats/value_text.hpp"
 
 #include <tablecast/keys.hpp>
 
@@ -31,7 +31,7 @@ std::string to_key(const value& held) {
       std::trunc(*number) == *number) {
     return std::to_string(static_cast<std::int64_t>(*number));
   }
-  return to_text(held);
+  return odata::to_text(held);
 }
 
 std::string list_names(const row& fields) {

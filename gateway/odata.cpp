@@ -1,6 +1,4 @@
-#include "formats/value_text.hpp"
-
-#include "formats/terminal_text.hpp"
+#include <tablecast/odata.hpp>
 
 #include <fmt/core.h>
 #include <boost/algorithm/string/predicate.hpp>
@@ -8,10 +6,21 @@
 
 #include <charconv>
 
-namespace tablecast::cli {
+namespace tablecast::odata {
 namespace {
 
 namespace base64 = boost::beast::detail::base64;
+
+/// The start of users' text, with all but printable ASCII as bytes in hexadecimal.
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t bytes_max = 60;
+  std::string shown;
+  for (const unsigned char byte : text.substr(0, bytes_max)) {
+    shown +=
+        byte >= ' ' && byte <= '~' ? fmt::format("{:c}", byte) : fmt::format("\\x{:02x}", byte);
+  }
+  return fmt::format("'{}{}'", shown, text.size() > bytes_max ? "..." : "");
+}
 
 std::string to_base64(const binary& bytes) {
   std::string text(base64::encoded_size(bytes.size()), '\0');
@@ -83,4 +92,4 @@ result<value_type> parse_type_name(std::string_view name) {
                    "Double, DateTime or Guid");
 }
 
-}  // namespace tablecast::cli
+}  // namespace tablecast::odata

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "service_properties.hpp"
+
+#include <span>
+
+namespace tablecast::rest {
+
+/// Throws a fault unless a rule allows the request that is announced.
+response answer_preflight(std::span<const cors_rule> rules, const request& asked);
+
+/// For any other request that has an Origin.
+void add_cors_headers(std::span<const cors_rule> rules, const request& asked, response& reply);
+
+}  // namespace tablecast::rest

@@ -1,0 +1,130 @@
+#include "entities.hpp"
+
+namespace tablecast::rest {
+namespace {
+
+// Each call is named before it is awaited, since g++ 12 mishandles temporaries in a `co_await`.
+
+pending<response> get_entity(const operation& call, async_table rows) {
+  const json_style style = call.style();
+  const entity_key& key = call.where.key;
+  if (!call.allowed.covers({key.partition_key, key.row_key})) throw no_such_resource();
+  auto reading = rows.get(key.partition_key, key.row_key, call.due);
+  const entity found = (co_await std::move(reading)).value();
+  response reply = json_response(200, style.level, entity_to_json(style, rows.name(), found));
+  reply.headers.add("ETag", to_string(found.etag));
+  co_return reply;
+}
+
+pending<response> query_entities(const operation& call, async_table rows) {
+  const json_style style = call.style();
+  const filter wanted = call.where_clause() && call.allowed.keys;
+  query_options options;
+  options.select = style.select;
+  options.page_size = call.page_size();
+  options.continuation = call.where.parameters["NextPartitionKey"];
+  page<entity> found;
+  if (options.page_size > 0) {
+    auto reading = rows.query_page(wanted, options, call.due);
+    found = (co_await std::move(reading)).value();
+  }
+  response reply =
+      json_response(200, style.level, entities_to_json(style, rows.name(), found.entities));
+  if (!found.continuation.empty()) {
+    // The first token says it all, but some clients expect both.
+    reply.headers.add("x-ms-continuation-NextPartitionKey", std::move(found.continuation));
+    reply.headers.add("x-ms-continuation-NextRowKey", "0");
+  }
+  co_return reply;
+}
+
+std::string take_key(property_map& properties, const char* name) {
+  const auto given = properties.extract(name);
+  if (!given)
+    throw fault(400, "PropertiesNeedValue",
+                std::string("The entity needs a value for ") + name + ".");
+  const auto* text = given.mapped().get_if<std::string>();
+  if (text == nullptr) throw invalid_input(std::string(name) + " must be a string.");
+  return *text;
+}
+
+transaction::operation read_insert(const operation& call) {
+  call.allowed.require_on_entities(call.where.table, "a");
+  std::ignore = call.style();  // A reply that cannot be given must be refused before the write.
+  entity target("", "", call.body());
+  target.partition_key = take_key(target.properties, "PartitionKey");
+  target.row_key = take_key(target.properties, "RowKey");
+  return {write_kind::insert, std::move(target)};
+}
+
+transaction::operation read_change(const operation& call) {
+  const std::string_view method = call.method();
+  const auto condition = call.asked.headers.find("If-Match");
+  entity target(call.where.key.partition_key, call.where.key.row_key);
+  if (condition) {
+    const result<etag> expected = etag::parse(*condition);
+    if (!expected) throw invalid_input("If-Match must be * or an ETag of this service.");
+    target.etag = *expected;
+  }
+  if (method == "DELETE") {
+    call.allowed.require_on_entities(call.where.table, "d");
+    if (!condition)
+      throw fault(400, "MissingRequiredHeader", "A delete needs the header If-Match.");
+    return {write_kind::erase, std::move(target)};
+  }
+  if (method != "PUT" && method != "MERGE") throw unsupported_verb();
+  call.allowed.require_on_entities(call.where.table, condition ? "u" : "au");
+  target.properties = call.body();
+  // The keys in the URL count.
+  target.properties.erase("PartitionKey");
+  target.properties.erase("RowKey");
+  if (method == "PUT")
+    return {condition ? write_kind::replace : write_kind::insert_or_replace, std::move(target)};
+  return {condition ? write_kind::merge : write_kind::insert_or_merge, std::move(target)};
+}
+
+}  // namespace
+
+transaction::operation read_write(const operation& call) {
+  const bool is_insert = call.where.is == resource::entities && call.method() == "POST";
+  if (!is_insert && call.where.is != resource::entity) throw unsupported_verb();
+  transaction::operation write = is_insert ? read_insert(call) : read_change(call);
+  if (call.allowed.covers(write.target)) return write;
+  throw fault(403, "AuthorizationFailure",
+              "This request is not authorized to write outside its range of keys.");
+}
+
+response reply_to_write(const operation& call, transaction::operation write, etag version) {
+  response reply{204};
+  write.target.etag = version;
+  if (write.kind == write_kind::insert) {
+    reply = call.created(entity_path(call.where.table, write.target), [&](const json_style& style) {
+      return entity_to_json(style, call.where.table, write.target);
+    });
+  }
+  if (write.kind != write_kind::erase) reply.headers.add("ETag", to_string(version));
+  return reply;
+}
+
+pending<response> serve_entities(const operation& call) {
+  const bool is_read = call.method() == "GET";
+  transaction alone;
+  if (is_read) {
+    call.allowed.require_on_entities(call.where.table, "r");
+  } else {
+    transaction::operation write = read_write(call);
+    alone.add(write.kind, std::move(write.target));
+  }
+  auto opening = call.tables.async().open_table(call.where.table, call.due);
+  const async_table rows = (co_await std::move(opening)).value().async();
+  if (is_read) {
+    auto reading =
+        call.where.is == resource::entity ? get_entity(call, rows) : query_entities(call, rows);
+    co_return co_await std::move(reading);
+  }
+  auto writing = rows.commit(alone, call.due);
+  const etag version = (co_await std::move(writing)).value();
+  co_return reply_to_write(call, alone.operations().front(), version);
+}
+
+}  // namespace tablecast::rest

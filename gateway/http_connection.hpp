@@ -1,0 +1,226 @@
+#pragma once
+
+// Beast is slow to compile, so only http_server.cpp includes this.
+
+#include "router.hpp"
+
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace tablecast::rest {
+
+/// One client's requests, each answered before the next is read. It lives on one thread.
+class http_connection : public std::enable_shared_from_this<http_connection> {
+ public:
+  using executor = boost::asio::io_context::executor_type;
+  using socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, executor>;
+  using error_code = boost::system::error_code;
+  using clock = std::chrono::steady_clock;
+
+  /// Calls the second argument once, from any thread. The request lives until then.
+  using handler = std::function<void(const request&, std::function<void(response)>)>;
+
+  /// `on_end` is called when nothing more will happen.
+  http_connection(socket accepted, boost::asio::ssl::context* tls, clock::duration patience,
+                  handler handle, std::function<void(http_connection*)> on_end)
+      : socket_(std::move(accepted)),
+        patience_(patience),
+        handle_(std::move(handle)),
+        on_end_(std::move(on_end)) {
+    if (tls != nullptr) tls_.emplace(socket_, *tls);
+  }
+
+  void start() {
+    error_code ignored;
+    std::ignore = socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
+    peer_ = socket_.remote_endpoint(ignored).address().to_string();
+    constexpr std::string_view mapped_ipv4 = "::ffff:";
+    if (peer_.starts_with(mapped_ipv4)) peer_.erase(0, mapped_ipv4.size());
+    allow(patience_);
+    watch();
+    if (!tls_) return begin_request();
+    tls_->async_handshake(boost::asio::ssl::stream_base::server,
+                          then(&http_connection::begin_request));
+  }
+
+  /// Ends it now if it is between requests, and else soon after the one that has begun.
+  void finish() {
+    is_last_ = true;
+    patience_ = std::min<clock::duration>(patience_, farewell);
+    if (due_ == clock::time_point::max()) return;
+    error_code ignored;
+    if (!parser_ || (!parser_->got_some() && input_.size() == 0 && socket_.available(ignored) == 0))
+      return end();
+    allow(patience_);
+    watch();
+  }
+
+  void answer_only_once() { is_last_ = true; }
+
+ private:
+  using parser = boost::beast::http::request_parser<boost::beast::http::string_body>;
+
+  static constexpr std::uint32_t header_bytes_max = 64 << 10;
+  static constexpr std::uint64_t body_bytes_max = 4 << 20;
+  static constexpr std::size_t read_bytes = 16 << 10;
+  static constexpr std::chrono::seconds farewell{5};
+
+  void with_stream(auto use) { tls_ ? use(*tls_) : use(socket_); }
+
+  /// A completion that calls `next`, or ends the connection after a failure.
+  struct step {
+    std::shared_ptr<http_connection> self;
+    void (http_connection::*next)();
+
+    void operator()(error_code failure, std::size_t bytes = 0) const {
+      self->last_bytes_ = bytes;
+      failure || !self->on_end_ ? self->end() : ((*self).*next)();
+    }
+  };
+
+  step then(void (http_connection::*next)()) { return {shared_from_this(), next}; }
+
+  void receive(void (http_connection::*next)()) {
+    with_stream(
+        [&](auto& stream) { stream.async_read_some(input_.prepare(read_bytes), then(next)); });
+  }
+
+  void send(std::string bytes, void (http_connection::*next)()) {
+    output_ = std::move(bytes);
+    with_stream([&](auto& stream) {
+      boost::asio::async_write(stream, boost::asio::buffer(output_), then(next));
+    });
+  }
+
+  void allow(clock::duration time) { due_ = clock::now() + time; }
+
+  // One timer that looks again when it fires costs less than one for each read and write.
+  void watch() {
+    timer_.expires_at(std::min(due_, clock::now() + patience_));
+    timer_.async_wait([self = shared_from_this()](error_code cancelled) {
+      if (!cancelled && self->on_end_) clock::now() >= self->due_ ? self->end() : self->watch();
+    });
+  }
+
+  void end() {
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+    timer_.cancel();
+    if (on_end_) std::exchange(on_end_, nullptr)(this);
+  }
+
+  void begin_request() {
+    if (output_.capacity() > read_bytes) output_ = std::string();
+    parser_.emplace();
+    parser_->header_limit(header_bytes_max);
+    parser_->body_limit(body_bytes_max);
+    request_ = {"", "", {}, "", peer_, tls_.has_value()};
+    allow(patience_);
+    parse();
+  }
+
+  void take_input() {
+    input_.commit(last_bytes_);
+    parse();
+  }
+
+  void parse() {
+    namespace http = boost::beast::http;
+    while (!parser_->is_done()) {
+      const bool had_header = parser_->is_header_done();
+      error_code failure = http::error::need_more;
+      if (input_.size() > 0) input_.consume(parser_->put(input_.data(), failure));
+      // Beast bounds neither a chunk's header nor the trailer.
+      if (failure == http::error::need_more && input_.size() > 2 * std::size_t{header_bytes_max})
+        failure = http::error::header_limit;
+      if (failure == http::error::need_more) return receive(&http_connection::take_input);
+      if (!had_header) take_header();
+      if (failure) return refuse(failure);
+      if (!had_header && !parser_->is_done() &&
+          equals_ignoring_case(request_.headers["Expect"], "100-continue")) {
+        return send("HTTP/1.1 100 Continue\r\n\r\n", &http_connection::parse);
+      }
+    }
+    request_.body = std::move(parser_->get().body());
+    is_last_ = is_last_ || !parser_->keep_alive() || parser_->get().version() < 11;
+    due_ = clock::time_point::max();
+    handle_(request_, [self = shared_from_this()](response reply) mutable {
+      const executor home = self->socket_.get_executor();
+      boost::asio::dispatch(home, [self = std::move(self), reply = std::move(reply)]() mutable {
+        self->reply(std::move(reply));
+      });
+    });
+  }
+
+  void take_header() {
+    const auto& head = parser_->get();
+    request_.method = head.method_string();
+    request_.target = head.target();
+    for (const auto& field : head) request_.headers.add(field.name_string(), field.value());
+  }
+
+  void refuse(error_code failure) {
+    namespace http = boost::beast::http;
+    fault refusal = invalid_input("The request is not valid HTTP: " + failure.message() + ".");
+    if (failure == http::error::body_limit)
+      refusal = {413, "RequestBodyTooLarge", "The request body is larger than 4 MiB."};
+    if (failure == http::error::header_limit)
+      refusal = {431, "InvalidHeaderValue", "The request's headers are larger than 64 KiB."};
+    is_last_ = has_unread_input_ = true;
+    reply(router::refuse(request_, refusal));
+  }
+
+  void reply(response given) {
+    if (given.status != 204) given.headers.add("Content-Length", std::to_string(given.body.size()));
+    if (is_last_) given.headers.add("Connection", "close");
+    std::string bytes = given.head();
+    if (request_.method != "HEAD") bytes += given.body;
+    allow(patience_);
+    send(std::move(bytes), &http_connection::go_on);
+  }
+
+  void go_on() {
+    if (!is_last_) return begin_request();
+    if (!has_unread_input_) return end();
+    // Closing with input unread would reset the connection, and the client might lose the reply.
+    error_code ignored;
+    std::ignore = socket_.shutdown(socket::shutdown_send, ignored);
+    allow(std::min<clock::duration>(patience_, farewell));
+    watch();
+    discard_input();
+  }
+
+  void discard_input() {
+    socket_.async_read_some(input_.prepare(read_bytes), then(&http_connection::discard_input));
+  }
+
+  socket socket_;
+  std::optional<boost::asio::ssl::stream<socket&>> tls_;
+  boost::asio::steady_timer timer_{socket_.get_executor()};
+  clock::duration patience_;
+  clock::time_point due_;  // The greatest while the store has the request.
+  const handler handle_;
+  std::function<void(http_connection*)> on_end_;
+
+  std::string peer_;
+  boost::beast::flat_buffer input_;
+  std::size_t last_bytes_ = 0;
+  std::optional<parser> parser_;
+  request request_;
+  std::string output_;
+  bool is_last_ = false;
+  bool has_unread_input_ = false;
+};
+
+}  // namespace tablecast::rest

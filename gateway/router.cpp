@@ -1,0 +1,136 @@
+#include "router.hpp"
+
+#include <tablecast/odata.hpp>
+
+#include "access_policies.hpp"
+#include "batch.hpp"
+#include "cors.hpp"
+#include "entities.hpp"
+#include "tables.hpp"
+
+namespace tablecast::rest {
+namespace {
+
+deadline deadline_of(const address& where) {
+  constexpr int seconds_max = 30;
+  const auto seconds =
+      odata::from_text(value_type::int32, where.parameters.find("timeout").value_or("30"));
+  if (!seconds || seconds->as<int>() < 0)
+    throw invalid_parameter("timeout", "must be a number of seconds");
+  const int asked = seconds->as<int>();
+  return deadline(std::chrono::seconds(asked == 0 ? seconds_max : std::min(asked, seconds_max)))
+      .started();
+}
+
+response serve_service(const operation& call) {
+  const field_list& parameters = call.where.parameters;
+  if (parameters["restype"] != "service")
+    throw fault(400, "InvalidUri", "The URI names no resource on this server.");
+  const bool is_stats = parameters["comp"] == "stats";
+  if (!is_stats && parameters["comp"] != "properties")
+    throw invalid_parameter("comp", "must be properties or stats");
+  if (call.method() == "PUT" && !is_stats) {
+    call.allowed.require("s", "w");
+    return set_service_properties(call.tables, call.asked.body);
+  }
+  if (call.method() != "GET") throw unsupported_verb();
+  call.allowed.require("s", "r");
+  if (!is_stats) return get_service_properties(call.tables);
+  if (!call.where.is_secondary)
+    throw invalid_parameter("comp", "can be stats only at the secondary address");
+  return get_service_stats();
+}
+
+response serve_access_policies(const operation& call) {
+  if (call.where.is != resource::entities || call.where.parameters["comp"] != "acl") {
+    throw invalid_parameter("comp", "must be acl, on a table");
+  }
+  call.allowed.require_account_key();
+  if (call.method() == "GET") return get_access_policies(call.tables, call.where.table);
+  if (call.method() == "PUT")
+    return set_access_policies(call.tables, call.where.table, call.asked.body);
+  throw unsupported_verb();
+}
+
+pending<response> at_once(response reply) { co_return reply; }
+
+pending<response> serve(const operation& call, const std::string& request_id) {
+  if (call.where.is_secondary && call.asked.method != "GET") {
+    throw fault(403, "AuthorizationFailure", "The secondary address is for reading only.");
+  }
+  if (call.where.is == resource::service) return at_once(serve_service(call));
+  if (call.where.parameters.find("comp")) return at_once(serve_access_policies(call));
+  if (call.where.is == resource::batch) return serve_batch(call, request_id);
+  if (call.where.is == resource::tables || call.where.is == resource::table)
+    return at_once(serve_tables(call));
+  return serve_entities(call);
+}
+
+response refusal_for(const request& asked, const fault& refusal, const std::string& request_id) {
+  const std::string_view accepted = asked.headers["Accept"];
+  const bool wants_xml = accepted.find("xml") != std::string_view::npos &&
+                         accepted.find("json") == std::string_view::npos;
+  return wants_xml ? refusal.to_xml(request_id) : refusal.to_json(request_id);
+}
+
+void add_common_headers(const request& asked, std::string request_id, response& reply) {
+  field_list& headers = reply.headers;
+  headers.add("Date", to_http_date(now()));
+  headers.add("x-ms-request-id", std::move(request_id));
+  headers.add("x-ms-version",
+              std::string(asked.headers.find("x-ms-version").value_or("2019-02-02")));
+  if (const auto id = asked.headers.find("x-ms-client-request-id"))
+    headers.add("x-ms-client-request-id", std::string(*id));
+  headers.add("Cache-Control", "no-cache");
+  headers.add("X-Content-Type-Options", "nosniff");
+}
+
+}  // namespace
+
+workload router::workload_of(const request& asked) {
+  const std::string_view path = std::string_view(asked.target).substr(0, asked.target.find('?'));
+  const bool names_keys = path.find("(PartitionKey") != std::string_view::npos;
+  if (asked.method == "GET") return names_keys ? workload::point_read : workload::other;
+  const bool is_about_tables = path.find("/Tables") != std::string_view::npos;
+  return is_about_tables || asked.target.find("comp=") != std::string::npos ? workload::other
+                                                                            : workload::write;
+}
+
+pending<response> router::answer(const request& asked) const {
+  std::string request_id = random_guid();
+  const bool is_preflight = asked.method == "OPTIONS";
+  address where;
+  response reply;
+  try {
+    if (is_preflight) {
+      reply = answer_preflight(stored_cors_rules(tables_), asked);
+    } else {
+      where = address::parse(asked.target, asked.headers["Host"], owner_.name(), asked.is_secure);
+      const grant allowed = authenticate(owner_, tables_, asked, where);
+      const operation call{tables_, owner_, asked, where, allowed, deadline_of(where)};
+      auto serving = serve(call, request_id);
+      reply = (co_await std::move(serving)).value();
+    }
+  } catch (const std::exception&) {
+    reply = refusal_for(asked, fault::current(where.table), request_id);
+  }
+  add_common_headers(asked, std::move(request_id), reply);
+  if (!is_preflight) allow_origin(asked, reply);
+  co_return reply;
+}
+
+// The request has been carried out, so a failure here must not pass for a failure of that.
+void router::allow_origin(const request& asked, response& reply) const {
+  if (!asked.headers.find("Origin")) return;
+  std::ignore =
+      detail::capture<void>([&] { add_cors_headers(stored_cors_rules(tables_), asked, reply); });
+}
+
+response router::refuse(const request& asked, const fault& refusal) {
+  std::string request_id = random_guid();
+  response reply = refusal_for(asked, refusal, request_id);
+  add_common_headers(asked, std::move(request_id), reply);
+  return reply;
+}
+
+}  // namespace tablecast::rest
