@@ -32,6 +32,18 @@ result<std::size_t> append_row(write_request& request, write_kind kind, const en
   return size;
 }
 
+/// Azure bounds a batch's request, in which text is UTF-8, whereas `size_of` counts UTF-16.
+std::size_t saved_by_utf8(const transaction::operation& write) {
+  if (write.kind == write_kind::erase) return 0;
+  std::size_t saved = 0;
+  for (const auto& [name, each] : write.target.properties) {
+    const auto* text = each.get_if<std::string>();
+    if (text != nullptr)
+      saved += std::max(2 * utf16_length(*text).value_or(0), text->size()) - text->size();
+  }
+  return saved;
+}
+
 using row_key_set = boost::unordered_flat_set<std::string_view>;
 
 error check_belongs(const write_request& request, const entity& target, row_key_set& seen) {
@@ -68,6 +80,7 @@ result<write_request> write_request::of_transaction(const transaction& group) {
   request.rows.reserve(std::min(operations.size(), limits::transaction_operations_max));
   row_key_set seen(request.rows.capacity());
   std::size_t total = 0;
+  std::size_t recounted = 0;  // Few transactions are large enough to need it.
   for (const auto& [kind, target] : operations) {
     const std::size_t index = request.rows.size();
     if (const auto failure = check_belongs(request, target, seen))
@@ -75,6 +88,9 @@ result<write_request> write_request::of_transaction(const transaction& group) {
     const auto size = append_row(request, kind, target);
     if (!size) return request.blame(index, size.error());
     total += *size;
+    while (total > limits::transaction_bytes_max && recounted <= index) {
+      total -= saved_by_utf8(operations[recounted++]);
+    }
     if (total > limits::transaction_bytes_max) {
       return error(errc::transaction_too_large,
                    fmt::format("the transaction reaches {} bytes; it must stay under {}", total,

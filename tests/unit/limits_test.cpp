@@ -149,6 +149,18 @@ BOOST_AUTO_TEST_CASE(a_transaction_holds_100_operations) {
                         errc::too_many_operations, "100"));
 }
 
+BOOST_AUTO_TEST_CASE(a_transactions_text_counts_as_utf8) {
+  const auto hundred_of = [](std::size_t letters) {
+    transaction group;
+    const std::string text(letters, 'x');
+    for (int i = 0; i < 100; ++i)
+      group.insert({"p", std::to_string(i), {{"a", text}, {"b", text}}});
+    return write_request::of_transaction(group);
+  };
+  BOOST_TEST(hundred_of(20'900).error() == errc::ok);
+  BOOST_TEST(fails_with(hundred_of(21'000), errc::transaction_too_large));
+}
+
 BOOST_AUTO_TEST_CASE(a_transaction_stays_under_4_mib) {
   transaction three;
   for (const char* row : {"1", "2", "3"}) three.insert(sized(1'048'576, row));

@@ -21,7 +21,7 @@ inline constexpr std::size_t entity_bytes_max = 1'048'576;
 
 inline constexpr std::size_t transaction_operations_max = 100;
 
-/// The sum of `size_of` over a transaction's entities stays under 4 MiB.
+/// Of the sum of `size_of` over a transaction, with each string in UTF-8 if that is shorter.
 inline constexpr std::size_t transaction_bytes_max = 4'194'303;
 
 inline constexpr std::size_t get_many_keys_max = 1000;
