@@ -19,7 +19,9 @@ std::string_view to_string(access_kind access) {
 
 std::string to_string(const query_plan& plan) {
   std::string text = fmt::format("access: {}\n", to_string(plan.access));
-  for (const auto& seek : plan.seeks) text += fmt::format("seek:   {}\n", seek);
+  if (plan.index.empty()) {
+    for (const auto& seek : plan.seeks) text += fmt::format("seek:   {}\n", seek);
+  }
   for (const auto& reason : plan.reasons) text += fmt::format("index:  {}\n", reason);
   return text + fmt::format("filter: {}\nranges: {} of {}\n", plan.filter, plan.ranges_read,
                             plan.ranges_total);

@@ -91,10 +91,7 @@ void run(const context& shared, const query_args& args) {
   const filter where = filter::parse(args.filter).value();
   const table source = shared.open_table(args.table);
   if (args.explain) {
-    query_plan plan = source.explain(where, options_of(args)).value();
-    // The seeks are the table's, which an index replaces.
-    if (!plan.index.empty()) plan.seeks.clear();
-    print(to_string(plan));
+    print(to_string(source.explain(where, options_of(args)).value()));
   } else if (args.count) {
     print(fmt::format("{}\n", count_matches(source, where, args)));
   } else {
