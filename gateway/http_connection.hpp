@@ -122,6 +122,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
 
   void begin_request() {
     if (output_.capacity() > read_bytes) output_ = std::string();
+    header_bytes_ = 0;
     parser_.emplace();
     parser_->header_limit(header_bytes_max);
     parser_->body_limit(body_bytes_max);
@@ -140,7 +141,11 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     while (!parser_->is_done()) {
       const bool had_header = parser_->is_header_done();
       error_code failure = http::error::need_more;
-      if (input_.size() > 0) input_.consume(parser_->put(input_.data(), failure));
+      const std::size_t taken = input_.size() > 0 ? parser_->put(input_.data(), failure) : 0;
+      input_.consume(taken);
+      // Beast may leave the request line out of its count.
+      if (!had_header && (header_bytes_ += taken) > header_bytes_max)
+        failure = http::error::header_limit;
       // Beast bounds neither a chunk's header nor the trailer.
       if (failure == http::error::need_more && input_.size() > 2 * std::size_t{header_bytes_max})
         failure = http::error::header_limit;
@@ -216,6 +221,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   std::string peer_;
   boost::beast::flat_buffer input_;
   std::size_t last_bytes_ = 0;
+  std::size_t header_bytes_ = 0;
   std::optional<parser> parser_;
   request request_;
   std::string output_;

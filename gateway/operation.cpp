@@ -78,7 +78,10 @@ filter operation::where_clause() const {
     if (!where.parameters.find(unsupported)) continue;
     throw fault(501, "NotImplemented", std::string(unsupported) + " is not implemented.");
   }
-  return filter::parse(where.parameters["$filter"]).value();
+  result<filter> parsed = filter::parse(where.parameters["$filter"]);
+  const std::string& problem = parsed.error().message();
+  if (mentions(problem, "is not one of the functions")) throw fault(501, "NotImplemented", problem);
+  return std::move(parsed).value();
 }
 
 property_map operation::body() const {
