@@ -1,0 +1,22 @@
+if(NOT TARGET tablecast_cli)
+  return()
+endif()
+
+# These need python3-azure, and `npm ci` in node/. `./dev test` sees to both.
+set(TABLECAST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has azure-data-tables")
+
+function(tablecast_add_gateway_test name directory)
+  add_test(NAME gateway-${name} COMMAND ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${directory})
+  set_tests_properties(gateway-${name} PROPERTIES
+    TIMEOUT 300 ENVIRONMENT TABLECAST=$<TARGET_FILE:tablecast_cli>)
+endfunction()
+
+file(GLOB modules CONFIGURE_DEPENDS python/test_*.py)
+foreach(path IN LISTS modules)
+  cmake_path(GET path STEM module)
+  string(REGEX REPLACE "^test_" "" name ${module})
+  tablecast_add_gateway_test(${name} python ${TABLECAST_PYTHON} -B -m unittest ${module})
+endforeach()
+
+tablecast_add_gateway_test(node node node --test sdk.test.js)
