@@ -22,6 +22,7 @@ for (const name of Object.keys(process.env)) {
 }
 
 const entity = (rowKey, properties = {}) => ({ partitionKey: "p", rowKey, ...properties });
+const keyOf = (byte) => Buffer.alloc(64, byte).toString("base64");
 const inAnHour = () => new Date(Date.now() + 3_600_000);
 
 function own(found) {
@@ -38,7 +39,7 @@ async function collect(items, pick = (item) => item.rowKey) {
 const accounts = {
   "the development account": {},
   // Under any other name, the SDK takes a local server for Cosmos DB and merges with POST.
-  "an account of its own": { account: "testaccount", key: Buffer.alloc(64, 7).toString("base64") },
+  "an account of its own": { account: "testaccount", key: keyOf(7) },
 };
 
 for (const [title, settings] of Object.entries(accounts)) {
@@ -120,8 +121,9 @@ for (const [title, settings] of Object.entries(accounts)) {
       await table.updateEntity(entity("r", { b: 2 }), "Merge", { etag });
       await table.upsertEntity(entity("r", { c: 3 }), "Merge");
       assert.deepEqual(own(await table.getEntity("p", "r")), { a: 1, b: 2, c: 3 });
-      await assert.rejects(table.updateEntity(entity("r"), "Replace", { etag }), { statusCode: 412 });
-      await assert.rejects(table.deleteEntity("p", "r", { etag }), { statusCode: 412 });
+      const stale = { statusCode: 412 };
+      await assert.rejects(table.updateEntity(entity("r"), "Replace", { etag }), stale);
+      await assert.rejects(table.deleteEntity("p", "r", { etag }), stale);
 
       const latest = await table.upsertEntity(entity("r", { d: 4 }), "Replace");
       const found = await table.getEntity("p", "r");
@@ -182,7 +184,7 @@ for (const [title, settings] of Object.entries(accounts)) {
     });
 
     it("refuses a wrong key", async () => {
-      const wrong = new AzureNamedKeyCredential(credential.name, Buffer.alloc(64).toString("base64"));
+      const wrong = new AzureNamedKeyCredential(credential.name, keyOf(0));
       await assert.rejects(clientWith(wrong, "Never").createTable(), { statusCode: 403 });
     });
 
@@ -211,7 +213,8 @@ for (const [title, settings] of Object.entries(accounts)) {
         permissions: { list: true, write: true },
         expiresOn: inAnHour(),
       });
-      const guest = new TableServiceClient(server.endpoint, new AzureSASCredential(token), options());
+      const signer = new AzureSASCredential(token);
+      const guest = new TableServiceClient(server.endpoint, signer, options());
       await guest.createTable("ByGuest");
       assert.ok((await collect(guest.listTables(), (table) => table.name)).includes("ByGuest"));
       await assert.rejects(guest.deleteTable("ByGuest"), { statusCode: 403 });

@@ -88,7 +88,8 @@ class Batches(SharedServerCase):
         for body in (text("ab", full).replace("\r\n", "\n"), text("cd", short),
                      "\r\n" + text("ef", full).replace("\r\n--", "\r\n\r\n\r\n--"),
                      text("gh", full.replace(self.table, self.table.upper()))):
-            self.assertEqual([reply.status for reply in batches.replies(self.post(body))], [201] * 2)
+            replies = batches.replies(self.post(body))
+            self.assertEqual([reply.status for reply in replies], [201, 201])
         quoted = {"Content-Type": 'multipart/mixed; boundary="batch_one"'}
         self.expect(self.client.post("/$batch", text("i", full), quoted), 202)
         self.assertEqual("".join(self.rows()), "abcdefghi")
@@ -109,7 +110,8 @@ class Batches(SharedServerCase):
                 (self.part("PUT", "x", **{"a-b": 1}), 400, "PropertyNameInvalid"),
                 (self.insert_part(entity("a/b")), 400, "OutOfRangeInput"),
                 (self.part("MERGE", "a"), 400, "InvalidDuplicateRow"),
-                (self.insert_part(entity("x", "q")), 400, "CommandsInBatchActOnDifferentPartitions")):
+                (self.insert_part(entity("x", "q")), 400,
+                 "CommandsInBatchActOnDifferentPartitions")):
             with self.subTest(code):
                 self.expect_failure([*self.inserts("ab"), failing, *self.inserts("c")],
                                     2, status, code)
@@ -162,7 +164,8 @@ class Batches(SharedServerCase):
     def test_a_malformed_batch_writes_nothing(self):
         whole = batches.batch(batches.change_set(self.inserts("ab")))
         for text in ("", "nonsense", whole[:whole.rindex("--changeset_one\r\n")],
-                     whole[:whole.rindex("}")], whole.replace(" HTTP/1.1", "").replace("POST ", "")):
+                     whole[:whole.rindex("}")],
+                     whole.replace(" HTTP/1.1", "").replace("POST ", "")):
             with self.subTest(text[-30:]):
                 self.expect_refusal(self.post(text))
         for kind in ("application/json", "multipart/mixed", "multipart/mixed; boundary="):

@@ -98,8 +98,8 @@ class Http(SharedServerCase):
 
     def test_malformed_http(self):
         chunked, _ = self.client.prepare("POST", self.path, entity(), CHUNKED)
-        for data in (b"\x00\x01\x02\r\n\r\n", b"GET /\r\n\r\n", b"GET / HTTP/1.1\r\nno colon\r\n\r\n",
-                     chunked + b"zz\r\n",
+        for data in (b"\x00\x01\x02\r\n\r\n", b"GET /\r\n\r\n",
+                     b"GET / HTTP/1.1\r\nno colon\r\n\r\n", chunked + b"zz\r\n",
                      self.client.prepare("POST", self.path, "", {"Content-Length": -1})[0],
                      self.client.prepare("POST", self.path, "{}", {"content-length": 3})[0]):
             with self.subTest(data=data[-40:]):
@@ -146,7 +146,8 @@ class Https(Http):
     def test_addresses_in_replies_are_https(self):
         self.assertRegex(self.server.endpoint, "^https://")
         self.assertIn("DefaultEndpointsProtocol=https;", self.server.connection_string)
-        self.assertEqual(self.insert(entity()).headers["Location"], self.server.endpoint + self.at())
+        self.assertEqual(self.insert(entity()).headers["Location"],
+                         self.server.endpoint + self.at())
 
     def test_a_sas_for_https_only(self):
         for client in (self.table_sas(spr="https"), self.account_sas(spr="https")):

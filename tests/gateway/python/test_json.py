@@ -12,7 +12,8 @@ GUID_PATTERN = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 class Types(SharedServerCase):
     def put(self, members):
-        return self.client.request("PUT", self.at(), '{"PartitionKey":"p","RowKey":"r",%s}' % members)
+        body = '{"PartitionKey":"p","RowKey":"r",%s}' % members
+        return self.client.request("PUT", self.at(), body)
 
     def put_value(self, kind, text):
         return self.put((f'"v@odata.type":"Edm.{kind}",' if kind else "") + f'"v":{text}')
@@ -118,7 +119,8 @@ class Metadata(SharedServerCase):
             with self.subTest(level):
                 one = self.client.get(self.at(), headers=accept(level))
                 many = self.client.get(self.path, headers=accept(level))
-                expected_one, expected_many = self.expected(level), {"value": [self.expected(level)]}
+                expected_one = self.expected(level)
+                expected_many = {"value": [self.expected(level)]}
                 if level != "no":
                     expected_one["odata.metadata"] = self.metadata + "/@Element"
                     expected_many["odata.metadata"] = self.metadata
@@ -157,14 +159,16 @@ class Metadata(SharedServerCase):
 
     def test_select_gives_only_what_it_names_and_null_for_the_absent(self):
         query = {"$select": "l,absent,s"}
-        expected = {"odata.etag": self.etag, **typed("l", "Int64", "3"), "absent": None, "s": "text"}
+        expected = {"odata.etag": self.etag, **typed("l", "Int64", "3"), "absent": None,
+                    "s": "text"}
         self.assertEqual(self.client.get(self.at(), query).json, {
             "odata.metadata": self.metadata + "/@Element&$select=l,absent,s", **expected})
         self.assertEqual(self.client.get(self.path, query).json, {
             "odata.metadata": self.metadata + "&$select=l,absent,s", "value": [expected]})
 
     def test_select_can_name_the_system_properties(self):
-        for path, pick in ((self.at(), lambda body: body), (self.path, lambda body: body["value"][0])):
+        for path, pick in ((self.at(), lambda body: body),
+                           (self.path, lambda body: body["value"][0])):
             reply = self.client.get(path, {"$select": "RowKey,Timestamp"}, headers=accept("no"))
             self.assertEqual(pick(reply.json), {"RowKey": "r", "Timestamp": self.timestamp})
 

@@ -164,7 +164,8 @@ class Restarting(Case):
         self.server.keys = (kept,)
         self.start_again()
         for key, status in ((kept, 200), (old, 403)):
-            for client in (Client(self.server, key=key), self.table_sas(key), self.account_sas(key)):
+            for client in (Client(self.server, key=key), self.table_sas(key),
+                           self.account_sas(key)):
                 self.expect(client.get(self.path), status)
 
     def test_the_command_line_sees_the_same_store(self):

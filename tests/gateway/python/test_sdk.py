@@ -153,7 +153,8 @@ class Sdk(SdkCase):
         week = tables.TableRetentionPolicy(enabled=True, days=7)
         self.service.set_service_properties(
             analytics_logging=tables.TableAnalyticsLogging(read=True, retention_policy=week),
-            hour_metrics=tables.TableMetrics(enabled=True, include_apis=True, retention_policy=week),
+            hour_metrics=tables.TableMetrics(enabled=True, include_apis=True,
+                                             retention_policy=week),
             cors=[tables.TableCorsRule(["http://app.example"], ["GET", "PUT"])])
         found = self.service.get_service_properties()
         self.assertTrue(found["analytics_logging"].read)

@@ -99,9 +99,9 @@ class Properties(ServiceCase):
 class Cors(ServiceCase):
     def setUp(self):
         super().setUp()
-        self.expect(self.put(Cors=(
-            cors_rule(f"http://other.example,{ORIGIN}", "GET,PUT", "x-one,x-ms-*", "x-ms-request-id", 11)
-            + cors_rule("*", "PUT,DELETE", "*", "*", 22))), 202)
+        first = cors_rule(f"http://other.example,{ORIGIN}", "GET,PUT", "x-one,x-ms-*",
+                          "x-ms-request-id", 11)
+        self.expect(self.put(Cors=first + cors_rule("*", "PUT,DELETE", "*", "*", 22)), 202)
 
     def preflight(self, origin, method, headers=None):
         return Client(self.server, scheme=None).request("OPTIONS", "/any/path", headers={

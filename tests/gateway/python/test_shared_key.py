@@ -66,7 +66,8 @@ class SharedKey(SharedServerCase):
 
     def test_a_date_is_needed(self):
         for date in (None, "yesterday"):
-            self.assertIn(self.client.get(self.path, headers={"x-ms-date": date}).status, (400, 403))
+            reply = self.client.get(self.path, headers={"x-ms-date": date})
+            self.assertIn(reply.status, (400, 403))
 
     def test_the_date_the_path_and_comp_are_signed(self):
         date = http_date(minutes=-2)
