@@ -30,10 +30,10 @@ account_sas() {
   local expiry hex_key signature
   expiry=$(date --utc --date '+2 days' +%F)
   hex_key=$(base64 --decode <<<"$key" | od -An -v -tx1 | tr -d ' \n')
-  signature=$(printf '%s\n' "$account" rwac t co '' "$expiry" '' '' 2019-02-02 |
+  signature=$(printf '%s\n' "$account" rwacu t co '' "$expiry" '' '' 2019-02-02 |
     openssl dgst -sha256 -mac HMAC -macopt "hexkey:$hex_key" -binary | base64 |
     sed 's/+/%2B/g; s,/,%2F,g; s/=/%3D/g')
-  echo "sv=2019-02-02&ss=t&srt=co&sp=rwac&se=$expiry&sig=$signature"
+  echo "sv=2019-02-02&ss=t&srt=co&sp=rwacu&se=$expiry&sig=$signature"
 }
 
 run_tablecast() {
@@ -41,10 +41,16 @@ run_tablecast() {
     serve --http 127.0.0.1:0 --account "$account" --key-file "$scratch/key"
 }
 
+# Azurite does not say which port it took, so a free one is found for it.
 run_azurite() {
+  local port
+  port=$(node -e 'const probe = net.createServer().listen(0, "127.0.0.1", () => {
+    console.log(String(probe.address().port));
+    probe.close();
+  })')
   mkdir "$scratch/azurite"
   AZURITE_ACCOUNTS=$account:$key exec "$azurite" --disableTelemetry --silent \
-    --tableHost 127.0.0.1 --tablePort 0 --location "$scratch/azurite"
+    --tableHost 127.0.0.1 --tablePort "$port" --location "$scratch/azurite"
 }
 
 # Sets server and endpoint.
@@ -54,7 +60,7 @@ start_server() {
   "run_$1" >>"$log" 2>&1 &
   server=$!
   for _ in {1..600}; do
-    if address=$(grep -m 1 -oE '127\.0\.0\.1:[1-9][0-9]*' "$log"); then
+    if address=$(grep -m 1 -oP '(TableEndpoint=http://|started on )\K127\.0\.0\.1:\d+' "$log"); then
       endpoint=http://$address/$account
       return
     fi

@@ -158,7 +158,8 @@ class Batches(SharedServerCase):
                       batches.part("POST", base + "/Tables", {"TableName": "Inner"}),
                       batches.part("DELETE", f"{base}/Tables('{self.table}')", None, ANY),
                       batches.part("POST", base + "/$batch", {})):
-            self.expect_refusal(batches.send(self.client, [*self.inserts("a"), other]))
+            (reply,) = self.commit([*self.inserts("a"), other])
+            self.assertIn(reply.status, (400, 405))
         self.assertEqual(self.rows(), [])
 
     def test_a_malformed_batch_writes_nothing(self):
