@@ -230,3 +230,7 @@ class Envelope(SharedServerCase):
     def test_a_timeout_is_a_number(self):
         reply = self.client.get(self.path, {"timeout": "soon"})
         self.expect(reply, 400, "InvalidQueryParameterValue")
+
+    def test_a_version_is_a_date(self):
+        reply = self.client.get(self.path, headers={"x-ms-version": "latest"})
+        self.expect(reply, 400, "InvalidHeaderValue")
