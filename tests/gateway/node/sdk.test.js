@@ -1,5 +1,6 @@
 // Microsoft's JavaScript SDK, which signs with SharedKeyLite.
 import assert from "node:assert/strict";
+import { setDefaultResultOrder } from "node:dns";
 import { after, before, describe, it } from "node:test";
 
 import {
@@ -20,6 +21,8 @@ const options = () => ({ allowInsecureConnection: true, retryOptions: { maxRetri
 for (const name of Object.keys(process.env)) {
   if (/_proxy$/i.test(name)) delete process.env[name];
 }
+// The server listens on IPv4 only.
+setDefaultResultOrder("ipv4first");
 
 const entity = (rowKey, properties = {}) => ({ partitionKey: "p", rowKey, ...properties });
 const keyOf = (byte) => Buffer.alloc(64, byte).toString("base64");
@@ -38,7 +41,6 @@ async function collect(items, pick = (item) => item.rowKey) {
 
 const accounts = {
   "the development account": {},
-  // Under any other name, the SDK takes a local server for Cosmos DB and merges with POST.
   "an account of its own": { account: "testaccount", key: keyOf(7) },
 };
 
@@ -131,6 +133,19 @@ for (const [title, settings] of Object.entries(accounts)) {
       await table.updateEntity(found, "Replace", { etag: found.etag });
       await table.deleteEntity("p", "r");
       await assert.rejects(table.getEntity("p", "r"), { statusCode: 404 });
+    });
+
+    it("merges with POST when it takes localhost for Cosmos DB", async () => {
+      const { tableName } = await newTable();
+      const endpoint = server.endpoint.replace("127.0.0.1", "localhost");
+      const table = new TableClient(endpoint, tableName, credential, options());
+      let method;
+      const onResponse = (response) => (method = response.request.method);
+      await table.createEntity(entity("r", { a: 1 }));
+      await table.updateEntity(entity("r", { b: 2 }), "Merge", { onResponse });
+      assert.equal(method, "POST");
+      await table.submitTransaction([["update", entity("r", { c: 3 }), "Merge"]]);
+      assert.deepEqual(own(await table.getEntity("p", "r")), { a: 1, b: 2, c: 3 });
     });
 
     it("addresses and pages through awkward keys", async () => {
