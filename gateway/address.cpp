@@ -80,8 +80,11 @@ void read_resource(std::string_view path, address& into) {
 }
 
 field_list read_parameters(std::string_view query) {
+  constexpr std::size_t parameters_max = 100;
   field_list parameters;
   while (take(query, "?") || take(query, "&")) {
+    if (parameters.fields.size() == parameters_max)
+      throw fault(400, "InvalidUri", "The URI has more than 100 parameters.");
     std::string name = decoded(take_until(query, "=&"), true);
     take(query, "=");
     parameters.add(name, decoded(take_until(query, "&"), true));

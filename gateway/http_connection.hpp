@@ -14,9 +14,11 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 
 namespace tablecast::rest {
 
@@ -31,11 +33,13 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   /// Calls the second argument once, from any thread. The request lives until then.
   using handler = std::function<void(const request&, std::function<void(response)>)>;
 
-  /// `on_end` is called when nothing more will happen.
+  /// All connections share `arriving_bytes`. `on_end` is called when nothing more will happen.
   http_connection(socket accepted, boost::asio::ssl::context* tls, clock::duration patience,
-                  handler handle, std::function<void(http_connection*)> on_end)
+                  std::atomic<std::size_t>& arriving_bytes, handler handle,
+                  std::function<void(http_connection*)> on_end)
       : socket_(std::move(accepted)),
         patience_(patience),
+        arriving_bytes_(arriving_bytes),
         handle_(std::move(handle)),
         on_end_(std::move(on_end)) {
     if (tls != nullptr) tls_.emplace(socket_, *tls);
@@ -58,7 +62,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   void finish() {
     is_last_ = true;
     patience_ = std::min<clock::duration>(patience_, farewell);
-    if (due_ == clock::time_point::max()) return;
+    if (due_ == clock::time_point::max()) return watch();  // Its reply gets the shorter time.
     error_code ignored;
     if (!parser_ || (!parser_->got_some() && input_.size() == 0 && socket_.available(ignored) == 0))
       return end();
@@ -73,6 +77,9 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
 
   static constexpr std::uint32_t header_bytes_max = 64 << 10;
   static constexpr std::uint64_t body_bytes_max = 4 << 20;
+  /// Of large bodies that are still arriving, and so have not been authenticated.
+  static constexpr std::size_t arriving_bytes_max = 256 << 20;
+  static constexpr std::size_t small_body_bytes_max = 64 << 10;
   static constexpr std::size_t read_bytes = 16 << 10;
   static constexpr std::chrono::seconds farewell{5};
 
@@ -117,11 +124,14 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     error_code ignored;
     std::ignore = socket_.close(ignored);
     timer_.cancel();
+    count_arriving(0);
     if (on_end_) std::exchange(on_end_, nullptr)(this);
   }
 
   void begin_request() {
-    if (output_.capacity() > read_bytes) output_ = std::string();
+    // Assigning an empty string would keep the memory for as long as the connection is idle.
+    std::string().swap(output_);
+    std::string().swap(request_.body);
     header_bytes_ = 0;
     parser_.emplace();
     parser_->header_limit(header_bytes_max);
@@ -141,7 +151,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     while (!parser_->is_done()) {
       const bool had_header = parser_->is_header_done();
       error_code failure = http::error::need_more;
-      const std::size_t taken = input_.size() > 0 ? parser_->put(input_.data(), failure) : 0;
+      const std::size_t taken = input_.size() > 0 ? feed_parser(failure) : 0;
       input_.consume(taken);
       // Beast may leave the request line out of its count.
       if (!had_header && (header_bytes_ += taken) > header_bytes_max)
@@ -149,16 +159,19 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
       // Beast bounds neither a chunk's header nor the trailer.
       if (failure == http::error::need_more && input_.size() > 2 * std::size_t{header_bytes_max})
         failure = http::error::header_limit;
+      if (!count_arriving(parser_->get().body().size())) return refuse(server_busy());
       if (failure == http::error::need_more) return receive(&http_connection::take_input);
       if (!had_header) take_header();
-      if (failure) return refuse(failure);
+      if (failure) return refuse(fault_of(failure));
       if (!had_header && !parser_->is_done() &&
           equals_ignoring_case(request_.headers["Expect"], "100-continue")) {
         return send("HTTP/1.1 100 Continue\r\n\r\n", &http_connection::parse);
       }
     }
+    count_arriving(0);
     request_.body = std::move(parser_->get().body());
     is_last_ = is_last_ || !parser_->keep_alive() || parser_->get().version() < 11;
+    request_.arrived = clock::now();
     due_ = clock::time_point::max();
     handle_(request_, [self = shared_from_this()](response reply) mutable {
       const executor home = self->socket_.get_executor();
@@ -168,6 +181,23 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     });
   }
 
+  std::size_t feed_parser(error_code& failure) {
+    try {
+      return parser_->put(input_.data(), failure);
+    } catch (const std::length_error&) {  // Beast throws for a field of 64 KiB in a trailer.
+      failure = boost::beast::http::error::header_limit;
+      return 0;
+    }
+  }
+
+  /// Whether there is room. A small body always has it, so that stalled uploads delay few others.
+  bool count_arriving(std::size_t body_bytes) {
+    const std::size_t counted = body_bytes > small_body_bytes_max ? body_bytes : 0;
+    if (counted == own_arriving_bytes_) return true;
+    arriving_bytes_ -= std::exchange(own_arriving_bytes_, counted);
+    return (arriving_bytes_ += counted) <= arriving_bytes_max;
+  }
+
   void take_header() {
     const auto& head = parser_->get();
     request_.method = head.method_string();
@@ -175,13 +205,18 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     for (const auto& field : head) request_.headers.add(field.name_string(), field.value());
   }
 
-  void refuse(error_code failure) {
+  static fault fault_of(error_code failure) {
     namespace http = boost::beast::http;
-    fault refusal = invalid_input("The request is not valid HTTP: " + failure.message() + ".");
     if (failure == http::error::body_limit)
-      refusal = {413, "RequestBodyTooLarge", "The request body is larger than 4 MiB."};
+      return {413, "RequestBodyTooLarge", "The request body is larger than 4 MiB."};
     if (failure == http::error::header_limit)
-      refusal = {431, "InvalidHeaderValue", "The request's headers are larger than 64 KiB."};
+      return {431, "InvalidHeaderValue", "The request's headers are larger than 64 KiB."};
+    return invalid_input("The request is not valid HTTP: " + failure.message() + ".");
+  }
+
+  void refuse(const fault& refusal) {
+    std::string().swap(parser_->get().body());
+    count_arriving(0);
     is_last_ = has_unread_input_ = true;
     reply(router::refuse(request_, refusal));
   }
@@ -197,9 +232,9 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
 
   void go_on() {
     if (!is_last_) return begin_request();
-    if (!has_unread_input_) return end();
-    // Closing with input unread would reset the connection, and the client might lose the reply.
     error_code ignored;
+    if (!has_unread_input_ && input_.size() == 0 && socket_.available(ignored) == 0) return end();
+    // Closing with input unread would reset the connection, and the client might lose the reply.
     std::ignore = socket_.shutdown(socket::shutdown_send, ignored);
     allow(std::min<clock::duration>(patience_, farewell));
     watch();
@@ -215,6 +250,8 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   boost::asio::steady_timer timer_{socket_.get_executor()};
   clock::duration patience_;
   clock::time_point due_;  // The greatest while the store has the request.
+  std::atomic<std::size_t>& arriving_bytes_;
+  std::size_t own_arriving_bytes_ = 0;
   const handler handle_;
   std::function<void(http_connection*)> on_end_;
 

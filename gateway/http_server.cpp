@@ -169,8 +169,9 @@ class http_server {
       --count;
       home.connections.erase(ended);
     };
-    auto made = std::make_shared<http_connection>(std::move(client), tls_ ? &*tls_ : nullptr,
-                                                  settings_.idle_timeout, handle, on_end);
+    auto made =
+        std::make_shared<http_connection>(std::move(client), tls_ ? &*tls_ : nullptr,
+                                          settings_.idle_timeout, arriving_bytes_, handle, on_end);
     if (is_surplus) made->answer_only_once();
     post(home.context, [&home, made] {
       home.connections.emplace(made.get(), made);
@@ -206,6 +207,7 @@ class http_server {
 
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> surplus_ = 0;
+  std::atomic<std::size_t> arriving_bytes_ = 0;
   std::atomic<std::size_t> accepted_bytes_ = 0;
 
   std::deque<event_loop> loops_;

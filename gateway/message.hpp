@@ -4,6 +4,7 @@
 
 #include <tablecast/value.hpp>
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,7 @@ struct request {
 
   std::string peer{};  ///< The client's IP address.
   bool is_secure = false;
+  std::chrono::steady_clock::time_point arrived{};
 };
 
 struct response {

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t parts_max = 1000;
 constexpr std::size_t headers_max = 100;
+constexpr std::size_t line_bytes_max = 64 << 10;
 constexpr std::string_view blanks = " \t\r\n";
 
 std::string_view trimmed(std::string_view text) {
@@ -29,6 +30,8 @@ std::string_view take_line(std::string_view& text) {
 /// It may be repeated in a header of the reply.
 std::string_view take_header_line(std::string_view& text) {
   const std::string_view line = take_line(text);
+  if (line.size() > line_bytes_max)
+    throw invalid_input("A header in the batch is longer than 64 KiB.");
   if (std::ranges::none_of(line, [](char each) { return each == '\r' || each == '\0'; }))
     return line;
   throw invalid_input("A header in the batch holds a control character.");

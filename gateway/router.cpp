@@ -11,15 +11,15 @@
 namespace tablecast::rest {
 namespace {
 
-deadline deadline_of(const address& where) {
+/// The wait for a thread counts, or each write queued for a stalled store would wait anew.
+deadline deadline_of(const address& where, deadline::clock::time_point arrived) {
   constexpr int seconds_max = 30;
   const auto seconds =
       odata::from_text(value_type::int32, where.parameters.find("timeout").value_or("30"));
   if (!seconds || seconds->as<int>() < 0)
     throw invalid_parameter("timeout", "must be a number of seconds");
   const int asked = seconds->as<int>();
-  return deadline(std::chrono::seconds(asked == 0 ? seconds_max : std::min(asked, seconds_max)))
-      .started();
+  return arrived + std::chrono::seconds(asked == 0 ? seconds_max : std::min(asked, seconds_max));
 }
 
 response serve_service(const operation& call) {
@@ -89,7 +89,9 @@ void add_common_headers(const request& asked, std::string request_id, response& 
 
 workload router::workload_of(const request& asked) {
   const std::string_view path = std::string_view(asked.target).substr(0, asked.target.find('?'));
-  const bool names_keys = path.find("(PartitionKey") != std::string_view::npos;
+  // The host in a whole URL may hold any text.
+  const bool names_keys =
+      path.starts_with('/') && path.find("(PartitionKey") != std::string_view::npos;
   if (asked.method == "GET") return names_keys ? workload::point_read : workload::other;
   const bool is_about_tables = path.find("/Tables") != std::string_view::npos;
   return is_about_tables || asked.target.find("comp=") != std::string::npos ? workload::other
@@ -107,7 +109,8 @@ pending<response> router::answer(const request& asked) const {
     } else {
       where = address::parse(asked.target, asked.headers["Host"], owner_.name(), asked.is_secure);
       const grant allowed = authenticate(owner_, tables_, asked, where);
-      const operation call{tables_, owner_, asked, where, allowed, deadline_of(where)};
+      const operation call{tables_, owner_,  asked,
+                           where,   allowed, deadline_of(where, asked.arrived)};
       auto serving = serve(call, request_id);
       reply = (co_await std::move(serving)).value();
     }
