@@ -22,6 +22,14 @@ deadline deadline_of(const address& where, deadline::clock::time_point arrived) 
   return arrived + std::chrono::seconds(asked == 0 ? seconds_max : std::min(asked, seconds_max));
 }
 
+/// Every version gets the same answers.
+void check_version(const request& asked) {
+  const auto version = asked.headers.find("x-ms-version");
+  if (!version || odata::from_text(value_type::datetime, std::string(*version) + "T00:00:00Z"))
+    return;
+  throw fault(400, "InvalidHeaderValue", "x-ms-version must be a date, such as 2019-02-02.");
+}
+
 response serve_service(const operation& call) {
   const field_list& parameters = call.where.parameters;
   if (parameters["restype"] != "service")
@@ -108,6 +116,7 @@ pending<response> router::answer(const request& asked) const {
       reply = answer_preflight(stored_cors_rules(tables_), asked);
     } else {
       where = address::parse(asked.target, asked.headers["Host"], owner_.name(), asked.is_secure);
+      check_version(asked);
       const grant allowed = authenticate(owner_, tables_, asked, where);
       const operation call{tables_, owner_,  asked,
                            where,   allowed, deadline_of(where, asked.arrived)};
