@@ -1,6 +1,6 @@
 tablecast_add_layer(actors
   SOURCES
-    admin/indexes.cpp admin/move.cpp admin/pools_by_hand.cpp admin/ranges.cpp
+    admin/births.cpp admin/indexes.cpp admin/move.cpp admin/pools_by_hand.cpp admin/ranges.cpp
     admin/ranges_by_hand.cpp admin/reports.cpp admin/settle.cpp admin/tables.cpp
     balancer/balancer.cpp balancer/move_planner.cpp balancer/policy.cpp balancer/split_policy.cpp
     balancer/surveyor.cpp
@@ -9,12 +9,14 @@ tablecast_add_layer(actors
     client/index_page.cpp client/page_builder.cpp client/queries.cpp client/store.cpp client/table.cpp
     client/table_reader.cpp client/table_rules.cpp client/view_reader.cpp
     index/index_actors.cpp index/index_follower.cpp index/index_reports.cpp index/live_index.cpp
-    index/stored_rows.cpp index/upkeep.cpp index/verify.cpp
-    network/basp.cpp network/endpoint.cpp network/remote_store.cpp network/server.cpp
-    network/session.cpp network/store_actor.cpp network/tls.cpp network/transport.cpp
+    index/stored_rows.cpp index/table_log.cpp index/upkeep.cpp index/verify.cpp
+    network/basp.cpp network/cluster_map.cpp network/destination.cpp network/endpoint.cpp
+    network/link.cpp network/node_links.cpp network/remote_store.cpp network/router.cpp
+    network/server.cpp network/session.cpp network/socket_link.cpp network/store_actor.cpp
+    network/tls.cpp network/transport.cpp
     partition/admission.cpp partition/partition_actor.cpp partition/partition_writer.cpp
     supervisor/event_log.cpp supervisor/load_meter.cpp supervisor/lookup_maps.cpp
-    supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp
+    supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp supervisor/range_scan.cpp
     supervisor/reservations.cpp supervisor/served_table.cpp supervisor/supervisor.cpp
     support/worker_pool.cpp
   USES storage

@@ -57,6 +57,7 @@ fault fault::of(const error& failure, std::string_view table) {
     case errc::forbidden: return {403, "AuthorizationFailure", text};
     case errc::busy:
     case errc::unavailable:
+    case errc::moved:
     case errc::closed: return server_busy();
     case errc::timed_out:
     case errc::outcome_unknown:

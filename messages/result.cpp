@@ -40,6 +40,7 @@ std::string_view to_string(errc code) {
     case errc::busy: return "busy";
     case errc::timed_out: return "timed_out";
     case errc::unavailable: return "unavailable";
+    case errc::moved: return "moved";
     case errc::outcome_unknown: return "outcome_unknown";
     case errc::closed: return "closed";
     case errc::store_not_found: return "store_not_found";

@@ -72,14 +72,14 @@ void serialize_path(auto& archive, std::filesystem::path& path) {
 void serialize(auto& archive, table_options& layout) {
   shard_key_rule& rule = layout.shard_key;
   archive(layout.sharding, rule.taken, rule.delimiter, rule.length, layout.shards,
-          layout.lookup_map, layout.split_points, layout.pool);
+          layout.lookup_map, layout.split_points, layout.pool, layout.reference);
   if (layout.sharding > sharding::lookup || rule.taken > shard_key_rule::part::suffix) {
     throw_malformed("a table has an unknown kind of sharding");
   }
 }
 
 void serialize(auto& archive, pool_options& pool) {
-  archive(pool.name, pool.capacity, pool.reserved);
+  archive(pool.name, pool.capacity, pool.reserved, pool.node);
   serialize_path(archive, pool.directory);
 }
 
@@ -130,8 +130,12 @@ void serialize(auto& archive, range_info& range) {
 }
 
 void serialize(auto& archive, pool_info& pool) {
-  archive(pool.name, pool.capacity, pool.is_reserved, pool.is_drained, pool.ranges, pool.usage);
+  archive(pool.name, pool.capacity, pool.is_reserved, pool.is_drained, pool.ranges, pool.usage, pool.node);
   serialize_path(archive, pool.directory);
+}
+
+void serialize(auto& archive, node_info& node) {
+  archive(node.name, node.address, node.is_up, node.is_supervisor);
 }
 
 void serialize(auto& archive, table_info& table) {
@@ -151,7 +155,7 @@ void serialize(auto& archive, index_check& found) {
 void serialize(auto& archive, advice& given) { archive(given.kind, given.table, given.message); }
 
 void serialize(auto& archive, store_status& status) {
-  archive(status.tables, status.pools, status.advice, status.indexes);
+  archive(status.tables, status.pools, status.advice, status.indexes, status.nodes);
 }
 
 }  // namespace tablecast

@@ -25,13 +25,13 @@ void serialize(auto& archive, table_record& table) {
   shard_key_rule& rule = table.shard_key;
   archive(table.id, table.name, table.ready, table.strategy, rule.taken, rule.delimiter,
           rule.length, table.lookup_map, table.shards, table.suffix_shards, table.owner,
-          table.indexes, table.feed, table.expiry.property, table.expiry.age);
+          table.indexes, table.feed, table.expiry.property, table.expiry.age, table.is_reference);
 }
 
 void serialize(auto& archive, pool_record& pool) {
   std::string directory = pool.settings.directory.string();
   archive(pool.id, pool.settings.name, directory, pool.settings.capacity, pool.settings.reserved,
-          pool.identity, pool.ready, pool.is_drained);
+          pool.identity, pool.ready, pool.is_drained, pool.settings.node);
   if constexpr (std::same_as<decltype(archive), reader&>) pool.settings.directory = directory;
 }
 
@@ -42,6 +42,7 @@ void serialize(auto& archive, lookup_entry& entry) {
 namespace {
 
 constexpr char annotation_tag = 'a';
+constexpr char birth_tag = 'b';
 constexpr char event_tag = 'e';
 constexpr char lookup_tag = 'l';
 constexpr char pool_tag = 'p';
@@ -49,14 +50,18 @@ constexpr char table_tag = 't';
 constexpr char progress_tag = 'x';
 constexpr std::string_view last_id_key = "i";
 
+/// Sorts before every tag of the contents.
+constexpr char note_tag = 'N';
+const key_interval content_keys{"a", end_of_keys};
+
 std::string key_of(char tag, std::uint32_t id) {
   std::string key(1, tag);
   append_big_endian(key, id);
   return key;
 }
 
-key_interval annotation_keys(table_id table) {
-  return {key_of(annotation_tag, table), key_of(annotation_tag, table + 1)};
+key_interval keys_of(char tag, table_id table) {
+  return {key_of(tag, table), key_of(tag, table + 1)};
 }
 
 }  // namespace
@@ -65,9 +70,13 @@ catalog::catalog(const std::filesystem::path& directory, const database_resource
                  open_mode mode)
     : data_(directory, resources, mode) {}
 
-std::uint32_t catalog::new_id() {
+std::uint32_t catalog::last_id() const {
   const auto last = data_.get(column::system, last_id_key);
-  const std::uint32_t id = (last ? decode<std::uint32_t>(*last) : 0) + 1;
+  return last ? decode<std::uint32_t>(*last) : 0;
+}
+
+std::uint32_t catalog::new_id() {
+  const std::uint32_t id = last_id() + 1;
   // The record that first uses it is synced, and this with it.
   write(std::string(last_id_key), encode(id), /*sync=*/false);
   return id;
@@ -80,12 +89,32 @@ std::vector<table_record> catalog::tables() const {
 void catalog::put(const table_record& table) { write(key_of(table_tag, table.id), encode(table)); }
 
 void catalog::erase(const table_record& table) {
-  write(effects{{{column::system, annotation_keys(table.id)}},
+  write(effects{{{column::system, keys_of(annotation_tag, table.id)},
+                 {column::system, keys_of(birth_tag, table.id)}},
                 {{column::system, key_of(table_tag, table.id), std::nullopt}}});
 }
 
+std::vector<placed_range> catalog::births(table_id table) const {
+  std::vector<placed_range> found;
+  data_.scan(column::system, keys_of(birth_tag, table), direction::ascending, {},
+             [&](std::string_view /*key*/, std::string_view stored) {
+               std::ranges::move(decode<std::vector<placed_range>>(stored),
+                                 std::back_inserter(found));
+               return true;
+             });
+  return found;
+}
+
+void catalog::put_births(const std::vector<placed_range>& ranges) {
+  if (ranges.empty()) return;
+  const shard_ref first = ranges.front().span().shard;
+  std::string key = key_of(birth_tag, first.table);
+  append_big_endian(key, first.shard);
+  write(std::move(key), encode(ranges));
+}
+
 annotation_map catalog::annotations(table_id table) const {
-  const key_interval keys = annotation_keys(table);
+  const key_interval keys = keys_of(annotation_tag, table);
   annotation_map found;
   data_.scan(column::system, keys, direction::ascending, {},
              [&](std::string_view key, std::string_view stored) {
@@ -139,7 +168,52 @@ void catalog::put(const event& happened) {
   write(key_of(event_tag, slot), encode(happened), /*sync=*/false);
 }
 
+void catalog::copy(const effects& changes) { store(changes, /*sync=*/true); }
+
+effects catalog::contents() const {
+  effects all;
+  data_.scan(column::system, content_keys, direction::ascending, {},
+             [&](std::string_view key, std::string_view stored) {
+               all.changes.push_back({column::system, std::string(key), std::string(stored)});
+               return true;
+             });
+  return all;
+}
+
+effects catalog::erasure_of_contents() { return {{{column::system, content_keys}}, {}}; }
+
+bool catalog::is_incidental(std::string_view key) {
+  return key.starts_with(event_tag) || key.starts_with(progress_tag);
+}
+
+std::optional<std::string> catalog::note(std::string_view name) const {
+  return data_.get(column::system, note_tag + std::string(name));
+}
+
+std::vector<std::string> catalog::notes_under(std::string_view prefix) const {
+  const std::string first = note_tag + std::string(prefix);
+  std::vector<std::string> found;
+  data_.scan(column::system, {first, prefix_end(first)}, direction::ascending, {},
+             [&](std::string_view /*key*/, std::string_view stored) {
+               found.emplace_back(stored);
+               return true;
+             });
+  return found;
+}
+
+effects::change catalog::change_of_note(std::string_view name, std::optional<std::string> value) {
+  return {column::system, note_tag + std::string(name), std::move(value)};
+}
+
+void catalog::put_note(std::string_view name, std::optional<std::string> value, bool sync) {
+  store({{}, {change_of_note(name, std::move(value))}}, sync);
+}
+
 void catalog::write(const effects& changes, bool sync) {
+  publish_ ? publish_(changes) : store(changes, sync);
+}
+
+void catalog::store(const effects& changes, bool sync) {
   if (is_in_doubt_) {
     throw exception(errc::io_error,
                     "an earlier change of the store's catalog failed; reopen the store");

@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,12 +45,20 @@ class catalog {
   catalog(const std::filesystem::path& directory, const database_resources& resources,
           open_mode mode);
 
+  std::uint32_t last_id() const;
+
   /// For a table or a pool. Never gives the same one twice. Calls must not overlap.
   std::uint32_t new_id();
 
   std::vector<table_record> tables() const;
   void put(const table_record& table);
   void erase(const table_record& table);
+
+  /// In a cluster, where a table's shards start out. Erasing the table erases these.
+  std::vector<placed_range> births(table_id table) const;
+
+  /// Takes the place of any earlier births that start with the same shard.
+  void put_births(const std::vector<placed_range>& ranges);
 
   /// Table 0 is the store. Empty text erases the annotation, as does erasing its table.
   annotation_map annotations(table_id table) const;
@@ -74,11 +83,32 @@ class catalog {
   /// Takes the place of the oldest, once there are `limits::events_max`. Not synced.
   void put(const event& happened);
 
+  // On a node of a cluster, all of the above is a copy of what the cluster holds.
+
+  /// Sends every later change to `publish`, which must `copy` it or throw. Call before any other.
+  void share(std::function<void(const effects&)> publish) { publish_ = std::move(publish); }
+  void copy(const effects& changes);
+
+  /// What makes another catalog a copy of this one, and what empties one.
+  effects contents() const;
+  static effects erasure_of_contents();
+
+  /// Whether the key is that of an event or an index's progress, which define nothing.
+  static bool is_incidental(std::string_view key);
+
+  /// What the node keeps for itself, by name. It is no part of the contents.
+  std::optional<std::string> note(std::string_view name) const;
+  std::vector<std::string> notes_under(std::string_view prefix) const;
+  static effects::change change_of_note(std::string_view name, std::optional<std::string> value);
+  void put_note(std::string_view name, std::optional<std::string> value, bool sync = true);
+
  private:
+  void store(const effects& changes, bool sync);
   void write(const effects& changes, bool sync = true);
   void write(std::string key, std::optional<std::string> value, bool sync = true);
 
   database data_;
+  std::function<void(const effects&)> publish_;
   std::atomic<bool> is_in_doubt_ = false;
 };
 

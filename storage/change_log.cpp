@@ -2,13 +2,12 @@
 
 #include "wire.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <deque>
 
 namespace tablecast {
-
-void serialize(auto& archive, row_change& row) { archive(row.key, row.before, row.after); }
-void serialize(auto& archive, log_entry& entry) { archive(entry.stamp, entry.rows); }
 
 namespace {
 
@@ -140,6 +139,14 @@ datetime change_log::mark() {
   return resolved_locked();
 }
 
+void change_log::close_through(datetime position) {
+  const std::lock_guard lock(mutex_);
+  if (position <= last_written_) return;
+  clock_.skip_past(position);
+  last_written_ = position;
+  announce_locked();
+}
+
 bool change_log::wait_past(datetime position, std::chrono::steady_clock::time_point until) const {
   std::unique_lock lock(mutex_);
   return write_ended_.wait_until(lock, until, [&] { return resolved_locked() > position; });
@@ -222,6 +229,13 @@ void change_log::trim(std::span<const pool_ptr> pools) const {
                       });
     if (!erasure.empty()) each->apply(std::move(erasure));
   }
+}
+
+effects::change change_log::copy_of(table_id table, const log_entry& entry) {
+  const std::string_view first_row = entry.rows.front().key;
+  std::string key = key_of(table, entry.stamp);
+  append_big_endian(key, std::uint64_t{XXH64(first_row.data(), first_row.size(), 0)});
+  return {column::log, std::move(key), encode(entry)};
 }
 
 key_interval change_log::keys_of(table_id table, datetime through) {

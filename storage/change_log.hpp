@@ -31,6 +31,9 @@ struct log_entry {
   std::size_t stored_bytes = 0;  ///< Set when it is read.
 };
 
+void serialize(auto& archive, row_change& row) { archive(row.key, row.before, row.after); }
+void serialize(auto& archive, log_entry& entry) { archive(entry.stamp, entry.rows); }
+
 /// One table's changes, in the order of their Timestamps. An entry is stored in the pool that took
 /// the write, in the same batch. All pools stamp from one clock, so merging them by stamp keeps
 /// each partition's order however it moves, and a position in the log is just a time. Thread-safe.
@@ -59,6 +62,8 @@ class change_log {
   change_log(table_id table, stamp_clock& clock)
       : table_(table), clock_(clock), last_written_(clock.last()) {}
 
+  table_id table() const { return table_; }
+
   /// The Timestamp for a write. No reader gets past it until `end_write`.
   datetime begin_write();
   void end_write(datetime stamp, pool_id home, const error& outcome);
@@ -84,6 +89,10 @@ class change_log {
   /// A position for a new follower: no write that has yet to end is at or before it. The follower
   /// must store it, and have the clock skip past it after a restart.
   datetime mark();
+
+  /// Stamps every later write after `position`, so that `resolved` reaches it once those in flight
+  /// have ended. The clock must be secured before anybody relies on that.
+  void close_through(datetime position);
 
   /// The size of all the entries since the store was opened.
   std::uint64_t written_bytes() const { return written_bytes_; }
@@ -111,6 +120,9 @@ class change_log {
 
   /// Where a table's entries are, up to and including a position.
   static key_interval keys_of(table_id table, datetime through = datetime::max() - ticks(1));
+
+  /// The change that stores an entry from another node, whose stamp one of ours may have too.
+  static effects::change copy_of(table_id table, const log_entry& entry);
 
  private:
   datetime resolved_locked() const;

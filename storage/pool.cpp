@@ -10,6 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr char birth_tag = 'b';
 constexpr char descriptor_tag = 'r';
 constexpr char move_tag = 'm';
 constexpr std::string_view high_water_key = "h";
@@ -22,6 +23,12 @@ std::string key_of(const range_descriptor& range) {
 std::string key_of(const move_record& move) {
   std::string key(1, move_tag);
   append_time(key, move.epoch);
+  return key;
+}
+
+std::string birth_mark_key(table_id table) {
+  std::string key(1, birth_tag);
+  append_big_endian(key, table);
   return key;
 }
 
@@ -63,28 +70,62 @@ void pool::check_identity(open_mode mode) {
 pool::~pool() {
   commits_.reset();
   // Give back the unused margin, so that the next opening does not start ahead of the wall clock.
-  if (const datetime last = clock().last(); last != stored_high_water_) {
+  if (const datetime last = clock().last(); last != stored_high_water_.load()) {
     const effects exact = high_water_record(last);
     std::ignore = detail::capture<void>([&] { data_.write(std::array{&exact}, /*sync=*/true); });
   }
 }
 
-std::vector<range_descriptor> pool::stored_ranges() const {
-  return data_.system_records<range_descriptor>(descriptor_tag);
+std::vector<range_descriptor> pool::stored_ranges(const region& keys) const {
+  std::vector<range_descriptor> found;
+  data_.scan(column::system, {descriptor_tag + keys.low.key(), descriptor_tag + keys.high.key()},
+             direction::ascending, {}, [&](std::string_view /*key*/, std::string_view stored) {
+               decode_into(stored, found.emplace_back());
+               return true;
+             });
+  return found;
 }
 
 std::vector<move_record> pool::stored_moves() const {
   return data_.system_records<move_record>(move_tag);
 }
 
-bool pool::is_empty() const {
-  bool has_log = false;
-  data_.scan(column::log, {"", end_of_keys}, direction::ascending, {},
-             [&](std::string_view /*key*/, std::string_view /*stored*/) {
-               has_log = true;
-               return false;
-             });
-  return !has_log && stored_ranges().empty() && stored_moves().empty();
+std::set<table_id> pool::stored_tables() const {
+  std::set<table_id> tables;
+  for (key_interval rest{"", end_of_keys}; rest.low < rest.high;) {
+    const key_interval unread = std::exchange(rest, {});
+    data_.scan(column::log, unread, direction::ascending, {},
+               [&](std::string_view key, std::string_view /*stored*/) {
+                 const table_id table = shard_in(key).table;
+                 tables.insert(table);
+                 rest = {region::of_table(table).high.key().substr(0, sizeof table), end_of_keys};
+                 return false;
+               });
+  }
+  for (const range_descriptor& range : stored_ranges()) tables.insert(range.span.shard.table);
+  for (const move_record& move : stored_moves()) tables.insert(move.range.span.shard.table);
+  return tables;
+}
+
+void pool::claim_births(std::span<const placed_range> births) {
+  if (births.empty()) return;
+  const shard_ref last = births.back().span().shard;
+  const std::string mark_key = birth_mark_key(last.table);
+  const auto mark = data_.get(column::system, mark_key);
+  const std::uint32_t claimed_shards = mark ? decode<std::uint32_t>(*mark) : 0;
+  effects claim;
+  for (const auto& [range, home] : births) {
+    if (home == id() && range.span.shard.shard >= claimed_shards) put_descriptor(claim, range);
+  }
+  if (claim.empty()) return;
+  claim.changes.push_back({column::system, mark_key, encode(std::uint32_t{last.shard} + 1)});
+  apply(std::move(claim));
+}
+
+void pool::secure_clock() {
+  // Any change raises the high-water time if that is due.
+  if (clock().last() > stored_high_water_.load())
+    apply({{}, {{column::system, std::string(identity_key), encode(label_.identity)}}});
 }
 
 void pool::apply(effects changes) {
@@ -172,6 +213,10 @@ void put_move(effects& changes, const move_record& move) {
 
 void erase_move(effects& changes, const move_record& move) {
   changes.changes.push_back({column::system, key_of(move), std::nullopt});
+}
+
+void erase_birth_mark(effects& changes, table_id table) {
+  changes.changes.push_back({column::system, birth_mark_key(table), std::nullopt});
 }
 
 effects erasure_of(const region& erased) {

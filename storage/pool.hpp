@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace tablecast {
@@ -47,17 +48,25 @@ class pool {
   commit_queue& commits() { return *commits_; }
   stamp_clock& clock() { return context_.clock; }
 
-  std::vector<range_descriptor> stored_ranges() const;
+  std::vector<range_descriptor> stored_ranges(const region& keys = region::everything()) const;
   std::vector<move_record> stored_moves() const;
 
-  /// Whether it holds no range, no move and no change log.
-  bool is_empty() const;
+  /// The tables of which it holds a range, a move or some change log.
+  std::set<table_id> stored_tables() const;
+  bool is_empty() const { return stored_tables().empty(); }
+
+  /// Stores the descriptors of those of a table's first ranges that are its own, unless it once
+  /// has. `births` are of whole shards, and gain only later shards from one call to the next.
+  void claim_births(std::span<const placed_range> births);
 
   /// Commits and syncs, behind all that is queued. Blocks, and throws on a failure.
   void apply(effects changes);
 
   /// Waits until all that is queued has ended, well or badly.
   void drain();
+
+  /// Makes sure that no restart can bring the clock back to where it is now. Blocks.
+  void secure_clock();
 
   /// Whether a power cut could take something that has been written.
   bool has_unsynced_writes() const { return has_unsynced_writes_; }
@@ -85,7 +94,7 @@ class pool {
   database data_;
 
   /// No Timestamp that this pool has ever stored exceeds this.
-  datetime stored_high_water_;
+  std::atomic<datetime> stored_high_water_;
 
   std::atomic<bool> has_unsynced_writes_ = false;
 
@@ -106,6 +115,7 @@ void put_descriptor(effects& changes, const range_descriptor& range);
 void erase_descriptor(effects& changes, const range_descriptor& range);
 void put_move(effects& changes, const move_record& move);
 void erase_move(effects& changes, const move_record& move);
+void erase_birth_mark(effects& changes, table_id table);
 
 /// The erasing of a region's rows and descriptors.
 effects erasure_of(const region& erased);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,6 +35,9 @@ struct region {
   position high;
 
   static region of_table(table_id table) { return {{{table, 0}, ""}, {{table + 1, 0}, ""}}; }
+  static region of_shards(table_id table, std::uint32_t first, std::uint32_t end) {
+    return {{{table, static_cast<shard_id>(first)}, ""}, {{table, static_cast<shard_id>(end)}, ""}};
+  }
   static region everything() { return {{}, {{std::numeric_limits<table_id>::max(), 0}, ""}}; }
 
   bool overlaps(const region& other) const { return low < other.high && other.low < high; }
@@ -60,12 +64,43 @@ struct range_span {
   auto operator<=>(const range_span&) const = default;
 };
 
+/// Points at a range by a PartitionKey, of which it keeps only a view.
+struct range_place {
+  shard_ref shard;
+  std::string_view partition_key;
+  bool is_below = false;  ///< Whether it means the keys just below that partition.
+
+  bool is_in(const range_span& span) const {
+    if (span.shard != shard) return false;
+    if (is_below) return span.start < partition_key && (partition_key <= span.end || is_last(span));
+    return span.start <= partition_key && (partition_key < span.end || is_last(span));
+  }
+
+  /// In a map of ranges by their first `position`, the only one that it can be in.
+  template <class Map>
+  const typename Map::mapped_type* candidate_in(const Map& ranges) const {
+    const std::pair key(shard, partition_key);
+    auto bound = is_below ? ranges.lower_bound(key) : ranges.upper_bound(key);
+    return bound == ranges.begin() ? nullptr : &(--bound)->second;
+  }
+
+ private:
+  static bool is_last(const range_span& span) { return span.end == end_of_keys; }
+};
+
 /// A pool's record of a range that it holds.
 struct range_descriptor {
   range_span span;
 
   /// Whether somebody chose this boundary, so that the supervisor must not merge it away.
   bool start_is_fixed = false;
+};
+
+struct placed_range {
+  range_descriptor descriptor;
+  pool_id pool = 0;
+
+  const range_span& span() const { return descriptor.span; }
 };
 
 /// One side's record of a move that is under way.
@@ -78,6 +113,9 @@ struct move_record {
   datetime epoch;  ///< Names the move.
   side state = side::incoming;
   range_descriptor range;
+
+  /// The other side's pool, if that is on another node.
+  std::optional<pool_id> foreign_pool{};
 };
 
 void serialize(auto& archive, range_span& span) {
@@ -88,6 +126,10 @@ void serialize(auto& archive, range_descriptor& range) {
   archive(range.span, range.start_is_fixed);
 }
 
-void serialize(auto& archive, move_record& move) { archive(move.epoch, move.state, move.range); }
+void serialize(auto& archive, placed_range& range) { archive(range.descriptor, range.pool); }
+
+void serialize(auto& archive, move_record& move) {
+  archive(move.epoch, move.state, move.range, move.foreign_pool);
+}
 
 }  // namespace tablecast

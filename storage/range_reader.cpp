@@ -51,13 +51,21 @@ bool range_reader::freeze() {
 
 std::optional<entity> range_reader::get(entity_key key) const {
   std::optional<entity> found;
-  range_->home->data().read(column::rows, row_key_of(span().shard, key.partition_key, key.row_key),
+  range_->home->data().read(column::rows, row_key_of(range_->span().shard, key.partition_key, key.row_key),
                             snapshot_, [&](std::string_view stored) {
                               record body;
                               body.decode(stored);
                               if (has_expired(range_->rules.expiry, body, now_)) return;
                               found = body.to_entity(std::move(key));
                             });
+  return found;
+}
+
+std::vector<std::optional<entity>> range_reader::get_many(
+    const std::vector<entity_key>& keys) const {
+  std::vector<std::optional<entity>> found;
+  found.reserve(keys.size());
+  for (const entity_key& key : keys) found.push_back(get(key));
   return found;
 }
 

@@ -45,8 +45,28 @@ struct scan_progress {
   std::string last_partition{};
 };
 
-/// Reads a range on the calling thread, passing over expired entities. Failures are exceptions.
-class range_reader {
+/// A range at one moment, on this node or another. Failures are exceptions.
+class range_snapshot {
+ public:
+  virtual ~range_snapshot() = default;
+
+  virtual const range_span& span() const = 0;
+
+  /// This and `scan` pass over expired entities.
+  virtual std::vector<std::optional<entity>> get_many(
+      const std::vector<entity_key>& keys) const = 0;
+
+  /// Consumes `seeks` until they or the quota run out, and appends the matches to `out`.
+  virtual scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
+                             std::deque<found_entity>& out) const = 0;
+
+  /// Visits rows of any kind, expired or not, as they are stored.
+  virtual void scan_stored(const key_interval& keys, direction order,
+                           const database::visitor& visit) const = 0;
+};
+
+/// Reads a range of this node, on the calling thread.
+class range_reader : public range_snapshot {
  public:
   /// Reads the latest state, which is valid only if the generation has not ended afterwards.
   explicit range_reader(std::shared_ptr<const hosted_range> range);
@@ -55,13 +75,16 @@ class range_reader {
   /// be somewhere else by now.
   [[nodiscard]] bool freeze();
 
-  const range_span& span() const { return range_->span(); }
+  const range_span& span() const override { return range_->span(); }
 
   std::optional<entity> get(entity_key key) const;
+  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const override;
 
-  /// Visits rows of any kind, expired or not, as they are stored.
+  scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
+                     std::deque<found_entity>& out) const override;
+
   void scan_stored(const key_interval& keys, direction order,
-                   const database::visitor& visit) const {
+                   const database::visitor& visit) const override {
     range_->home->data().scan(column::rows, keys, order, snapshot_, visit);
   }
 
@@ -71,10 +94,6 @@ class range_reader {
   /// A PartitionKey, not the first, that has about half of the stored bytes before it. Empty if the
   /// range holds fewer than two partitions.
   std::optional<std::string> middle_partition() const;
-
-  /// Consumes `seeks` until they or the quota run out, and appends the matches to `out`.
-  scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
-                     std::deque<found_entity>& out) const;
 
  private:
   std::optional<std::string> first_partition_in(const key_interval& keys, direction order) const;

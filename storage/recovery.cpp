@@ -56,7 +56,7 @@ void recover_moves(std::span<const pool_ptr> pools) {
   std::set<datetime> handed;
   for (const pool_ptr& each : pools) {
     for (const move_record& move : each->stored_moves()) {
-      if (move.state == side::handed) handed.insert(move.epoch);
+      if (move.state == side::handed && !move.foreign_pool) handed.insert(move.epoch);
     }
   }
   // Every target comes first, since a source's record is the proof that its target needs.
@@ -71,6 +71,7 @@ void recover_moves(std::span<const pool_ptr> pools) {
   }
   for (const pool_ptr& each : pools) {
     for (const move_record& move : each->stored_moves()) {
+      if (move.foreign_pool) continue;
       effects leftovers = erasure_of_unowned(move.range.span, each->stored_ranges());
       erase_move(leftovers, move);
       each->apply(std::move(leftovers));
@@ -82,6 +83,7 @@ void erase_table_data(std::span<const pool_ptr> pools, table_id table) {
   for (const pool_ptr& each : pools) {
     effects erasure = erasure_of(region::of_table(table));
     erasure.erasures.push_back({column::log, change_log::keys_of(table)});
+    erase_birth_mark(erasure, table);
     for (const move_record& move : each->stored_moves()) {
       if (move.range.span.shard.table == table) erase_move(erasure, move);
     }

@@ -9,7 +9,8 @@
 
 namespace tablecast {
 
-/// Finishes each move whose source had handed its range over, and rolls the others back.
+/// Finishes each move whose source had handed its range over, and rolls the others back. Leaves
+/// those to or from another node, which it takes both nodes to settle.
 void recover_moves(std::span<const pool_ptr> pools);
 
 /// Erases from the pools all that they hold of a table.

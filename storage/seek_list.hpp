@@ -27,6 +27,8 @@ struct seek {
 /// of the rest; descending, the rest lie below it.
 class seek_list {
  public:
+  seek_list() = default;
+
   /// `seeks` are disjoint and in key order.
   seek_list(const std::vector<seek>& seeks, direction order);
 
@@ -52,11 +54,13 @@ class seek_list {
   /// Removes and returns the keys up to the far end of a range.
   seek_list take_through(const range_span& range);
 
+  void serialize(auto& archive) { archive(seeks_, order_); }
+
  private:
   bool ascending() const { return order_ == direction::ascending; }
 
   std::deque<seek> seeks_;
-  direction order_;
+  direction order_ = direction::ascending;
 };
 
 }  // namespace tablecast

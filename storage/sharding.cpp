@@ -68,9 +68,13 @@ table_record describe_table(std::string_view name, const table_options& layout) 
           "split points are for range sharding");
   require(layout.split_points.size() <= limits::split_points_max,
           fmt::format("a table takes at most {} split points", limits::split_points_max));
+  require(strategy == sharding::range || !layout.reference,
+          "a reference table is under range sharding");
   for (const auto& key : layout.split_points) check_key("split point", key).value();
 
   table_record table{0, std::string(name), false, strategy, layout.shard_key};
+  table.is_reference = layout.reference;
+  if (layout.reference) table.feed = {std::chrono::hours(1), datetime()};
   if (strategy == sharding::hash) {
     require(layout.shards >= 1 && layout.shards <= limits::shards_max,
             fmt::format("a hashed table has from 1 to {} shards", limits::shards_max));

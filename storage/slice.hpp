@@ -14,6 +14,7 @@ struct chore {
     put,      ///< Stores or erases each row as it is given.
     reindex,  ///< Gives each entity its rows in the local index `index`.
     expire,   ///< Deletes each entity that has expired.
+    tally,    ///< As `put`, for members of a view, and changes their groups' totals to match.
   };
 
   struct row {

@@ -74,6 +74,9 @@ struct table_record {
   std::vector<index_record> indexes{};
   std::optional<feed_record> feed{};
   expiry_rule expiry{};
+
+  /// Whether each node of a cluster keeps a copy.
+  bool is_reference = false;
 };
 
 inline bool has_expired(const expiry_rule& rule, const record& body, datetime now) {

@@ -138,17 +138,4 @@ view_row group_totals::to_row(const index_options& definition) const {
   return row;
 }
 
-void add_totals(derived_changes& changes,
-                const std::function<std::optional<std::string>(const entity_key&)>& read) {
-  for (auto next = changes.begin(); next != changes.end();) {
-    const entity_key totals_key{next->first.partition_key, ""};
-    group_totals totals(read(totals_key));
-    for (; next != changes.end() && next->first.partition_key == totals_key.partition_key; ++next) {
-      if (const auto stored = read(next->first)) totals.add(view_member::decode(*stored), -1);
-      if (next->second) totals.add(view_member::decode(*next->second), 1);
-    }
-    changes[totals_key] = totals.encode();
-  }
-}
-
 }  // namespace tablecast

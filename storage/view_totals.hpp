@@ -4,7 +4,6 @@
 
 #include "index_rows.hpp"
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,9 +31,5 @@ class group_totals {
   struct state;
   std::unique_ptr<state> state_;
 };
-
-/// Adds to changes of members the changes of their groups' totals. `read` gives a row as it is now.
-void add_totals(derived_changes& changes,
-                const std::function<std::optional<std::string>(const entity_key&)>& read);
 
 }  // namespace tablecast

@@ -3,6 +3,7 @@
 #include "record.hpp"
 #include "text.hpp"
 #include "validation.hpp"
+#include "view_totals.hpp"
 
 #include <fmt/core.h>
 
@@ -71,6 +72,7 @@ error write_draft::add(write_request& request) {
 
 error write_draft::add(chore& work) {
   if (work.is == chore::kind::reindex) return reindex(work);
+  if (work.is == chore::kind::tally) return tally(work);
   for (auto& [key, value] : work.rows) {
     if (work.is == chore::kind::put) {
       effects_.changes.push_back({column::rows, std::move(key), std::move(value)});
@@ -138,6 +140,22 @@ error write_draft::reindex(const chore& work) {
     }
   }
   std::move(update).append_to(effects_);
+  return {};
+}
+
+// Totals change by the difference between the stored member and the new one, so a replay adds
+// nothing twice.
+error write_draft::tally(chore& work) {
+  for (auto next = work.rows.begin(); next != work.rows.end();) {
+    std::string totals_key = row_key_of(range_.span().shard, partition_in(next->key), "");
+    group_totals totals(latest(totals_key));
+    for (; next != work.rows.end() && next->key.starts_with(totals_key); ++next) {
+      if (const auto stored = latest(next->key)) totals.add(view_member::decode(*stored), -1);
+      if (next->value) totals.add(view_member::decode(*next->value), 1);
+      effects_.changes.push_back({column::rows, std::move(next->key), std::move(next->value)});
+    }
+    effects_.changes.push_back({column::rows, std::move(totals_key), totals.encode()});
+  }
   return {};
 }
 

@@ -27,6 +27,7 @@ class write_draft {
   error add_row(std::string_view partition_key, row_write& row);
   void change(std::string key, std::optional<std::string> before, std::optional<std::string> after);
   error reindex(const chore& work);
+  error tally(chore& work);
 
   /// Returns the index of the change at fault with its error.
   std::pair<std::size_t, error> update_local_indexes();

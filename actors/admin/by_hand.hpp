@@ -22,6 +22,9 @@ void drain_pool(node& store, std::string_view name, bool drained);
 void remove_pool(node& store, std::string_view name);
 void rebalance(node& store);
 
+/// Throws `errc::in_use` unless this pool of the node is drained and empty.
+void check_removable(const node& store, const pool_record& pool);
+
 void assign(node& store, std::string_view map, const std::vector<assignment>& edits);
 void assign_default(node& store, std::string_view map, std::string_view pool);
 

@@ -23,7 +23,7 @@ class table_edit {
  public:
   table_edit(node& store, table_id id)
       : store_(store),
-        reserved_(store.reservations.reserve(region::of_table(id))),
+        reserved_(reserve(store, id)),
         lock_(store.definitions),
         before_(store.map.table(id)),
         after_(std::make_shared<served_table>(*before_)) {
@@ -68,8 +68,7 @@ class table_edit {
         orphans.push_back(index->record());
       }
     }
-    serve_under_new_rules();
-    store_.map.put_table(after_);
+    serve_under_new_rules(store_, after_);
     for (const auto& index : after_->live_indexes) {
       if (std::ranges::count(before_->live_indexes, index) == 0) store_.indexers.start(index);
     }
@@ -82,9 +81,19 @@ class table_edit {
       for (const index_record& orphan : orphans) erase_index(store_, orphan);
       after_->log->trim(store_.pools.all());
     });
+    const auto reached = detail::capture<void>([&] { reach_holders(store_, after_->id); });
+    if (reached) return;
+    throw exception(errc::outcome_unknown,
+                    "the change is stored, but not every node follows it yet: " +
+                        reached.error().message());
   }
 
  private:
+  static reservations::handle reserve(node& store, table_id id) {
+    reach_holders(store, id);
+    return store.reservations.reserve(region::of_table(id));
+  }
+
   table_record rows_table_for(const index_record& index) const {
     table_record rows{index.id, after_->name + "." + index.name};
     rows.owner = after_->id;
@@ -104,19 +113,6 @@ class table_edit {
     store_.catalog.put(start);
     after_->indexes.push_back(index);
     return after_->add_live_index(index, start, store_.settings.upkeep);
-  }
-
-  /// Afterwards every write has either ended, or follows the new rules.
-  void serve_under_new_rules() {
-    const region keys = region::of_table(after_->id);
-    std::vector<hosted_range> ranges;
-    for (const auto& range : store_.map.ranges_in(keys)) {
-      ranges.push_back({range->descriptor, range->home, after_->rules()});
-    }
-    store_.supervisor.replace(keys, ranges);
-    std::set<pool_ptr> homes;
-    for (const hosted_range& range : ranges) homes.insert(range.home);
-    for (const pool_ptr& home : homes) home->drain();
   }
 
   node& store_;
@@ -164,6 +160,19 @@ void check_span(std::string_view what, std::optional<std::chrono::milliseconds> 
 
 }  // namespace
 
+void serve_under_new_rules(node& store, const range_map::table_ptr& table) {
+  const region keys = region::of_table(table->id);
+  std::vector<hosted_range> ranges;
+  for (const auto& range : store.map.ranges_in(keys)) {
+    ranges.push_back({range->descriptor, range->home, table->rules()});
+  }
+  store.supervisor.replace(keys, ranges);
+  std::set<pool_ptr> homes;
+  for (const hosted_range& range : ranges) homes.insert(range.home);
+  for (const pool_ptr& home : homes) home->drain();
+  store.map.put_table(table);
+}
+
 std::shared_ptr<live_index> add_index(node& store, std::string_view table, index_record index) {
   const auto known = store.map.table(table);
   if (has_index(*known, index)) return nullptr;
@@ -207,6 +216,8 @@ void set_feed(node& store, std::string_view table,
   check_span("a change feed's retention", retention);
   const auto known = store.map.table(table);
   if (known->feed ? known->feed->retention == retention : !retention) return;
+  if (known->is_reference && !retention)
+    throw exception(errc::in_use, "a reference table is copied through its change feed");
   table_edit edit(store, known->id);
   served_table& changed = edit.table();
   if (!retention) {

@@ -12,6 +12,10 @@
 
 namespace tablecast {
 
+/// Puts the changed table on the map. Afterwards every write has either ended, or follows its
+/// rules. Call under a reservation of the table, and `definitions`.
+void serve_under_new_rules(node& store, const range_map::table_ptr& table);
+
 /// Starts the backfill. If there is an index of that name, returns null, or throws
 /// `errc::already_exists` if its definition differs.
 std::shared_ptr<live_index> add_index(node& store, std::string_view table, index_record index);

@@ -13,9 +13,31 @@
 namespace tablecast::by_hand {
 namespace {
 
+void settle_everywhere(node& store, std::string_view map = {}) {
+  store.peers ? store.peers->settle(map) : settle(store, map);
+}
+
+/// The record comes first, so that a second try finds the identity that the files have.
+void add_pool_to_cluster(node& store, pool_options settings) {
+  if (settings.node.empty()) settings.node = store.pools.node();
+  store.pools.check_new(settings);
+  const std::vector<pool_record> known = store.catalog.pools();
+  const auto earlier = std::ranges::find(known, settings, &pool_record::settings);
+  const bool was_tried = earlier != known.end();
+  pool_record pool = was_tried ? *earlier : store.pools.new_record(settings);
+  store.catalog.put(pool);
+  const auto created = detail::capture<void>([&] { store.peers->create_pool(pool, was_tried); });
+  if (created.error() == errc::invalid_argument || created.error() == errc::not_found)
+    store.catalog.erase(pool);
+  created.value();
+  pool.ready = true;
+  store.catalog.put(pool);
+  store.pools.adopt();
+}
+
 /// Carries out a setting that has been stored, so that a failure is no clean refusal.
 void settle_stored(node& store, std::string_view map = {}) {
-  const auto settled = detail::capture<void>([&] { settle(store, map); });
+  const auto settled = detail::capture<void>([&] { settle_everywhere(store, map); });
   if (settled) return;
   throw exception(
       errc::outcome_unknown,
@@ -54,7 +76,7 @@ void edit_map(node& store, std::string_view map, auto edits) {
 void add_pool(node& store, const pool_options& settings) {
   const std::lock_guard lock(store.definitions);
   try {
-    store.pools.add(settings);
+    store.peers ? add_pool_to_cluster(store, settings) : store.pools.add(settings);
   } catch (const std::filesystem::filesystem_error& failure) {
     throw exception(errc::io_error, failure.what());
   }
@@ -81,26 +103,35 @@ void drain_pool(node& store, std::string_view name, bool drained) {
   });
 }
 
+void check_removable(const node& store, const pool_record& pool) {
+  if (pool.is_drained && store.pools.at(pool.id)->is_empty()) return;
+  throw exception(errc::in_use, fmt::format("pool {} must be drained, and its change log consumed, "
+                                            "before it is removed",
+                                            pool.settings.name));
+}
+
 void remove_pool(node& store, std::string_view name) {
   // A move that began before the drain may not have written to the pool yet.
-  auto no_moves = store.reservations.reserve(region::everything());
+  auto no_moves = store.peers ? nullptr : store.reservations.reserve(region::everything());
   for (const auto& table : store.map.tables()) release_log(store, *table);
+  if (store.peers) store.peers->check_removable(store.pools.record(name));
   const std::lock_guard lock(store.definitions);
   const pool_record pool = store.pools.record(name);
-  if (!pool.is_drained || !store.pools.at(pool.id)->is_empty()) {
-    throw exception(errc::in_use, fmt::format("pool {} must be drained, and its change log "
-                                              "consumed, before it is removed",
-                                              pool.settings.name));
+  if (store.peers) {
+    if (!pool.is_drained) check_removable(store, pool);
+    store.catalog.erase(pool);
+    return store.pools.adopt();
   }
+  check_removable(store, pool);
   no_moves.reset();  // Those who wait behind it may refer to the pool.
   store.pools.remove(pool);
 }
 
 void rebalance(node& store) {
-  settle(store);
+  settle_everywhere(store);
   balancing_options at_once;
   at_once.moves_max = std::numeric_limits<std::uint64_t>::max();
-  const survey layout = survey_layout(store);
+  const survey layout = within_reach(survey_layout(store));
   move_planner planner(at_once, layout, std::vector<range_standing>(layout.ranges.size()));
   planner.spread_hashed_tables();
   for (const decision& each : planner.decisions()) carry_out(store, each, patience::wait);

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tablecast {
 namespace {
 
@@ -38,6 +40,10 @@ std::optional<claim> claim_span(node& store, const range_span& span, patience wh
   held.reserved->check_wanted();
   held.table = store.map.table(span.shard.table);
   for (const auto& range : store.map.ranges_in(span.extent())) held.ranges.push_back(*range);
+  const auto has_gap = [](const hosted_range& a, const hosted_range& b) {
+    return a.span().end != b.span().start;
+  };
+  if (std::ranges::adjacent_find(held.ranges, has_gap) != held.ranges.end()) return std::nullopt;
   if (held.ranges.empty() || held.span() != span) return std::nullopt;
   return held;
 }
@@ -63,7 +69,7 @@ void split_range(node& store, const claim& held, const std::vector<std::string>&
   std::string place = excerpt(cuts.front());
   if (cuts.size() == 2) place += " and " + excerpt(cuts.back());
   if (cuts.size() > 2) place += fmt::format(" and {} more keys", cuts.size() - 1);
-  store.events.add({0,
+  store.report({0,
                     {},
                     event_kind::split,
                     held.table->name,
@@ -73,7 +79,7 @@ void split_range(node& store, const claim& held, const std::vector<std::string>&
 
 void merge_ranges(node& store, const claim& held, std::string reason) {
   redivide(store, held, {{held.span(), held.ranges.front().descriptor.start_is_fixed}});
-  store.events.add({0,
+  store.report({0,
                     {},
                     event_kind::merge,
                     held.table->name,

@@ -21,8 +21,6 @@ struct claim {
   }
 };
 
-enum class patience : std::uint8_t { wait, give_up };
-
 /// Empty if, by its turn, the span no longer starts and ends where ranges do.
 std::optional<claim> claim_span(node& store, const range_span& span, patience when_taken);
 
@@ -36,9 +34,22 @@ void split_range(node& store, const claim& held, const std::vector<std::string>&
 /// The claim's ranges are on one pool.
 void merge_ranges(node& store, const claim& held, std::string reason);
 
-/// Takes one of the claim's ranges to another pool, while it goes on serving.
-void move_range(node& store, const claim& held, hosted_range& moved, const pool_ptr& target,
+/// Takes one of the claim's ranges to another pool, while it goes on serving. If that is on this
+/// node, `moved` follows.
+void move_range(node& store, const claim& held, hosted_range& moved, pool_id target,
                 std::string reason);
+
+// A pool's steps in a move, whichever node the other pool is on.
+
+/// Erases any old copy of the keys, and stores the record.
+void announce_arrival(pool& target, const move_record& incoming);
+
+/// Stores the descriptor in place of the record, and serves the range, which is held.
+error adopt_arrival(node& store, const pool_ptr& target, const move_record& incoming,
+                    write_rules rules);
+
+/// Erases the move's record, and the rows that it leaves behind on either side.
+void erase_leftovers(node& store, const pool_ptr& home, const move_record& move);
 
 /// For people.
 std::string describe(const table_record& table, const range_span& span);

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tablecast::by_hand {
 namespace {
@@ -62,6 +63,32 @@ claim claim_range_at(node& store, const position& key) {
                        [&] { return store.map.range_at(key.shard, key.partition_key)->span(); });
 }
 
+void check_one_pin(const node& store, const table_record& table, const range_span& both,
+                   const std::array<range_span, 2>& parts) {
+  const auto pin = store.lookups.pool_for(table, both);
+  for (const range_span& part : parts) {
+    if (store.lookups.pool_for(table, part) == pin) continue;
+    throw exception(errc::in_use, fmt::format("lookup map {} needs the boundary at {}",
+                                              table.lookup_map, excerpt(parts[1].start)));
+  }
+}
+
+/// If the range before the boundary is on another node, takes the one after it there, and leaves
+/// the merge to that node.
+void gather_across_nodes(node& store, const position& boundary) {
+  const range_place below{boundary.shard, boundary.partition_key, /*is_below=*/true};
+  if (store.map.find_range(below)) return;
+  claim held = claim_range_at(store, boundary);
+  if (const auto before = store.peers->find_range(below)) {
+    const range_span both{boundary.shard, before->span().start, held.span().end};
+    check_one_pin(store, *held.table, both, {before->span(), held.span()});
+    if (!may_hold(store, *held.table, both, before->pool))
+      refuse("the range before the boundary is on a pool that it has to leave; try again later");
+    move_range(store, held, held.ranges.front(), before->pool, "to merge by hand");
+  }
+  throw exception(moved_error());
+}
+
 }  // namespace
 
 void split(node& store, std::string_view table, const range_key& at) {
@@ -81,24 +108,20 @@ void merge(node& store, std::string_view table, const range_key& at) {
     return exception(errc::not_found, "no two ranges meet at " + excerpt(key));
   };
   if (key.empty()) throw no_boundary();
+  gather_across_nodes(store, boundary);
   claim held = claim_current(store, [&] {
     return range_span{shard, store.map.range_before(shard, key)->span().start,
                       store.map.range_at(shard, key)->span().end};
   });
   if (held.ranges.size() != 2) throw no_boundary();
 
-  const auto pin = store.lookups.pool_for(*held.table, held.span());
-  for (const hosted_range& range : held.ranges) {
-    if (store.lookups.pool_for(*held.table, range.span()) == pin) continue;
-    throw exception(errc::in_use, fmt::format("lookup map {} needs the boundary at {}",
-                                              held.table->lookup_map, excerpt(key)));
-  }
+  check_one_pin(store, *held.table, held.span(), {held.ranges[0].span(), held.ranges[1].span()});
   // The smaller one moves, unless the larger is on a pool that it has to leave.
-  const pool_ptr target =
+  const pool_id target =
       std::ranges::max(held.ranges, {}, [&](const hosted_range& range) {
         return std::pair(may_hold(store, *held.table, held.span(), range.home->id()),
                          range.stored_bytes());
-      }).home;
+      }).home->id();
   for (hosted_range& range : held.ranges)
     move_range(store, held, range, target, "to merge by hand");
   merge_ranges(store, held, reason);
@@ -112,9 +135,9 @@ void move(node& store, std::string_view table, const range_key& inside, std::str
     if (!pin) refuse("pool " + target.settings.name + " is drained or reserved");
     throw exception(errc::in_use,
                     fmt::format("lookup map {} pins the range to pool {}; edit the map",
-                                held.table->lookup_map, store.pools.at(*pin)->name()));
+                                held.table->lookup_map, store.pools.record(*pin).settings.name));
   }
-  move_range(store, held, held.ranges.front(), store.pools.at(target.id), reason);
+  move_range(store, held, held.ranges.front(), target.id, reason);
 }
 
 }  // namespace tablecast::by_hand

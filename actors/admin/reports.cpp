@@ -1,15 +1,16 @@
 #include "admin/reports.hpp"
 
+#include "balancer/surveyor.hpp"
 #include "index/index_reports.hpp"
 #include "text.hpp"
 
 namespace tablecast {
 namespace {
 
-usage usage_of(const served_range& range) {
-  usage used = range.meter->totals();
-  used.stored_bytes = range.stored_bytes();
-  used.queued_bytes = range.account->bytes();
+usage usage_of(const range_report& range) {
+  usage used = range.totals;
+  used.stored_bytes = range.stored_bytes;
+  used.queued_bytes = range.queued_bytes;
   return used;
 }
 
@@ -27,42 +28,41 @@ std::vector<range_info> report_ranges(const node& store, std::string_view table)
   const auto found = store.map.table_or_index(table);
   const auto shown = [&](const std::string& key) { return found->owner ? to_hex(key) : key; };
   std::vector<range_info> ranges;
-  for (const auto& range : store.map.ranges_in(region::of_table(found->id))) {
-    const range_span& span = range->span();
+  const survey layout = survey_layout(store, region::of_table(found->id));
+  for (const range_report& range : layout.ranges) {
+    const range_span& span = range.span;
     ranges.push_back({span.shard.shard, shown(span.start),
                       span.end == end_of_keys ? std::nullopt : std::optional(shown(span.end)),
-                      range->home->name(), store.lookups.pool_for(*found, span).has_value(),
-                      usage_of(*range)});
+                      std::ranges::find(layout.pools, range.pool, &pool_report::id)->name,
+                      range.is_pinned, usage_of(range)});
   }
   return ranges;
 }
 
 store_status report_status(const node& store) {
+  survey layout = survey_layout(store);
   std::map<pool_id, pool_info> pools;
-  for (const pool_ptr& each : store.pools.all()) {
-    const pool_record record = store.pools.record(each->id());
-    pools[record.id] = {each->name(),
-                        each->data().directory(),
-                        store.pools.capacity(record),
-                        record.settings.reserved,
-                        record.is_drained,
-                        0,
-                        {}};
+  for (const pool_report& each : layout.pools) {
+    const pool_record record = store.pools.record(each.id);
+    pools[each.id] = {each.name, each.directory, each.capacity, record.settings.reserved,
+                      record.is_drained, 0, {}, record.settings.node};
+  }
+  std::map<table_id, table_info> tables;
+  for (const range_report& range : layout.ranges) {
+    table_info& table = tables[range.span.shard.table];
+    pool_info& home = pools.at(range.pool);
+    ++table.ranges;
+    ++home.ranges;
+    add(table.usage, usage_of(range));
+    add(home.usage, usage_of(range));
   }
   store_status status;
+  status.nodes = std::move(layout.nodes);
   for (const auto& table : store.map.tables()) {
-    table_info info;
+    table_info& info = tables[table->id];
     info.name = table->name;
     info.layout = {table->strategy, table->shard_key, table->shards, table->lookup_map};
-    for (const auto& range : store.map.ranges_in(region::of_table(table->id))) {
-      const usage used = usage_of(*range);
-      ++info.ranges;
-      add(info.usage, used);
-      const auto home = pools.find(range->home->id());
-      if (home == pools.end()) continue;
-      ++home->second.ranges;
-      add(home->second.usage, used);
-    }
+    info.layout.reference = table->is_reference;
     if (table->owner) continue;
     info.expiry = table->expiry;
     if (table->feed) info.feed_retention = table->feed->retention;
@@ -77,9 +77,9 @@ store_status report_status(const node& store) {
 lookup_map report_lookup_map(const node& store, std::string_view name) {
   const lookup_maps::contents found = store.lookups.at(name);
   lookup_map shown{found.name, "", {}};
-  if (found.default_pool) shown.default_pool = store.pools.at(*found.default_pool)->name();
+  if (found.default_pool) shown.default_pool = store.pools.record(*found.default_pool).settings.name;
   for (const auto& [key, pool] : found.pools) {
-    shown.entries.push_back({key, store.pools.at(pool)->name()});
+    shown.entries.push_back({key, store.pools.record(pool).settings.name});
   }
   return shown;
 }

@@ -1,6 +1,7 @@
 #include "admin/settle.hpp"
 
 #include "admin/ranges.hpp"
+#include "balancer/surveyor.hpp"
 
 #include <algorithm>
 
@@ -13,28 +14,40 @@ class refuge_chooser {
   explicit refuge_chooser(const node& store) : store_(store) {}
 
   pool_id choose(const hosted_range& leaving) {
-    if (burdens_.empty()) {
-      for (const auto& range : store_.map.ranges_in(region::everything())) {
-        burdens_[range->home->id()] += burden_of(*range);
-      }
+    if (is_outdated()) {
+      survey layout = survey_layout(store_);
+      pools_ = std::move(layout.pools);
+      burdens_.clear();
+      for (const range_report& range : layout.ranges)
+        burdens_[range.pool] += burden_of(range.stored_bytes);
     }
-    const pool_record lightest =
-        std::ranges::min(store_.pools.records(), {}, [&](const pool_record& each) {
-          const auto room = static_cast<double>(store_.pools.capacity(each));
-          const bool fits = burdens_[each.id] + burden_of(leaving) <= room;
-          return std::tuple(!each.is_open(), !fits, burdens_[each.id]);
-        });
-    burdens_[lightest.id] += burden_of(leaving);
+    const double burden = burden_of(leaving.stored_bytes());
+    const pool_report lightest = std::ranges::min(pools_, {}, [&](const pool_report& each) {
+      const bool fits = burdens_[each.id] + burden <= static_cast<double>(each.capacity);
+      return std::tuple(!each.is_open, !fits, burdens_[each.id]);
+    });
+    if (!lightest.is_open)
+      throw exception(errc::unavailable, "no open pool can be reached");
+    burdens_[lightest.id] += burden;
     return lightest.id;
   }
 
  private:
-  /// An empty range counts for something, so that empty ones are dealt out evenly too.
-  static double burden_of(const hosted_range& range) {
-    return static_cast<double>(range.stored_bytes() + 4096);
+  /// Whether pools have been opened or closed since the survey.
+  bool is_outdated() {
+    std::vector<pool_id> open;
+    for (const pool_record& each : store_.pools.records()) {
+      if (each.is_open()) open.push_back(each.id);
+    }
+    return std::exchange(open_pools_, open) != open || pools_.empty();
   }
 
+  /// An empty range counts for something, so that empty ones are dealt out evenly too.
+  static double burden_of(std::uint64_t bytes) { return static_cast<double>(bytes + 4096); }
+
   const node& store_;
+  std::vector<pool_id> open_pools_;
+  std::vector<pool_report> pools_;
   std::map<pool_id, double> burdens_;
 };
 
@@ -78,7 +91,7 @@ bool move_misplaced(node& store, const table_record& table, refuge_chooser& refu
     const auto pin = store.lookups.pool_for(*held->table, moved.span());
     const pool_record left = store.pools.record(moved.home->id());
     const std::string why_leave = left.is_drained ? " is drained" : " is reserved";
-    move_range(store, *held, moved, store.pools.at(pin ? *pin : refuges.choose(moved)),
+    move_range(store, *held, moved, pin ? *pin : refuges.choose(moved),
                pin ? "lookup map " + table.lookup_map : left.settings.name + why_leave);
   }
   return found;

@@ -2,6 +2,7 @@
 
 #include <tablecast/limits.hpp>
 
+#include "admin/births.hpp"
 #include "recovery.hpp"
 #include "sharding.hpp"
 #include "text.hpp"
@@ -15,29 +16,33 @@ namespace tablecast {
 namespace {
 
 /// The pools on which a table's new ranges start, unless its map says otherwise.
-std::vector<pool_ptr> starting_pools(const node& store, std::string_view wanted) {
-  std::vector<pool_ptr> pools;
+std::vector<pool_id> starting_pools(const node& store, std::string_view wanted) {
+  std::vector<pool_id> pools;
+  std::vector<pool_id> reachable;
   for (const pool_record& each :
        wanted.empty() ? store.pools.records() : std::vector{store.pools.record(wanted)}) {
-    if (each.is_open()) pools.push_back(store.pools.at(each.id));
+    if (!each.is_open()) continue;
+    pools.push_back(each.id);
+    if (store.peers && store.peers->is_up(each.settings.node)) reachable.push_back(each.id);
   }
-  if (!pools.empty()) return pools;
+  if (!pools.empty()) return reachable.empty() ? pools : reachable;
+  if (wanted.empty()) throw exception(errc::unavailable, "the cluster has no open pool yet");
   throw exception(errc::invalid_argument, "pool " + excerpt(wanted) + " is drained or reserved");
 }
 
-pool_ptr first_home(const node& store, const table_record& table, const range_span& span,
-                    const std::vector<pool_ptr>& candidates, std::size_t turn) {
-  const auto pin = store.lookups.pool_for(table, span);
-  return pin ? store.pools.at(*pin) : candidates[(table.id + turn) % candidates.size()];
+pool_id first_home(const node& store, const table_record& table, const range_span& span,
+                   const std::vector<pool_id>& candidates, std::size_t turn) {
+  return store.lookups.pool_for(table, span)
+      .value_or(candidates[(table.id + turn) % candidates.size()]);
 }
 
 /// Each of the table's shards, cut at the keys.
-std::vector<hosted_range> first_ranges(const node& store, const table_record& table,
+std::vector<placed_range> first_ranges(const node& store, const table_record& table,
                                        std::set<std::string> cuts,
-                                       const std::vector<pool_ptr>& candidates) {
+                                       const std::vector<pool_id>& candidates) {
   cuts.erase("");
   cuts.insert(end_of_keys);
-  std::vector<hosted_range> ranges;
+  std::vector<placed_range> ranges;
   for (std::uint32_t shard = 0; shard < table.shards; ++shard) {
     std::string start;
     for (const std::string& end : cuts) {
@@ -50,17 +55,10 @@ std::vector<hosted_range> first_ranges(const node& store, const table_record& ta
   return ranges;
 }
 
-void store_descriptors(const std::vector<hosted_range>& ranges) {
-  std::map<pool_ptr, effects> descriptors;
-  for (const hosted_range& range : ranges)
-    put_descriptor(descriptors[range.home], range.descriptor);
-  for (auto& [home, changes] : descriptors) home->apply(std::move(changes));
-}
-
 }  // namespace
 
 void create_table(node& store, table_record table, const table_options& layout) {
-  const std::vector<pool_ptr> candidates = starting_pools(store, layout.pool);
+  const std::vector<pool_id> candidates = starting_pools(store, layout.pool);
   if (table.strategy == sharding::lookup) {
     table.lookup_map = store.lookups.edit(table.lookup_map, {});
   }
@@ -68,12 +66,10 @@ void create_table(node& store, table_record table, const table_options& layout) 
 
   std::set<std::string> cuts(layout.split_points.begin(), layout.split_points.end());
   for (std::string& key : store.lookups.boundaries(table)) cuts.insert(std::move(key));
-  std::vector<hosted_range> ranges = first_ranges(store, table, std::move(cuts), candidates);
-  store_descriptors(ranges);
+  record_births(store, first_ranges(store, table, std::move(cuts), candidates));
   table.ready = true;
   store.catalog.put(table);
-  store.supervisor.replace(region::of_table(table.id), std::move(ranges));
-  store.map.put_table(std::make_shared<served_table>(table, store.context.clock));
+  serve_shards(store, store.load_table(table, {}), 0);
 }
 
 bool ensure_table(node& store, std::string_view name, const table_options& layout) {
@@ -84,6 +80,10 @@ bool ensure_table(node& store, std::string_view name, const table_options& layou
   table.id = store.catalog.new_id();
   create_table(store, std::move(table), layout);
   return true;
+}
+
+void reach_holders(const node& store, table_id table) {
+  if (store.peers) store.peers->end_of_log(table);
 }
 
 void drop_table(node& store, table_id id) {
@@ -142,13 +142,11 @@ shard_id add_shard(node& store, table_id table, std::string_view partition_key) 
   // A failed try may have left a descriptor behind, so the next must use the same pool.
   const range_span span{{table, shard}, ""};
   const auto [chosen, is_first_try] = store.unborn_shards.try_emplace(
-      span.shard, first_home(store, *grown, span, starting_pools(store, ""), shard)->id());
-  const hosted_range range{{span}, store.pools.at(chosen->second), grown->rules()};
-  store_descriptors({range});
+      span.shard, first_home(store, *grown, span, starting_pools(store, ""), shard));
+  record_births(store, {{{span}, chosen->second}});
   store.catalog.put(*grown);
   store.unborn_shards.erase(chosen);
-  store.supervisor.replace(range.span().extent(), {range});
-  store.map.put_table(grown);
+  serve_shards(store, grown, shard);
   if (!is_first_try) store.is_unsettled = true;
   return shard;
 }

@@ -16,6 +16,9 @@ bool ensure_table(node& store, std::string_view name, const table_options& layou
 /// Call under `definitions`, with a record that has its id.
 void create_table(node& store, table_record table, const table_options& layout);
 
+/// Throws unless every node that has a range of the table answers, and has taken up the catalog.
+void reach_holders(const node& store, table_id table);
+
 /// With its indexes.
 void drop_table(node& store, table_id id);
 

@@ -29,9 +29,10 @@ void balancer::tick() {
   std::unique_lock lock(mutex_);
   if (clock::now() < paused_until_) return;
   if (!is_settling_ && store_.is_unsettled.exchange(false)) start_settling();
+  if (!store_.is_supervising()) return advice_.clear();
   lock.unlock();
   // Skipping surveys keeps an idle store's cost the same for any number of ranges.
-  if (store_.map.take_activity() || clock::now() >= skip_until_) {
+  if (store_.peers || store_.map.take_activity() || clock::now() >= skip_until_) {
     attempt(0, "could not survey the store", [&] { review(); });
   } else {
     last_skipped_ = clock::now();
@@ -99,7 +100,7 @@ void balancer::attempt(table_id table, std::string_view what, const std::functio
   // These three mean only that the store, the table or the pool has gone meanwhile.
   const std::array harmless = {errc::ok, errc::closed, errc::table_not_found, errc::not_found};
   if (std::ranges::count(harmless, failure.code()) > 0) return;
-  store_.events.add(
+  store_.report(
       {0, {}, event_kind::failure, name_of(table), std::string(what), failure.message()});
   const std::lock_guard lock(mutex_);
   paused_until_ = clock::now() + (intervals_paused_after_failure * rules_.interval);

@@ -37,6 +37,10 @@ struct range_report {
 
   /// Looked up only for a range that is too large.
   std::optional<std::string> middle_partition{};
+
+  // Not for the policy.
+  bool start_is_fixed = false;
+  usage totals{};
 };
 
 struct pool_report {
@@ -44,12 +48,17 @@ struct pool_report {
   std::string name;
   bool is_open = true;
   std::uint64_t capacity = 0;
+
+  // Not for the policy.
+  std::string directory{};
+  bool is_reachable = true;
 };
 
 struct survey {
   load_meter::clock::time_point now{};
   std::vector<range_report> ranges{};  ///< In key order.
   std::vector<pool_report> pools{};
+  std::vector<node_info> nodes{};
 };
 
 struct decision {

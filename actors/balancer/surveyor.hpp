@@ -10,8 +10,13 @@
 
 namespace tablecast {
 
-/// The ranges and pools with their sizes, and no load.
-survey survey_layout(const node& store);
+/// The pools, and the ranges that start in the region, with their sizes and no load: of this node,
+/// and of all nodes.
+survey survey_own_layout(const node& store, const region& keys);
+survey survey_layout(const node& store, const region& keys = region::everything());
+
+/// Without the pools that are out of reach, and their ranges.
+survey within_reach(survey seen);
 
 /// Takes surveys with load, each of which ends the ranges' intervals.
 class surveyor {
@@ -20,8 +25,9 @@ class surveyor {
 
   surveyor(const node& store, const balancing_options& rules) : store_(store), rules_(rules) {}
 
-  /// The store was idle until `idle_until`.
+  /// Of all nodes that can be reached. The store was idle until `idle_until`.
   survey take(time_point idle_until);
+  survey take_own(time_point idle_until);
 
  private:
   /// Asking RocksDB about every range in every interval would cost too much.
@@ -41,5 +47,6 @@ class surveyor {
 
 /// Does nothing if the layout or the settings have changed since the survey.
 void carry_out(node& store, const decision& decided, patience when_taken);
+void carry_out_here(node& store, const decision& decided, patience when_taken);
 
 }  // namespace tablecast

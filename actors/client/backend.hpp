@@ -10,6 +10,7 @@
 namespace tablecast::detail {
 
 class engine;
+class node_desk;
 
 /// What a store's handles share: an `engine` if the store is embedded, and else a `remote_store`.
 /// Thread-safe.
@@ -23,6 +24,10 @@ class backend {
 
   virtual void close() = 0;
   virtual engine* embedded() { return nullptr; }
+
+  /// On a cluster's node, whose own calls are routed like any client's, these are not null.
+  virtual engine* hosted() { return embedded(); }
+  virtual node_desk* desk() { return nullptr; }
 
   call::time_point resolve(deadline due) const { return due.resolve(timeout_); }
 

@@ -36,14 +36,14 @@ std::size_t overhead_of(const write_request& request) {
 }  // namespace
 
 engine::engine(const std::filesystem::path& directory, const options& settings,
-               const surroundings& world)
+               const surroundings& world, const seat& place)
     : backend(settings.timeout),
       admission_(
           settings.memory_budget / 16,
           "writes are arriving faster than the disk takes them; slow down, or raise memory_budget"),
       readers_(thread_count(settings)),
       administrators_(administrator_threads),
-      node_(std::make_unique<node>(directory, settings, thread_count(settings), world)),
+      node_(std::make_unique<node>(directory, settings, thread_count(settings), world, place)),
       balancer_(std::make_unique<balancer>(*node_, settings.balancing)),
       upkeep_(std::make_unique<upkeep>(*node_)) {}
 
@@ -97,7 +97,10 @@ void engine::send(std::string_view table, write_request request,
 shard_id engine::make_shard(table_id table, const write_request& request, call::time_point due) {
   if (error refusal = refusal_by_empty_partition(request)) throw exception(std::move(refusal));
   const auto made = administer<shard_id>({due}, [table, key = request.partition_key](node& open) {
-                      return add_shard(open, table, key);
+                      if (!open.peers) return add_shard(open, table, key);
+                      open.peers->add_shard(table, key);
+                      if (const auto shard = shard_of(*open.map.table(table), key)) return *shard;
+                      throw exception(moved_error());
                     }).wait();
   if (made.error() != errc::outcome_unknown) return made.value();
   throw exception(

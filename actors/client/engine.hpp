@@ -36,7 +36,7 @@ class engine final : public backend {
  public:
   /// Throws if the store cannot be opened.
   engine(const std::filesystem::path& directory, const options& settings,
-         const surroundings& world = {});
+         const surroundings& world = {}, const seat& place = {});
   ~engine() override { close(); }
 
   void close() override;
@@ -70,7 +70,9 @@ class engine final : public backend {
   pending<T> administer(const call_context& context, auto change) {
     auto caller = start<T>(context);
     post(caller, [caller, change = std::move(change)](node& open) {
-      caller->finish(capture<T>([&] { return change(open); }));
+      auto outcome = capture<T>([&] { return change(open); });
+      if (open.peers) open.peers->announce();
+      caller->finish(std::move(outcome));
     });
     return pending<T>(caller);
   }

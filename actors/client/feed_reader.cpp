@@ -53,9 +53,8 @@ datetime read_groups(const table_reader& table, datetime after, std::size_t page
     }
     return true;
   };
-  const change_log& log = *table.record().log;
-  const datetime through = log.resolved();  // First, or a new pool could be left out.
-  return log.read(table.store().pools.all(), after, through, add);
+  const table_log log = table.log();
+  return log.read(after, log.readable(), add);
 }
 
 /// A consumer must not act on a change that a power cut could undo.
@@ -73,12 +72,12 @@ void sync_buffered_writes(const table_reader& table) {
 
 change_page read_feed(const table_reader& table, const feed_query& asked) {
   result<void>(check_page_size(asked.page_size)).value();
-  const auto& log = table.record().log;
-  change_log::cursor reached(log, datetime());
+  const table_log log = table.log();
+  change_log::cursor reached(table.record().log, datetime());
   const datetime horizon = feed_of(table).horizon;
   if (asked.token.empty()) {
     // The cursor keeps what follows, even if the horizon moves on.
-    reached.advance_to(asked.from_now ? log->resolved() : horizon);
+    reached.advance_to(asked.from_now ? log.now() : horizon);
   } else {
     reached.advance_to(feed_position::resume(asked.token, table.table()).after);
     check_kept(table, reached.position());
@@ -87,13 +86,13 @@ change_page read_feed(const table_reader& table, const feed_query& asked) {
   const auto now = clock::now();
   const auto until =
       std::min(deadline(asked.wait).resolve({}), now + ((table.due() - now) / 10 * 9));
-  const auto has_more = [&](auto step) { return log->wait_past(reached.position(), step); };
+  const auto has_more = [&](auto step) { return log.wait_past(reached.position(), step); };
   change_page found;
   const datetime start = reached.position();
   // A write that was acknowledged before the call may be behind an earlier one on a slower pool.
-  const datetime acknowledged = log->last_written();
+  const datetime acknowledged = log.last_written();
   const auto has_resolved = [&](auto step) {
-    return log->wait_past(acknowledged - ticks(1), step);
+    return log.wait_past(acknowledged - ticks(1), step);
   };
   table.wait(has_resolved,
              now + std::min<clock::duration>(std::chrono::seconds(1), (table.due() - now) / 2));

@@ -5,6 +5,7 @@
 #include "admin/tables.hpp"
 #include "client/queries.hpp"
 #include "index/index_reports.hpp"
+#include "index/upkeep.hpp"
 #include "validation.hpp"
 
 #include <fmt/core.h>
@@ -17,7 +18,7 @@ table_id annotated(const node& store, std::string_view table) {
 }
 
 /// The index is stored by now, so only a unique violation is a clean refusal.
-void await_backfill(const node& store, const live_index& index) {
+void await_backfill(node& store, const live_index& index, table_id table) {
   const auto is_built = [&](auto limit) {
     if (index.wait_for({}, limit)) return true;
     result<void>(index.problem()).value();
@@ -25,6 +26,8 @@ void await_backfill(const node& store, const live_index& index) {
   };
   const error failure = detail::capture<void>([&] { store.wait_unless_closing(is_built); }).error();
   if (failure == errc::unique_violation) throw exception(failure);
+  // Other nodes know only what is stored.
+  if (!failure && store.peers) std::ignore = capture<void>([&] { store_progress(store, table); });
   if (!failure) return;
   throw exception(
       errc::outcome_unknown,
@@ -51,7 +54,9 @@ std::vector<std::string> list_tables(const node& store) {
 }
 
 void drop_table(node& store, std::string_view table) {
-  tablecast::drop_table(store, store.map.table(table)->id);
+  const table_id id = store.map.table(table)->id;
+  reach_holders(store, id);
+  tablecast::drop_table(store, id);
 }
 
 void annotate(node& store, std::string_view table, std::string_view name, std::string_view text) {
@@ -82,6 +87,7 @@ store_status status(store_view store) {
 }
 
 std::vector<event> events(const node& store, std::uint64_t after) {
+  if (!store.is_supervising()) return event_log::stored_after(store.catalog, after);
   return store.events.after(after);
 }
 std::vector<std::string> list_maps(const node& store) { return store.lookups.names(); }
@@ -96,7 +102,7 @@ void create_index(node& store, std::string_view table, std::string_view name,
   const auto added = add_index(store, table, describe_index(name, definition, is_view));
   if (!added)
     throw exception(errc::already_exists, fmt::format("table {} already has {}", table, name));
-  const auto built = capture<void>([&] { await_backfill(store, *added); });
+  const auto built = capture<void>([&] { await_backfill(store, *added, store.map.table(table)->id); });
   if (built.error() == errc::unique_violation) {
     tablecast::drop_index(store, store.map.table(table)->id, added->record().id);
   }
@@ -111,7 +117,7 @@ void drop_index(node& store, std::string_view table, std::string_view name) {
 void rebuild_index(node& store, std::string_view table, std::string_view name) {
   const auto served = store.map.table(table);
   await_backfill(store,
-                 *tablecast::rebuild_index(store, served->id, served->index(name)->record().id));
+                 *tablecast::rebuild_index(store, served->id, served->index(name)->record().id), served->id);
 }
 
 index_check verify_index(node& store, std::string_view table, std::string_view name) {

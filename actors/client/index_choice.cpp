@@ -97,7 +97,7 @@ index_choice choose_best(const table_reader& table, const query_request& request
 
 index_choice choose_index(const table_reader& table, const query_request& request) {
   const bool is_named = !request.options.index.empty();
-  if (!is_named && table.record().indexes.empty()) return {};
+  if (!is_named && (table.record().indexes.empty() || table.reads_copy())) return {};
   std::vector<seek> seeks = plan_seeks(request.where);
   index_choice chosen = (is_named ? choose_named : choose_best)(table, request, seeks);
   chosen.seeks = std::move(seeks);

@@ -66,18 +66,20 @@ class index_page_builder {
                                   : key_interval{std::max(window_.low, boundary), window_.high};
   }
 
-  page<entity> build() && {
+  page<entity> build(std::optional<datetime> applied) && {
     const auto& log = chosen_.index->log();
     std::optional<change_log::cursor> needed;
     if (log) {
       needed.emplace(log, datetime());
-      needed->advance_to(chosen_.index->progress().applied);
+      // In a cluster, only the supervisor's word counts.
+      const bool is_told = applied && table_.store().peers != nullptr;
+      needed->advance_to(is_told ? *applied : chosen_.index->progress().applied);
     } else if (!(partition_ = table_.freeze_partition(chosen_.plan.partition_key))) {
       return {};
     }
     if (wanted() == 0) return {};
     read_index();
-    if (log && !options_.eventual) lay_log_over(*log, needed->position());
+    if (log && !options_.eventual) lay_log_over(table_.log(), needed->position());
     chosen_.index->check_sound();
     return take_page();
   }
@@ -149,25 +151,24 @@ class index_page_builder {
     const table_id id = shape_.index().id;
     if (partition_) {
       const std::string prefix =
-          local_index_prefix(partition_->reader.span().shard, chosen_.plan.partition_key, id);
-      partition_->reader.scan_stored({prefix + keys.low, prefix + keys.high}, order(),
+          local_index_prefix(partition_->span().shard, chosen_.plan.partition_key, id);
+      partition_->rows->scan_stored({prefix + keys.low, prefix + keys.high}, order(),
                                      [&](std::string_view key, std::string_view stored) {
                                        return visit(key.substr(prefix.size()), stored);
                                      });
       return;
     }
-    const range_map& map = table_.store().map;
     entity_key row{keys.low, ""};
     std::size_t rows = 0;
-    walk_shard(map,
+    walk_shard(table_.store(),
                {partition_start_key({id, 0}, keys.low), partition_start_key({id, 0}, keys.high)},
                order(), [&](std::string_view key, std::string_view stored) {
                  decode_row_key(key, row);
                  ++rows;
                  return visit(row.partition_key, stored);
                });
-    map.range_at({id, 0}, row.partition_key)
-        ->meter->record(row.partition_key, std::max<std::size_t>(rows, 1));
+    if (const auto last = table_.store().map.find_range({{id, 0}, row.partition_key}))
+      last->meter->record(row.partition_key, std::max<std::size_t>(rows, 1));
   }
 
   /// Takes rows from the front, and adds those whose entities belong on the page.
@@ -186,7 +187,7 @@ class index_page_builder {
       }
     }
     work_ += lookup_work * keys.size();
-    const auto entities = partition_ ? partition_->get_many(keys) : look_up(keys);
+    const auto entities = partition_ ? partition_->rows->get_many(keys) : look_up(keys);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (entities[i]) offer(keys[i], record::of(*entities[i]), &places[i]);
     }
@@ -233,7 +234,7 @@ class index_page_builder {
     if (const auto row = found_.extract(place.mapped())) bytes_ -= row.mapped().stored_bytes;
   }
 
-  void lay_log_over(const change_log& log, datetime applied) {
+  void lay_log_over(const table_log& log, datetime applied) {
     entity_key key;
     const auto apply = [&](const log_entry& entry) {
       table_.check_may_go_on();
@@ -246,8 +247,7 @@ class index_page_builder {
       }
       return true;
     };
-    const datetime through = log.last_begun();  // First, or a new pool could be left out.
-    log.read(table_.store().pools.all(), applied, through, apply);
+    log.read(applied, log.last_begun(), apply);
   }
 
   page<entity> take_page() {
@@ -297,9 +297,9 @@ class index_page_builder {
 }  // namespace
 
 page<entity> build_index_page(const table_reader& table, const query_request& request,
-                              const index_choice& chosen) {
+                              const index_choice& chosen, std::optional<datetime> applied) {
   if (chosen.seeks.empty()) return {};
-  return index_page_builder(table, request, chosen).build();
+  return index_page_builder(table, request, chosen).build(applied);
 }
 
 }  // namespace tablecast

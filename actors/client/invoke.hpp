@@ -18,11 +18,11 @@ pending<typename Procedure::result_type> send_remotely(
   // The server gets less time, so that its clean refusal can arrive before the deadline.
   const auto timeout = floor<std::chrono::microseconds>(due - deadline::clock::now()) / 10 * 9;
   auto caller = store.start_call<answer>(due);
-  store.send({procedure.traits,
+  store.send({std::string(procedure.traits.name), procedure.traits.kind,
               encode(request_envelope<typename Procedure::parameters>{timeout, arguments}), caller,
               [](call& ended, std::string_view reply) {
                 static_cast<call_returning<answer>&>(ended).finish(decode_reply<answer>(reply));
-              }});
+              }}, store.is_routed() ? destination_of(procedure.traits, arguments) : destination());
   return pending<answer>(std::move(caller));
 }
 

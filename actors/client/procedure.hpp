@@ -3,9 +3,8 @@
 // A procedure is one call of the API: a name for the network, and a plain function that carries it
 // out. Its arguments and its result are those of the function.
 
-#include <tablecast/network.hpp>
-
 #include "client/engine.hpp"
+#include "client/procedure_traits.hpp"
 
 #include <boost/callable_traits/args.hpp>
 #include <boost/callable_traits/return_type.hpp>
@@ -16,27 +15,6 @@
 #include <tuple>
 
 namespace tablecast::detail {
-
-enum class call_kind : std::uint8_t {
-  write,
-  short_read,
-  long_read,  ///< It may scan, or wait.
-  change,     ///< Of a definition or of the layout.
-};
-
-/// Whether the first argument names a table.
-enum class scope : std::uint8_t { table, store };
-
-struct procedure_traits {
-  std::string_view name;
-  call_kind kind;
-  privilege needs;
-  scope concerns = scope::table;
-
-  constexpr bool is_read() const {
-    return kind == call_kind::short_read || kind == call_kind::long_read;
-  }
-};
 
 /// The type that can keep an argument beyond the call.
 template <class T>
@@ -75,8 +53,8 @@ struct writing
 template <auto Handler, class T = returned_by<Handler>>
 struct reading
     : signature<T, boost::mp11::mp_replace_front<parameters_of<Handler>, std::string_view>> {
-  constexpr explicit reading(std::string_view name, call_kind kind = call_kind::long_read)
-      : reading::signature{{name, kind, privilege::read}} {}
+  constexpr explicit reading(std::string_view name, call_kind kind = call_kind::long_read, venue runs_on = venue::owner)
+      : reading::signature{{name, kind, privilege::read, scope::table, runs_on}} {}
 
   static result<T> run(engine& store, const call_context& context, std::string_view table,
                        const auto&... arguments) {
@@ -94,12 +72,16 @@ struct store_view {
   operator const node&() const { return open; }
 };
 
-/// For `Handler(const node& or store_view, arguments...)`, which does not block.
+/// For `Handler(const node& or store_view, arguments...)`, which blocks only for other nodes.
 template <auto Handler, class T = returned_by<Handler>>
 struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>>> {
   constexpr reporting(std::string_view name, scope concerns,
                       privilege needs = privilege::administer)
       : reporting::signature{{name, call_kind::short_read, needs, concerns}} {}
+
+  /// For a report that asks around.
+  constexpr reporting(std::string_view name, scope concerns, venue runs_on)
+      : reporting::signature{{name, call_kind::long_read, privilege::administer, concerns, runs_on}} {}
 
   static result<T> run(engine& store, const call_context& /*context*/, const auto&... arguments) {
     return store.inspect<T>(
@@ -110,8 +92,8 @@ struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>
 /// For `Handler(node&, arguments...)`, which runs on a worker thread.
 template <auto Handler, class T = returned_by<Handler>>
 struct changing : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>>> {
-  constexpr explicit changing(std::string_view name, scope concerns = scope::table)
-      : changing::signature{{name, call_kind::change, privilege::administer, concerns}} {}
+  constexpr explicit changing(std::string_view name, scope concerns = scope::table, venue runs_on = venue::supervisor)
+      : changing::signature{{name, call_kind::change, privilege::administer, concerns, runs_on}} {}
 
   static pending<T> run(engine& store, const call_context& context, const auto&... arguments) {
     return store.administer<T>(

@@ -23,8 +23,7 @@ inline constexpr reading<answer_count> count{"count"};
 inline constexpr reading<explain_query> explain{"explain", call_kind::short_read};
 inline constexpr reading<read_view> view{"view"};
 inline constexpr reading<read_feed> read_changes{"read_changes"};
-inline constexpr reading<handlers::list_indexes> list_indexes{"list_indexes",
-                                                              call_kind::short_read};
+inline constexpr reading<handlers::list_indexes> list_indexes{"list_indexes", call_kind::long_read, venue::supervisor_if_up};
 inline constexpr reading<handlers::wait_for_index> wait_for_index{"wait_for_index"};
 
 inline constexpr reporting<handlers::open_table> open_table{"open_table", table, privilege::read};
@@ -32,9 +31,9 @@ inline constexpr reporting<handlers::list_tables> list_tables{"list_tables", sto
                                                               privilege::read};
 inline constexpr reporting<handlers::annotations> annotations{"annotations", table,
                                                               privilege::read};
-inline constexpr reporting<handlers::status> status{"status", store};
-inline constexpr reporting<handlers::events> events{"events", store};
-inline constexpr reporting<report_ranges> ranges{"ranges", table};
+inline constexpr reporting<handlers::status> status{"status", store, venue::supervisor_if_up};
+inline constexpr reporting<handlers::events> events{"events", store, venue::supervisor_if_up};
+inline constexpr reporting<report_ranges> ranges{"ranges", table, venue::owner};
 inline constexpr reporting<report_lookup_map> get_map{"get_map", store};
 inline constexpr reporting<handlers::list_maps> list_maps{"list_maps", store};
 
@@ -48,9 +47,9 @@ inline constexpr changing<handlers::rebuild_index> rebuild_index{"rebuild_index"
 inline constexpr changing<handlers::verify_index> verify_index{"verify_index"};
 inline constexpr changing<tablecast::set_feed> set_feed{"set_feed"};
 inline constexpr changing<tablecast::set_expiry> set_expiry{"set_expiry"};
-inline constexpr changing<by_hand::split> split{"split"};
-inline constexpr changing<by_hand::merge> merge{"merge"};
-inline constexpr changing<by_hand::move> move{"move"};
+inline constexpr changing<by_hand::split> split{"split", table, venue::holder};
+inline constexpr changing<by_hand::merge> merge{"merge", table, venue::holder};
+inline constexpr changing<by_hand::move> move{"move", table, venue::holder};
 inline constexpr changing<by_hand::add_pool> add_pool{"add_pool", store};
 inline constexpr changing<by_hand::rebalance> rebalance{"rebalance", store};
 inline constexpr changing<by_hand::reserve_pool> reserve_pool{"reserve_pool", store};

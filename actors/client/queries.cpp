@@ -11,10 +11,24 @@ namespace {
 
 using clock = deadline::clock;
 
-/// False if the time runs out.
-bool catch_up(const table_reader& table, const live_index& index, datetime position,
-              clock::time_point until) {
-  return table.wait([&](auto limit) { return index.wait_for(position, limit); }, until);
+/// Where the index is then. Empty if the time runs out.
+std::optional<datetime> catch_up(const table_reader& table, const live_index& index,
+                                 std::optional<datetime> written, clock::time_point until) {
+  const datetime last = index.log() ? table.log().last_written() : datetime();
+  const datetime position = std::min(last, written.value_or(last));
+  peers* const cluster = table.store().peers;
+  const bool asks = cluster != nullptr && (index.log() || index.state() != index_state::ready);
+  std::optional<datetime> applied;
+  const auto has_caught_up = [&](auto limit) {
+    if (asks) {
+      applied = cluster->await_index(table.table(), index.record().id, position, limit);
+    } else if (index.wait_for(position, limit)) {
+      applied = position;
+    }
+    return applied.has_value();
+  };
+  table.wait(has_caught_up, until);
+  return applied;
 }
 
 /// Empty if the index that the store chose lets it down, in which case a scan will do.
@@ -26,10 +40,10 @@ std::optional<page<entity>> try_chosen_index(const table_reader& table,
   const auto until = now + std::min<clock::duration>(table.store().settings.upkeep.index_wait,
                                                      (table.due() - now) / 2);
   auto attempt = detail::capture<std::optional<page<entity>>>([&]() -> std::optional<page<entity>> {
-    const datetime written = table.record().log->last_written();
-    if (!request.options.eventual && !catch_up(table, *chosen.index, written, until))
-      return std::nullopt;
-    return build_index_page(table, request, chosen);
+    if (request.options.eventual) return build_index_page(table, request, chosen, std::nullopt);
+    const auto applied = catch_up(table, *chosen.index, std::nullopt, until);
+    if (!applied) return std::nullopt;
+    return build_index_page(table, request, chosen, applied);
   });
   if (!attempt || !*attempt) return std::nullopt;
   chosen.index->note_use(table.store().context.clock.wall_time());
@@ -38,10 +52,9 @@ std::optional<page<entity>> try_chosen_index(const table_reader& table,
 
 }  // namespace
 
-void await_index(const table_reader& table, const live_index& index,
-                 std::optional<datetime> written) {
-  const datetime last = table.record().log->last_written();
-  if (catch_up(table, index, std::min(last, written.value_or(last)), table.due())) return;
+datetime await_index(const table_reader& table, const live_index& index,
+                     std::optional<datetime> written) {
+  if (const auto applied = catch_up(table, index, written, table.due())) return *applied;
   const error problem = index.problem();
   throw exception(
       errc::timed_out,
@@ -54,9 +67,10 @@ page<entity> answer_page(const table_reader& table, const query_request& request
   result<void>(request.check()).value();
   const index_choice chosen = choose_index(table, request);
   if (!request.options.index.empty()) {
-    if (!request.options.eventual) await_index(table, *chosen.index);
+    std::optional<datetime> applied;
+    if (!request.options.eventual) applied = await_index(table, *chosen.index);
     chosen.index->note_use(table.store().context.clock.wall_time());
-    return build_index_page(table, request, chosen);
+    return build_index_page(table, request, chosen, applied);
   }
   if (auto found = chosen.index ? try_chosen_index(table, request, chosen) : std::nullopt) {
     return std::move(*found);
@@ -83,12 +97,12 @@ query_plan explain_query(const table_reader& table, const query_request& request
   explained.access = access_kind::index;
   explained.index = chosen.index->record().name;
   if (!chosen.index->log()) return explained;
-  const auto ranges = table.store().map.ranges_in(region::of_table(chosen.index->record().id));
+  const auto ranges = spans_in(table.store(), region::of_table(chosen.index->record().id));
   explained.ranges_total = ranges.size();
-  explained.ranges_read = std::ranges::count_if(ranges, [&](const auto& range) {
+  explained.ranges_read = std::ranges::count_if(ranges, [&](const range_span& range) {
     const auto above =
-        std::ranges::upper_bound(chosen.plan.keys, range->span().start, {}, &key_interval::high);
-    return above != chosen.plan.keys.end() && above->low < range->span().end;
+        std::ranges::upper_bound(chosen.plan.keys, range.start, {}, &key_interval::high);
+    return above != chosen.plan.keys.end() && above->low < range.end;
   });
   return explained;
 }

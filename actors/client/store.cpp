@@ -47,11 +47,8 @@ result<store> store::open(const std::filesystem::path& directory, const options&
 }
 
 result<store> store::connect(std::string_view address, const connect_options& settings) {
-  return detail::capture<store>([&] {
-    store connected(std::make_shared<detail::remote_store>(address, settings));
-    connected.list_tables().value();
-    return connected;
-  });
+  return detail::capture<store>(
+      [&] { return store(detail::remote_store::connect(address, settings)); });
 }
 
 void store::close() const { backend()->close(); }

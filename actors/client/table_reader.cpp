@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
-#include <numeric>
 
 namespace tablecast {
 namespace {
@@ -19,32 +18,13 @@ namespace {
 /// A few milliseconds between looks at the deadline.
 constexpr std::size_t count_step_work = 8192;
 
-/// Looks the range up again if it changes hands before its snapshot is taken.
-range_scan freeze_range(auto look_up) {
-  while (true) {
-    const range_map::range_ptr range = look_up();
-    range_reader reader(range);
-    if (reader.freeze()) return {std::move(reader), range->meter, {{}, direction::ascending}};
-  }
+range_place next_place(const shard_seeks& rest) {
+  const entity_key& boundary = rest.seeks.boundary();
+  return {rest.shard, boundary.partition_key,
+          rest.seeks.order() == direction::descending && boundary.row_key.empty()};
 }
 
 }  // namespace
-
-// Rows that are only examined do not count, or one long scan would pass for a hot range.
-scan_progress range_scan::step(const scan_spec& spec, const scan_quota& quota,
-                               std::deque<found_entity>& out) {
-  scan_progress progress = reader.scan(seeks, spec, quota, out);
-  meter->record(progress.last_partition,
-                spec.count_only ? 1 : std::max<std::size_t>(progress.matched, 1));
-  return progress;
-}
-
-std::vector<std::optional<entity>> range_scan::get_many(const std::vector<entity_key>& keys) const {
-  std::vector<std::optional<entity>> found;
-  found.reserve(keys.size());
-  for (const entity_key& key : keys) found.push_back(reader.get(key));
-  return found;
-}
 
 table_reader::table_reader(node& store, std::string_view table, worker_pool& helpers,
                            deadline::clock::time_point due, const std::atomic<bool>* is_abandoned)
@@ -60,7 +40,19 @@ table_reader::table_reader(node& store, std::string_view table, worker_pool& hel
 table_reader table_reader::refreshed() const {
   table_reader copy = *this;
   copy.table_ = map_.table(table());
+  copy.may_read_copy_ = false;
   return copy;
+}
+
+range_map::range_ptr table_reader::copy() const {
+  return may_read_copy_ ? store_.peers->reference_copy(table()) : nullptr;
+}
+
+range_scan table_reader::open(const range_place& place) const {
+  while (const auto whole = copy()) {
+    if (auto frozen = range_scan::of(whole)) return std::move(*frozen);
+  }
+  return range_scan::at(store_, place);
 }
 
 void table_reader::check_not_abandoned() const {
@@ -93,7 +85,8 @@ std::optional<shard_ref> table_reader::locate(const entity_key& key) const {
 
 result<entity> table_reader::get(const entity_key& key) const {
   for (const auto shard = locate(key); shard;) {
-    const auto range = map_.range_at(*shard, key.partition_key);
+    auto range = copy();
+    if (!range) range = map_.range_at(*shard, key.partition_key);
     auto found = range_reader(range).get(key);
     if (range->tenure->has_ended()) continue;
     range->meter->record(key.partition_key, 1);
@@ -110,23 +103,22 @@ std::vector<std::optional<entity>> table_reader::get_many(
     throw exception(errc::invalid_argument, fmt::format("get_many has {} keys; the limit is {}",
                                                         keys.size(), limits::get_many_keys_max));
   }
-  // Sorted, the keys of a partition are adjacent, and so share a snapshot.
-  std::vector<std::size_t> order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t i) -> const entity_key& { return keys[i]; });
+  // Sorted, the keys of a range are adjacent, and so share a snapshot.
+  std::vector<std::pair<position, std::size_t>> order;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const auto shard = locate(keys[i])) order.push_back({{*shard, keys[i].partition_key}, i});
+  }
+  std::ranges::sort(order);
 
   std::vector<std::optional<entity>> found(keys.size());
-  std::optional<range_scan> open;
-  for (const std::size_t i : order) {
+  for (auto next = order.begin(); next != order.end();) {
     check_may_go_on();
-    const auto shard = locate(keys[i]);
-    if (!shard) continue;
-    const std::string& partition = keys[i].partition_key;
-    if (!open || open->reader.span().shard != shard || !open->reader.span().contains(partition)) {
-      open.emplace(freeze_range([&] { return map_.range_at(*shard, partition); }));
-    }
-    open->meter->record(partition, 1);
-    found[i] = open->reader.get(keys[i]);
+    const range_scan range = open({next->first.shard, next->first.partition_key});
+    const position end = range.span().extent().high;
+    std::vector<entity_key> wanted;
+    for (auto each = next; each != order.end() && each->first < end; ++each)
+      wanted.push_back(keys[each->second]);
+    for (auto& each : range.get_many(wanted)) found[(next++)->second] = std::move(each);
   }
   return found;
 }
@@ -134,8 +126,8 @@ std::vector<std::optional<entity>> table_reader::get_many(
 std::optional<range_scan> table_reader::freeze_partition(std::string_view partition_key) const {
   const auto shard = shard_of(*table_, partition_key);
   if (!shard) return std::nullopt;
-  range_scan frozen = freeze_range([&] { return map_.range_at({table(), *shard}, partition_key); });
-  frozen.meter->record(partition_key, 1);
+  range_scan frozen = range_scan::at(store_, {{table(), *shard}, partition_key});
+  if (frozen.meter) frozen.meter->record(partition_key, 1);
   return frozen;
 }
 
@@ -154,23 +146,22 @@ std::vector<shard_seeks> table_reader::plan(const filter& where, direction order
   return planned;
 }
 
-range_map::range_ptr table_reader::next_range(const shard_seeks& rest) const {
-  const entity_key& boundary = rest.seeks.boundary();
-  const bool is_below = rest.seeks.order() == direction::descending && boundary.row_key.empty();
-  return is_below ? map_.range_before(rest.shard, boundary.partition_key)
-                  : map_.range_at(rest.shard, boundary.partition_key);
+range_span table_reader::span_at(const range_place& place) const {
+  if (const auto own = map_.find_range(place)) return own->span();
+  const auto foreign = store_.peers ? store_.peers->find_range(place) : std::nullopt;
+  return foreign ? foreign->span() : range_span{place.shard, ""};
 }
 
 range_scan table_reader::open_next(shard_seeks& rest) const {
-  range_scan scan = freeze_range([&] { return next_range(rest); });
-  scan.seeks = rest.seeks.take_through(scan.reader.span());
+  range_scan scan = open(next_place(rest));
+  scan.seeks = rest.seeks.take_through(scan.span());
   return scan;
 }
 
 std::size_t table_reader::count_ranges(std::vector<shard_seeks> planned) const {
   std::size_t ranges = 0;
   for (shard_seeks& rest : planned) {
-    for (; !rest.seeks.empty(); ++ranges) rest.seeks.take_through(next_range(rest)->span());
+    for (; !rest.seeks.empty(); ++ranges) rest.seeks.take_through(span_at(next_place(rest)));
   }
   return ranges;
 }
@@ -203,7 +194,7 @@ std::uint64_t table_reader::count(const filter& where) const {
 query_plan table_reader::explain(const filter& where) const {
   query_plan explained;
   explained.ranges_read = count_ranges(plan(where, direction::ascending));
-  explained.ranges_total = map_.ranges_in(region::of_table(table())).size();
+  explained.ranges_total = spans_in(store_, region::of_table(table())).size();
   explained.filter = to_string(where);
   for (const seek& each : plan_seeks(where)) {
     explained.access = std::max(explained.access, access_of(each));

@@ -3,9 +3,9 @@
 #include <tablecast/deadline.hpp>
 #include <tablecast/query.hpp>
 
-#include "range_reader.hpp"
+#include "index/table_log.hpp"
 #include "requests.hpp"
-#include "supervisor/node.hpp"
+#include "supervisor/range_scan.hpp"
 #include "support/worker_pool.hpp"
 
 #include <cstdint>
@@ -20,18 +20,6 @@ inline error abandoned_error() { return {errc::unavailable, "the server is closi
 struct shard_seeks {
   shard_ref shard;
   seek_list seeks;
-};
-
-/// The seeks that fall in one range, and a snapshot of it.
-struct range_scan {
-  range_reader reader;
-  std::shared_ptr<load_meter> meter;
-  seek_list seeks;
-
-  /// Scans on, and counts the load.
-  scan_progress step(const scan_spec& spec, const scan_quota& quota, std::deque<found_entity>& out);
-
-  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
 };
 
 /// One call's reads of one table, on the calling thread. Failures are exceptions.
@@ -53,7 +41,12 @@ class table_reader {
   table_id table() const { return table_->id; }
   worker_pool& helpers() const { return helpers_; }
 
-  /// The same call, knowing the shards that the table has gained since it began.
+  table_log log() const { return {store_, table_->log}; }
+
+  /// Whether it reads this node's copy of a reference table.
+  bool reads_copy() const { return copy() != nullptr; }
+
+  /// The same call, knowing the shards that the table has gained since it began, and reading no copy.
   table_reader refreshed() const;
 
   /// The shards that can hold a match, each with its seeks.
@@ -77,7 +70,9 @@ class table_reader {
 
   /// Empty if the key's shard does not exist.
   std::optional<shard_ref> locate(const entity_key& key) const;
-  range_map::range_ptr next_range(const shard_seeks& rest) const;
+  range_map::range_ptr copy() const;
+  range_scan open(const range_place& place) const;
+  range_span span_at(const range_place& place) const;
   std::size_t count_ranges(std::vector<shard_seeks> planned) const;
 
   node& store_;
@@ -86,6 +81,7 @@ class table_reader {
   worker_pool& helpers_;
   deadline::clock::time_point due_;
   const std::atomic<bool>* is_abandoned_;
+  bool may_read_copy_ = store_.peers != nullptr && table_->is_reference;
 };
 
 }  // namespace tablecast

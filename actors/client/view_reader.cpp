@@ -60,7 +60,7 @@ page<view_row> read_view(const table_reader& table, std::string_view name,
     table.check_may_go_on();
     const shard_ref shard{view.id, 0};
     is_done =
-        walk_shard(table.store().map,
+        walk_shard(table.store(),
                    {partition_start_key(shard, rest.low), partition_start_key(shard, rest.high)},
                    direction::ascending, take_totals);
   }

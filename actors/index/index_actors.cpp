@@ -1,9 +1,12 @@
 #include "index/index_actors.hpp"
 
 #include "index/index_follower.hpp"
+#include "joint_outcome.hpp"
 #include "support/caf.hpp"
 
+#include <condition_variable>
 #include <future>
+#include <thread>
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::error)
 
@@ -60,9 +63,16 @@ index_actor::behavior_type behave(index_actor::pointer self,
 
 }  // namespace
 
+/// Destroying it waits until the batch under way has ended.
 class index_actors::handle {
  public:
-  handle(caf::actor_system& system, const live_index& index, index_follower follower)
+  virtual ~handle() = default;
+  virtual void wake() = 0;
+};
+
+class index_actors::actor_handle final : public handle {
+ public:
+  actor_handle(caf::actor_system& system, const live_index& index, index_follower follower)
       : work_(std::make_shared<index_work>(std::move(follower))),
         actor_(system.spawn(behave, work_)),
         wake_(std::make_shared<const std::function<void()>>([work = work_, actor = actor_] {
@@ -72,16 +82,16 @@ class index_actors::handle {
     wake();
   }
 
-  ~handle() {
+  ~actor_handle() override {
     auto ended = work_->ended.get_future();
     caf::anon_send(actor_, retire_atom::value);
     ended.wait();
   }
 
-  handle(const handle&) = delete;
-  handle& operator=(const handle&) = delete;
+  actor_handle(const actor_handle&) = delete;
+  actor_handle& operator=(const actor_handle&) = delete;
 
-  void wake() const { (*wake_)(); }
+  void wake() override { (*wake_)(); }
 
  private:
   std::shared_ptr<index_work> work_;
@@ -89,19 +99,70 @@ class index_actors::handle {
   std::shared_ptr<const std::function<void()>> wake_;
 };
 
-index_actors::index_actors(supervisor& host, const range_map& map, const pool_set& pools,
-                           durability writes_are)
-    : host_(host), map_(map), pools_(pools), durability_(writes_are) {}
+class index_actors::thread_handle final : public handle {
+ public:
+  thread_handle(std::shared_ptr<live_index> index, const node& store)
+      : index_(std::move(index)), follower_(index_, store), thread_([this] { run(); }) {}
 
+  ~thread_handle() override {
+    signal(is_retiring_);
+    thread_.join();
+  }
+
+  void wake() override { signal(is_woken_); }
+
+ private:
+  void signal(bool& flag) {
+    const std::lock_guard lock(mutex_);
+    flag = true;
+    changed_.notify_one();
+  }
+
+  /// False if it is to end.
+  bool rest(std::chrono::milliseconds pause) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, pause, [&] { return is_woken_ || is_retiring_; });
+    is_woken_ = false;
+    return !is_retiring_;
+  }
+
+  void run() {
+    using namespace std::chrono_literals;
+    for (auto pause = 0ms; rest(pause);) {
+      const index_progress before = index_->progress();
+      auto awaited = outcome_of([&](auto done) { follower_.wake(done); });
+      while (!follower_.is_idle()) {
+        const error outcome = awaited.get();
+        if (!rest(0ms)) return;
+        awaited = outcome_of([&](auto done) { follower_.resume(outcome, done); });
+      }
+      pause = index_->progress() == before ? std::min(2 * pause + 2ms, 100ms) : 2ms;
+    }
+  }
+
+  const std::shared_ptr<live_index> index_;
+  index_follower follower_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool is_woken_ = false;
+  bool is_retiring_ = false;
+  std::thread thread_;
+};
+
+index_actors::index_actors(node& store) : store_(store) {}
 index_actors::~index_actors() = default;
 
 void index_actors::start(const std::shared_ptr<live_index>& index) {
-  std::unique_ptr<handle> started;
-  host_.with_system([&](caf::actor_system& system) {
-    started =
-        std::make_unique<handle>(system, *index, index_follower(index, map_, pools_, durability_));
-  });
   const std::lock_guard lock(mutex_);
+  if (handles_.contains(index->record().id)) return;
+  std::unique_ptr<handle> started;
+  if (store_.peers) {
+    started = std::make_unique<thread_handle>(index, store_);
+  } else {
+    store_.supervisor.with_system([&](caf::actor_system& system) {
+      started = std::make_unique<actor_handle>(system, *index, index_follower(index, store_));
+    });
+  }
   handles_.emplace(index->record().id, std::move(started));
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include "index/live_index.hpp"
-#include "supervisor/pool_set.hpp"
-#include "supervisor/supervisor.hpp"
 
 #include <map>
 #include <memory>
@@ -10,14 +8,16 @@
 
 namespace tablecast {
 
-/// One actor for each index and view, which its table's change log wakes. Thread-safe.
+struct node;
+
+/// One actor for each index and view, which its table's change log wakes. In a cluster it is a
+/// thread that polls the log instead, since an actor must not wait for other nodes. Thread-safe.
 class index_actors {
  public:
-  index_actors(supervisor& host, const range_map& map, const pool_set& pools,
-               durability writes_are);
+  explicit index_actors(node& store);
   ~index_actors();
 
-  /// Call once every write that predates the index has ended.
+  /// Call once every write that predates the index has ended. Does nothing if it has started.
   void start(const std::shared_ptr<live_index>& index);
 
   /// Has the actor try again after a failure.
@@ -29,12 +29,10 @@ class index_actors {
 
  private:
   class handle;
+  class actor_handle;
+  class thread_handle;
 
-  supervisor& host_;
-  const range_map& map_;
-  const pool_set& pools_;
-  const durability durability_;
-
+  node& store_;
   std::mutex mutex_;
   std::map<table_id, std::unique_ptr<handle>> handles_;
 };

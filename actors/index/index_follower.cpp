@@ -1,7 +1,6 @@
 #include "index/index_follower.hpp"
 
 #include "index/stored_rows.hpp"
-#include "view_totals.hpp"
 
 namespace tablecast {
 namespace {
@@ -13,14 +12,10 @@ constexpr std::size_t batch_rows = 8192;
 
 }  // namespace
 
-index_follower::index_follower(std::shared_ptr<live_index> index, const range_map& map,
-                               const pool_set& pools, durability writes_are)
+index_follower::index_follower(std::shared_ptr<live_index> index, const node& store)
     : index_(std::move(index)),
-      map_(map),
-      pools_(pools),
-      durability_(writes_are),
-      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0),
-      backfill_saw_(index_->log() ? index_->log()->last_begun() : datetime()) {}
+      store_(store),
+      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0) {}
 
 void index_follower::wake(const continuation& resume_later) {
   if (batch_ || !index_->is_wanted() || live_index::clock::now() < retry_at_) return;
@@ -33,9 +28,9 @@ void index_follower::wake(const continuation& resume_later) {
   }
   if (!batch_) return;
   const bool relies_on_table = !batch_->work.rows.empty() || index_->progress().backfill_from;
-  if (durability_ == durability::buffered && index_->log() && relies_on_table) {
+  if (store_.context.durability == durability::buffered && index_->log() && relies_on_table) {
     // Or a power cut could take entities that have rows, or bring back ones that have none.
-    sync_pools(pools_.all(), resume_later);
+    sync_pools(store_.pools.all(), resume_later);
   } else {
     resume({}, resume_later);
   }
@@ -45,7 +40,7 @@ void index_follower::resume(const error& outcome, const continuation& resume_lat
   batch& current = batch_.value();
   if (outcome) return fail(outcome);
   if (!std::exchange(current.is_sent, true)) {
-    send_chore(map_, std::move(current.work), resume_later);
+    send_chore(store_, std::move(current.work), resume_later);
     return;
   }
   applied_bytes_ = current.applied_bytes;
@@ -70,9 +65,7 @@ std::optional<index_follower::batch> index_follower::prepare() {
     read_log(next, changes);
     if (before.backfill_from) backfill(next, changes);
     const table_id id = index_->record().id;
-    if (index_->record().is_view) {
-      add_totals(changes, [&](const auto& row) { return read_stored(map_, derived_key(id, row)); });
-    }
+    if (index_->record().is_view) next.work.is = chore::kind::tally;
     next.work.rows.reserve(changes.size());
     for (auto& [row, stored] : changes) {
       next.work.rows.push_back({derived_key(id, row), std::move(stored)});
@@ -85,7 +78,7 @@ std::optional<index_follower::batch> index_follower::prepare() {
 void index_follower::read_log(batch& next, derived_changes& changes) const {
   const change_log& log = *index_->log();
   const std::uint64_t written_bytes = log.written_bytes();
-  const datetime resolved = log.resolved();
+  const datetime resolved = log_.readable();
   std::size_t bytes = 0;
   entity_key key;
   const auto apply = [&](const log_entry& entry) {
@@ -97,7 +90,7 @@ void index_follower::read_log(batch& next, derived_changes& changes) const {
     }
     return true;
   };
-  next.reached.applied = log.read(pools_.all(), next.reached.applied, resolved, apply);
+  next.reached.applied = log_.read(next.reached.applied, resolved, apply);
   // Counting alone would drift, through failed writes and entries from before the last opening.
   next.applied_bytes = std::min(next.applied_bytes + bytes, log.written_bytes());
   if (next.reached.applied >= log.last_written()) {
@@ -113,11 +106,11 @@ void index_follower::backfill(batch& next, derived_changes& changes) {
     index_->shape()->add_difference(key, std::nullopt, stored, changes);
     return changes.size() < 2 * batch_rows;
   };
-  auto rest = walk_table_step(map_, next.reached.backfill_from.value(), add);
+  auto rest = walk_table_step(store_, next.reached.backfill_from.value(), add);
   // Until the log has come as far as the backfill, a view's groups mix old and new members.
-  const datetime begun = index_->log()->last_begun();
-  if (rest) backfill_saw_ = begun;
-  if (rest || next.reached.applied >= std::min(backfill_saw_, begun)) {
+  const datetime begun = log_.last_begun();
+  if (rest || !backfill_saw_) backfill_saw_ = begun;
+  if (rest || next.reached.applied >= std::min(*backfill_saw_, begun)) {
     next.reached.backfill_from = std::move(rest);
   }
 }
@@ -137,7 +130,7 @@ void index_follower::backfill_locally(batch& next) const {
     if (is_wanted) next.work.rows.push_back({std::string(stored_key)});
     return true;
   };
-  next.reached.backfill_from = walk_table_step(map_, next.reached.backfill_from.value(), add);
+  next.reached.backfill_from = walk_table_step(store_, next.reached.backfill_from.value(), add);
 }
 
 }  // namespace tablecast

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "index/live_index.hpp"
+#include "index/table_log.hpp"
 #include "slice.hpp"
-#include "supervisor/pool_set.hpp"
-#include "supervisor/range_map.hpp"
 
 #include <functional>
 #include <memory>
@@ -12,7 +11,7 @@
 namespace tablecast {
 
 /// What an index actor does: turns the next stretch of the change log, and of the backfill, into
-/// one batch of rows, and has their ranges write it. It never waits. Not thread-safe.
+/// one batch of rows, and has their ranges write it. It never waits, except for other nodes. Not thread-safe.
 ///
 /// One batch is under way at a time, and each row ends as the last change to it says. So any part
 /// of the log can be applied again, and the backfill may be ahead of the log or behind it.
@@ -20,8 +19,7 @@ class index_follower {
  public:
   using continuation = std::function<void(const error&)>;
 
-  index_follower(std::shared_ptr<live_index> index, const range_map& map, const pool_set& pools,
-                 durability writes_are);
+  index_follower(std::shared_ptr<live_index> index, const node& store);
 
   /// Starts a batch, unless one is under way or there is nothing to do. `resume_later` is called
   /// from any thread, and must lead to a call of `resume`.
@@ -45,13 +43,12 @@ class index_follower {
   void fail(const error& failure);
 
   const std::shared_ptr<live_index> index_;
-  const range_map& map_;
-  const pool_set& pools_;
-  const durability durability_;
+  const node& store_;
+  const table_log log_{store_, index_->log()};
 
   std::optional<batch> batch_;
   std::uint64_t applied_bytes_;
-  datetime backfill_saw_;  // The backfill has seen no later write.
+  std::optional<datetime> backfill_saw_;  // The backfill has seen no later write.
   live_index::clock::time_point retry_at_{};
 };
 

@@ -1,6 +1,7 @@
 #include "index/index_reports.hpp"
 
 #include "index/stored_rows.hpp"
+#include "index/table_log.hpp"
 #include "index_key.hpp"
 #include "range_reader.hpp"
 #include "text.hpp"
@@ -15,10 +16,7 @@ constexpr std::uint64_t notable_entries = 1000;
 constexpr std::size_t few_values = 5;
 
 std::uint64_t stored_bytes_in(const node& store, const key_interval& keys) {
-  std::uint64_t bytes = 0;
-  for (const pool_ptr& each : store.pools.all())
-    bytes += each->data().stored_bytes(column::rows, keys);
-  return bytes;
+  return store.peers ? store.peers->stored_bytes(keys) : store.pools.stored_bytes(keys);
 }
 
 double share_of(std::uint64_t part, std::uint64_t whole) {
@@ -26,20 +24,23 @@ double share_of(std::uint64_t part, std::uint64_t whole) {
       1.0, static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1)));
 }
 
-std::chrono::microseconds lag_of(const node& store, const change_log& log, datetime applied) {
+std::chrono::microseconds lag_of(const node& store, const table_log& log, datetime applied) {
   const datetime now = std::max(store.context.clock.wall_time(), store.context.clock.last());
   datetime oldest = now;
-  log.read(store.pools.all(), applied, now, [&](const log_entry& entry) {
-    oldest = entry.stamp;
-    return false;
+  const auto found = detail::capture<datetime>([&] {
+    return log.read(applied, log.last_begun(), [&](const log_entry& entry) {
+      oldest = entry.stamp;
+      return false;
+    });
   });
-  return floor<std::chrono::microseconds>(now - oldest);
+  // While a node is out of reach, any write since then may be waiting there.
+  return floor<std::chrono::microseconds>(now - std::min(now, found ? oldest : applied));
 }
 
 /// The stored keys of all the rows that have the same value as the first row in `keys`.
 std::optional<key_interval> first_value_in(const node& store, const key_interval& keys) {
   std::optional<key_interval> found;
-  walk_shard(store.map, keys, direction::ascending, [&](auto key, std::string_view stored) {
+  walk_shard(store, keys, direction::ascending, [&](auto key, std::string_view stored) {
     entity_key row;
     decode_row_key(key, row);
     const entity_key source = index_entry::decode(stored).source;
@@ -55,6 +56,7 @@ std::optional<key_interval> first_value_in(const node& store, const key_interval
 
 /// A value that has more than half of the rows has the middle one.
 double share_of_middle_value(const node& store, table_id index, const key_interval& all) {
+  if (store.peers) return 0;  // The middle may be on another node.
   const std::uint64_t bytes = stored_bytes_in(store, all);
   std::uint64_t before = 0;
   for (const auto& range : store.map.ranges_in(region::of_table(index))) {
@@ -71,7 +73,7 @@ std::optional<advice> advise_on_values(const node& store, const served_table& ta
                                        const index_record& index) {
   const key_interval all = range_span{{index.id, 0}, ""}.extent().keys();
   std::uint64_t entries = 0;
-  walk_shard(store.map, all, direction::ascending,
+  walk_shard(store, all, direction::ascending,
              [&](auto /*key*/, auto /*stored*/) { return ++entries < notable_entries; });
   if (entries < notable_entries) return std::nullopt;
 
@@ -120,7 +122,7 @@ std::vector<index_info> report_indexes(const node& store, const served_table& ta
                                        stored_bytes_in(store, all));
     }
     if (index->log()) {
-      info.lag = lag_of(store, *index->log(), progress.applied);
+      info.lag = lag_of(store, {store, index->log()}, progress.applied);
       info.stored_bytes = stored_bytes_in(store, region::of_table(record.id).keys());
     }
     reports.push_back(std::move(info));

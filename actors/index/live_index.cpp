@@ -126,6 +126,22 @@ void live_index::note_stored(const index_progress& stored) {
   if (needed_) needed_->advance_to(stored.applied);
 }
 
+void live_index::adopt(const index_progress& stored) {
+  note_stored(stored);
+  const std::lock_guard lock(mutex_);
+  const datetime last_used = std::max(progress_.last_used, stored.last_used);
+  progress_ = stored;
+  progress_.last_used = last_used;
+  if (log_) applied_bytes_ = log_->written_bytes();
+  problem_ = {};
+  changed_.notify_all();
+}
+
+datetime live_index::stored_position() const {
+  const std::lock_guard lock(mutex_);
+  return stored_.applied;
+}
+
 void live_index::retire() {
   const std::lock_guard lock(mutex_);
   is_retired_ = true;

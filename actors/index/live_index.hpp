@@ -71,6 +71,12 @@ class live_index {
   /// Lets the log be trimmed up to there.
   void note_stored(const index_progress& stored);
 
+  /// The same on a node that does not follow the index, and so knows only what is stored.
+  void adopt(const index_progress& stored);
+
+  /// The position after which the log is kept for it.
+  datetime stored_position() const;
+
   void retire();
 
  private:

@@ -3,20 +3,19 @@
 #include <tablecast/pending.hpp>
 
 #include "joint_outcome.hpp"
-#include "range_reader.hpp"
+#include "supervisor/range_scan.hpp"
 
 #include <algorithm>
 
 namespace tablecast {
 namespace {
 
-range_map::range_ptr first_range_of(const range_map& map, const key_interval& keys,
-                                    direction order) {
+range_scan first_range_of(const node& store, const key_interval& keys, direction order) {
   const shard_ref shard = shard_in(keys.low);
-  if (order == direction::ascending) return map.range_at(shard, partition_in(keys.low));
+  if (order == direction::ascending) return range_scan::at(store, {shard, partition_in(keys.low)});
   const std::string partition = partition_in(keys.high);
-  return keys.high == partition_start_key(shard, partition) ? map.range_before(shard, partition)
-                                                            : map.range_at(shard, partition);
+  const bool is_below = keys.high == partition_start_key(shard, partition);
+  return range_scan::at(store, {shard, partition, is_below});
 }
 
 /// One row in a few stands for those after it, which spares decoding every key.
@@ -31,20 +30,27 @@ void count_load(load_meter& meter, const std::vector<chore::row>& rows) {
 
 }  // namespace
 
-std::optional<std::string> read_stored(const range_map& map, const std::string& key) {
-  while (true) {
-    const auto range = map.range_at(shard_in(key), partition_in(key));
+std::optional<std::string> read_stored(const node& store, const std::string& key) {
+  while (const auto range = store.map.find_range({shard_in(key), partition_in(key)})) {
     auto stored = range->home->data().get(column::rows, key);
     if (!range->tenure->has_ended()) return stored;
   }
+  std::optional<std::string> found;
+  range_scan::at(store, {shard_in(key), partition_in(key)})
+      .rows->scan_stored({key, successor(key)}, direction::ascending,
+                         [&](std::string_view /*key*/, std::string_view stored) {
+                           found = stored;
+                           return false;
+                         });
+  return found;
 }
 
-bool walk_shard(const range_map& map, key_interval keys, direction order,
+bool walk_shard(const node& store, key_interval keys, direction order,
                 const database::visitor& visit) {
   bool goes_on = true;
   while (goes_on && keys.low < keys.high) {
-    range_reader rows(first_range_of(map, keys, order));
-    if (!rows.freeze()) continue;
+    const range_scan opened = first_range_of(store, keys, order);
+    const range_snapshot& rows = *opened.rows;
     const key_interval held = rows.span().extent().keys();
     rows.scan_stored({std::max(keys.low, held.low), std::min(keys.high, held.high)}, order,
                      [&](auto key, auto stored) { return goes_on = visit(key, stored); });
@@ -53,16 +59,16 @@ bool walk_shard(const range_map& map, key_interval keys, direction order,
   return goes_on;
 }
 
-std::optional<std::string> walk_table_step(const range_map& map, const std::string& from,
+std::optional<std::string> walk_table_step(const node& store, const std::string& from,
                                            const database::visitor& visit) {
   constexpr std::size_t step_bytes = 1 << 20;
   constexpr std::size_t row_overhead_bytes = 256;
   const shard_ref shard = shard_in(from);
-  if (shard.shard >= map.table(shard.table)->shards) return std::nullopt;
+  if (shard.shard >= store.map.table(shard.table)->shards) return std::nullopt;
 
   std::string next = partition_start_key({shard.table, static_cast<shard_id>(shard.shard + 1)}, "");
   std::size_t bytes = 0;
-  walk_shard(map, {from, partition_start_key(shard, end_of_keys)}, direction::ascending,
+  walk_shard(store, {from, partition_start_key(shard, end_of_keys)}, direction::ascending,
              [&](std::string_view key, std::string_view stored) {
                bytes += row_overhead_bytes + stored.size();
                if (visit(key, stored) && bytes < step_bytes) return true;
@@ -72,7 +78,12 @@ std::optional<std::string> walk_table_step(const range_map& map, const std::stri
   return next;
 }
 
-void send_chore(const range_map& map, chore work, std::function<void(const error&)> done) {
+void send_chore(const node& store, chore work, std::function<void(const error&)> done) {
+  if (!store.peers) return send_chore_here(store.map, std::move(work), std::move(done));
+  done(detail::capture<void>([&] { store.peers->send(work); }).error());
+}
+
+void send_chore_here(const range_map& map, chore work, std::function<void(const error&)> done) {
   const auto all = std::make_shared<joint_outcome>(std::move(done));
   const auto send_parts = [&] {
     for (auto first = work.rows.begin(); first != work.rows.end();) {
@@ -83,7 +94,7 @@ void send_chore(const range_map& map, chore work, std::function<void(const error
           first, work.rows.end(), inbox->span().extent().high.key(), {}, &chore::row::key);
       chore part{work.is, {std::move_iterator(first), std::move_iterator(end)}, work.index};
       first = end;
-      if (work.is == chore::kind::put)
+      if (work.is == chore::kind::put || work.is == chore::kind::tally)
         count_load(*map.range_at(shard, partition)->meter, part.rows);
 
       auto ended = std::make_shared<detail::call_returning<etag>>();

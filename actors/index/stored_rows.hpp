@@ -4,7 +4,7 @@
 // not, and their failures are exceptions.
 
 #include "slice.hpp"
-#include "supervisor/range_map.hpp"
+#include "supervisor/node.hpp"
 
 #include <functional>
 #include <optional>
@@ -12,15 +12,15 @@
 
 namespace tablecast {
 
-std::optional<std::string> read_stored(const range_map& map, const std::string& key);
+std::optional<std::string> read_stored(const node& store, const std::string& key);
 
 /// Visits keys of one shard, each range from one snapshot. Returns false if `visit` did.
-bool walk_shard(const range_map& map, key_interval keys, direction order,
+bool walk_shard(const node& store, key_interval keys, direction order,
                 const database::visitor& visit);
 
 /// Visits a few milliseconds' worth of a table's rows, shard after shard, starting at `from`.
 /// Returns where to go on, or nothing at the end. `visit` may return false to end the step early.
-std::optional<std::string> walk_table_step(const range_map& map, const std::string& from,
+std::optional<std::string> walk_table_step(const node& store, const std::string& from,
                                            const database::visitor& visit);
 
 inline std::string first_key_of(table_id table) { return partition_start_key({table, 0}, ""); }
@@ -32,7 +32,10 @@ inline std::string derived_key(table_id index, const entity_key& row) {
 
 /// Gives each range's actor its part of the chore, whose rows are in order. A partition's rows stay
 /// together. Calls `done` with the first failure once all have ended, perhaps on a commit thread.
-/// Admission does not apply, so each sender has only one chore under way.
-void send_chore(const range_map& map, chore work, std::function<void(const error&)> done);
+/// Admission does not apply, so each sender has only one chore under way. In a cluster it blocks.
+void send_chore(const node& store, chore work, std::function<void(const error&)> done);
+
+/// The same for ranges of this node. It never blocks.
+void send_chore_here(const range_map& map, chore work, std::function<void(const error&)> done);
 
 }  // namespace tablecast

@@ -2,6 +2,7 @@
 
 #include "admin/indexes.hpp"
 #include "index/stored_rows.hpp"
+#include "index/table_log.hpp"
 #include "joint_outcome.hpp"
 
 #include <set>
@@ -41,9 +42,10 @@ void probe_pools_in_doubt(const node& store, const std::shared_ptr<change_log>& 
 // The horizon only ever passes entries that exist, so a quiet table's tokens stay good.
 void advance_feed_horizon(node& store, const served_table& table) {
   if (!table.feed) return;
+  const table_log log(store, table.log);
   const datetime cutoff =
-      std::min(store.context.clock.wall_time() - table.feed->retention, table.log->resolved());
-  const auto last = table.log->last_entry(store.pools.all(), std::max(cutoff, datetime()));
+      std::min(store.context.clock.wall_time() - table.feed->retention, log.readable());
+  const auto last = log.last_entry(std::max(cutoff, datetime()));
   if (!last || *last <= table.feed->horizon) return;
   const auto changed = std::make_shared<served_table>(table);
   changed->feed->horizon = *last;
@@ -70,16 +72,15 @@ void store_progress(node& store, table_id table) {
 void trim_log(node& store, table_id table) {
   std::unique_lock lock(store.definitions);
   const auto served = store.map.table(table);
-  advance_feed_horizon(store, *served);
+  if (store.is_supervising()) advance_feed_horizon(store, *served);
   lock.unlock();
   served->log->trim(store.pools.all());
 }
 
 void release_log(node& store, const served_table& table) {
   const auto until = live_index::clock::now() + store.settings.upkeep.index_wait;
-  const datetime written = table.log->last_written();
   for (const auto& index : table.live_indexes)
-    ignoring_failure([&] { index->wait_for(written, until); });
+    ignoring_failure([&] { index->wait_for(table_log(store, table.log).last_written(), until); });
   ignoring_failure([&] {
     store_progress(store, table.id);
     trim_log(store, table.id);
@@ -96,7 +97,7 @@ double sweep_expired(node& store, table_id table) {
     store.check_not_closing();
     const datetime now = store.context.clock.now();
     chore work{chore::kind::expire};
-    from = walk_table_step(store.map, *from, [&](std::string_view row, std::string_view stored) {
+    from = walk_table_step(store, *from, [&](std::string_view row, std::string_view stored) {
       if (!decode_row_key(row, key)) return true;
       ++examined;
       body.decode(stored);
@@ -106,7 +107,7 @@ double sweep_expired(node& store, table_id table) {
     expired += work.rows.size();
     const auto served = store.map.table(table);
     store.wait_unless_closing([&](auto limit) { return served->wait_for_room(limit); });
-    auto outcome = outcome_of([&](auto done) { send_chore(store.map, std::move(work), done); });
+    auto outcome = outcome_of([&](auto done) { send_chore(store, std::move(work), done); });
     result<void>(outcome.get()).value();
   }
   return expired == 0 ? 1 : static_cast<double>(examined - expired) / static_cast<double>(examined);
@@ -135,6 +136,10 @@ void upkeep::look_after(const served_table& table) {
   const upkeep_options& rules = store_.settings.upkeep;
   const table_id id = table.id;
   probe_pools_in_doubt(store_, table.log);
+  if (!store_.is_supervising()) {
+    if (is_trim_due(table)) trim_log(store_, id);
+    return;
+  }
   bool has_progress = false;
   for (const auto& index : table.live_indexes) {
     const table_id index_id = index->record().id;

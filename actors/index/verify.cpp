@@ -1,5 +1,6 @@
 #include "index/index_reports.hpp"
 #include "index/stored_rows.hpp"
+#include "index/table_log.hpp"
 #include "sharding.hpp"
 #include "text.hpp"
 #include "view_totals.hpp"
@@ -30,7 +31,7 @@ class verifier {
   void walk(table_id table, const std::function<void(std::string_view, std::string_view)>& check) {
     for (std::optional from = first_key_of(table); from;) {
       store_.check_not_closing();
-      from = walk_table_step(store_.map, *from, [&](std::string_view key, std::string_view stored) {
+      from = walk_table_step(store_, *from, [&](std::string_view key, std::string_view stored) {
         check(key, stored);
         return true;
       });
@@ -38,7 +39,7 @@ class verifier {
   }
 
   void catch_up() const {
-    const datetime written = table_.log->last_written();
+    const datetime written = log_.last_written();
     store_.wait_unless_closing([&](auto limit) { return index_.wait_for(written, limit); });
   }
 
@@ -60,7 +61,7 @@ class verifier {
     ++found_.entities;
     for (const auto& [row, expected] : shape_.rows_of(key, stored)) {
       const std::string row_key = stored_key_of(shard, key, row);
-      if (read_stored(store_.map, row_key) != expected) examine(key, row_key, "a missing or wrong");
+      if (read_stored(store_, row_key) != expected) examine(key, row_key, "a missing or wrong");
     }
   }
 
@@ -86,7 +87,7 @@ class verifier {
     const std::string totals_key = derived_key(id, {group, ""});
     std::optional<std::string> stored_totals;
     group_totals recount(std::nullopt);
-    walk_shard(store_.map, {totals_key, derived_key(id, {group, end_of_keys})},
+    walk_shard(store_, {totals_key, derived_key(id, {group, end_of_keys})},
                direction::ascending, [&](std::string_view key, std::string_view stored) {
                  key == totals_key ? void(stored_totals = stored)
                                    : recount.add(view_member::decode(stored), 1);
@@ -99,7 +100,7 @@ class verifier {
   std::optional<std::string> read_entity(const entity_key& key) const {
     const auto shard = shard_of(*store_.map.table(table_.id), key.partition_key);
     if (!shard) return std::nullopt;
-    return read_stored(store_.map, row_key_of({table_.id, *shard}, key.partition_key, key.row_key));
+    return read_stored(store_, row_key_of({table_.id, *shard}, key.partition_key, key.row_key));
   }
 
   std::optional<std::string> expected_row(const entity_key& source,
@@ -124,9 +125,9 @@ class verifier {
     for (int look = 0; look < looks; ++look) {
       const auto before = read_entity(source);
       store_.wait_unless_closing(
-          [&](auto limit) { return table_.log->wait_for_writes_in_flight(limit); });
+          [&](auto limit) { return log_.wait_for_writes_in_flight(limit); });
       catch_up();
-      const auto row = read_stored(store_.map, row_key);
+      const auto row = read_stored(store_, row_key);
       if (read_entity(source) != before || row == expected_row(source, before, row_key)) return;
       // Another entity may rightly hold a unique key that this one has left, or has lost by expiry.
       if (shape_.definition().unique && row && index_entry::decode(*row).source != source &&
@@ -146,6 +147,7 @@ class verifier {
 
   node& store_;
   const served_table& table_;
+  const table_log log_{store_, table_.log};
   const live_index& index_;
   const index_shape& shape_;
   std::optional<std::string> last_group_;

@@ -14,10 +14,10 @@ namespace detail {
 
 class server {
  public:
-  server(std::shared_ptr<backend> store, const listen_options& settings)
+  server(std::shared_ptr<backend> store, const listen_options& settings, bool is_for_peers)
       : patience_(settings.patience),
         where_(endpoint::parse(settings.address)),
-        service_(std::move(store), settings.access),
+        service_(std::move(store), settings.access, is_for_peers),
         transport_(tls_role::server, settings.tls, settings.patience) {
     where_.port = transport_.listen(where_, [this] { return std::make_shared<connection>(*this); });
   }
@@ -113,7 +113,7 @@ class server {
   }
 
   const std::chrono::milliseconds patience_;
-  const std::string greeting_ = basp::server_handshake(service::call_names());
+  const std::string greeting_ = basp::server_handshake(session::call_names());
   endpoint where_;
   service service_;
   std::map<std::string, std::weak_ptr<client_record>> clients_;  // For the transport's thread.
@@ -126,11 +126,15 @@ class server {
   std::once_flag closed_;
 };
 
+listener listen_for_peers(std::shared_ptr<backend> node, const listen_options& settings) {
+  return listener(std::make_shared<server>(std::move(node), settings, /*is_for_peers=*/true));
+}
+
 }  // namespace detail
 
 result<listener> store::listen(const listen_options& settings) const {
   return detail::capture<listener>(
-      [&] { return listener(std::make_shared<detail::server>(backend(), settings)); });
+      [&] { return listener(std::make_shared<detail::server>(backend(), settings, /*is_for_peers=*/false)); });
 }
 
 std::uint16_t listener::port() const { return server_->where().port; }

@@ -13,17 +13,20 @@
 namespace tablecast::detail {
 
 struct session::job {
+  enum class manner : std::uint8_t { plain, direct, behind };
+
+  std::string name;
   std::string request;
-  responder respond;
-  call::time_point arrived;
+  responder respond{};
+  call::time_point arrived = deadline::clock::now();
+  manner sent = manner::plain;
 };
 
 struct session::entry {
   procedure_traits traits;
 
   /// Throws only before the call has begun.
-  void (*start)(const service&, const procedure_traits&, const job&,
-                const std::atomic<bool>& is_abandoned);
+  void (session::*start)(const procedure_traits&, const job&);
 };
 
 namespace {
@@ -66,9 +69,10 @@ void answer(pending<T> started, const session::responder& respond) {
   started.then([respond](const result<T>& outcome) { answer(outcome, respond); });
 }
 
+}  // namespace
+
 template <class Procedure>
-void start(const service& host, const procedure_traits& traits, const session::job& asked,
-           const std::atomic<bool>& is_abandoned) {
+void session::start(const procedure_traits& traits, const job& asked) {
   using arguments = typename Procedure::arguments;
   request_envelope<arguments> request;
   decode_into(asked.request, request, request_items_max);
@@ -78,46 +82,112 @@ void start(const service& host, const procedure_traits& traits, const session::j
       if (traits.concerns == scope::table) table = std::get<0>(request.arguments);
     }
   }
-  check_allowed(host.access, traits, table);
+  check_allowed(host_.access, traits, table);
 
-  engine& store = *host.store->embedded();
+  engine& store = *host_.store->hosted();
   const auto waited = deadline::clock::now() - asked.arrived;
   const call_context context{
       store.resolve(request.timeout ? deadline(*request.timeout) : deadline()) - waited,
-      &is_abandoned};
+      &is_abandoned_};
+  constexpr bool lists_tables = std::same_as<const Procedure, decltype(procedures::list_tables)>;
+  responder respond = asked.respond;
+  if (host_.store->desk() != nullptr && !lists_tables) {
+    destination to = destination_of(traits, request.arguments);
+    if (asked.sent == job::manner::plain) return forward(traits, asked, std::move(to), context.due);
+    respond = admit_direct(traits, asked, to);
+  }
   auto outcome =
       std::apply([&](const auto&... each) { return Procedure::run(store, context, each...); },
                  request.arguments);
-  if constexpr (std::same_as<const Procedure, decltype(procedures::list_tables)>) {
+  if constexpr (lists_tables) {
     if (outcome)
-      std::erase_if(*outcome, [&](const auto& name) { return !may_see(host.access, name); });
+      std::erase_if(*outcome, [&](const auto& name) { return !may_see(host_.access, name); });
   }
-  answer(std::move(outcome), asked.respond);
+  answer(std::move(outcome), respond);
 }
 
-const std::map<std::string_view, session::entry>& entries() {
+// Any other listener tells of no nodes, and so keeps its clients to itself and its rules.
+void session::start_layout(const procedure_traits& /*traits*/, const job& asked) {
+  answer<cluster_layout>(host_.is_for_peers ? host_.store->desk()->layout() : cluster_layout(),
+                         asked.respond);
+}
+
+void session::start_for_peer(const procedure_traits& /*traits*/, const job& asked) {
+  host_.store->desk()->answer(asked.name, asked.request, asked.respond);
+}
+
+void session::forward(const procedure_traits& traits, const job& asked, destination to,
+                      call::time_point due) const {
+  const auto pass_back = [respond = asked.respond](const result<std::string>& reply) {
+    reply ? respond(*reply) : answer<void>(reply.error(), respond);
+  };
+  host_.store->desk()->forward(
+      outgoing_call::for_bytes(asked.name, traits.kind, asked.request, due, pass_back),
+      std::move(to));
+}
+
+session::responder session::admit_direct(const procedure_traits& traits, const job& asked,
+                                         const destination& to) {
+  const node_desk* desk = host_.store->desk();
+  if (traits.runs_on == venue::supervisor && !desk->is_supervisor())
+    throw exception(errc::moved, "this node is not the supervisor");
+  if (traits.kind == call_kind::long_read) {
+    // A new supervisor takes its indexes back to their stored positions.
+    return [desk, term = desk->term(), respond = asked.respond](std::string_view reply) {
+      if (desk->term() == term) return respond(reply);
+      answer<void>(error(errc::moved, "the supervisor has changed"), respond);
+    };
+  }
+  if (traits.kind != call_kind::write) return asked.respond;
+
+  std::string key = to.stream_key();
+  if (asked.sent == job::manner::direct) refused_.erase(key);
+  if (refused_.contains(key)) throw exception(moved_error());
+  return [self = shared_from_this(), key = std::move(key),
+          respond = asked.respond](std::string_view reply) {
+    if (decode_reply<void>(reply).error() == errc::moved) self->refused_.add(key);
+    respond(reply);
+  };
+}
+
+const std::map<std::string_view, session::entry>& session::entries() {
   static const auto by_name = std::apply(
       []<class... Procedures>(const Procedures&... each) {
-        return std::map<std::string_view, session::entry>{
-            {each.traits.name, {each.traits, start<Procedures>}}...};
+        return std::map<std::string_view, entry>{
+            {each.traits.name, {each.traits, &session::start<Procedures>}}...};
       },
       procedures::all);
   return by_name;
 }
 
-}  // namespace
+std::optional<session::entry> session::entry_for(job& asked) const {
+  const auto take_prefix = [&](std::string_view prefix, job::manner meaning) {
+    if (!host_.is_for_peers || !asked.name.starts_with(prefix)) return;
+    asked.name.erase(0, prefix.size());
+    asked.sent = meaning;
+  };
+  take_prefix(direct_prefix, job::manner::direct);
+  take_prefix(behind_prefix, job::manner::behind);
+  if (const auto found = entries().find(asked.name); found != entries().end()) return found->second;
+  if (asked.name == layout_call)
+    return entry{{layout_call, call_kind::short_read, privilege::read}, &session::start_layout};
+  const auto kind = host_.is_for_peers ? host_.store->desk()->kind_of(asked.name) : std::nullopt;
+  if (!kind) return std::nullopt;
+  return entry{{"", *kind, privilege::administer}, &session::start_for_peer};
+}
 
-service::service(std::shared_ptr<backend> served, access_rules rules)
+service::service(std::shared_ptr<backend> served, access_rules rules, bool for_peers)
     : store(std::move(served)),
       access(std::move(rules)),
+      is_for_peers(for_peers),
       workers(threads_max),
       long_readers(threads_max) {
-  if (store->embedded() == nullptr)
+  if (store->hosted() == nullptr)
     throw exception(errc::invalid_argument, "only an embedded store can be served");
   for (const std::string& table : access.tables) result<void>(check_table_name(table)).value();
 }
 
-std::vector<std::string_view> service::call_names() {
+std::vector<std::string_view> session::call_names() {
   std::vector<std::string_view> names;
   for (const auto& [name, each] : entries()) names.push_back(name);
   return names;
@@ -132,14 +202,15 @@ void session::belong_to(std::shared_ptr<client_record> client, std::uint64_t con
 bool session::has_room() const { return calls_ < calls_max && bytes_ < bytes_max; }
 
 void session::accept(std::string_view name, std::string request, responder respond) {
-  const auto found = entries().find(name);
-  if (found == entries().end()) {
+  job asked{std::string(name), std::move(request)};
+  const std::optional<entry> found = entry_for(asked);
+  if (!found) {
     return respond(
         encode_reply<void>(error(errc::incompatible_format, "the server does not know the call " +
                                                                 excerpt(name) + "; upgrade it")));
   }
-  const entry& called = found->second;
-  const std::size_t bytes = request.size();
+  const entry& called = *found;
+  const std::size_t bytes = asked.request.size();
   ++calls_;
   ++*host_.calls;
   bytes_ += bytes;
@@ -161,10 +232,8 @@ void session::accept(std::string_view name, std::string request, responder respo
   }
   if (queue.running == 0)
     return settle(encode_reply<void>(error(errc::busy, "the server has too many calls")));
-  queue.jobs.emplace_back(
-      [this, &called, asked = job{std::move(request), std::move(settle), deadline::clock::now()}] {
-        run(called, asked);
-      });
+  asked.respond = std::move(settle);
+  queue.jobs.emplace_back([this, called, asked = std::move(asked)] { run(called, asked); });
 }
 
 void session::work_through(lane& queue) {
@@ -179,19 +248,19 @@ void session::work_through(lane& queue) {
   --queue.running;
 }
 
-void session::run(const entry& called, const job& asked) const {
-  if (called.traits.is_read()) wait_for_room_();
+void session::run(const entry& called, const job& asked) {
+  if (is_read(called.traits.kind)) wait_for_room_();
   std::unique_lock turn(client_->write_turn, std::defer_lock);
   if (called.traits.kind == call_kind::write) turn.lock();
   try {
     if (is_abandoned_) throw exception(abandoned_error());
     if (connection_ < client_->latest_connection)
       throw exception(errc::unavailable, "the client has connected again");
-    called.start(host_, called.traits, asked, is_abandoned_);
+    (this->*called.start)(called.traits, asked);
   } catch (const exception& refusal) {
-    asked.respond(encode_reply<void>(refusal.error()));
+    answer<void>(refusal.error(), asked.respond);
   } catch (const std::exception& unexpected) {
-    const errc code = called.traits.is_read() ? errc::unavailable : errc::outcome_unknown;
+    const errc code = is_read(called.traits.kind) ? errc::unavailable : errc::outcome_unknown;
     asked.respond(encode_reply<void>(error(code, unexpected.what())));
   }
 }

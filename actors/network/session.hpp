@@ -3,12 +3,15 @@
 #include <tablecast/network.hpp>
 
 #include "client/engine.hpp"
+#include "network/node_desk.hpp"
+#include "network/refused_streams.hpp"
 #include "support/worker_pool.hpp"
 
 #include <array>
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -19,14 +22,15 @@ namespace tablecast::detail {
 
 /// What the sessions of one listener, or of one actor, share. Destroying it waits for their work.
 struct service {
-  /// Throws unless the store is embedded.
-  service(std::shared_ptr<backend> served, access_rules rules);
-
-  /// The names of the calls that it answers.
-  static std::vector<std::string_view> call_names();
+  /// Throws unless the store is in this process.
+  service(std::shared_ptr<backend> served, access_rules rules, bool for_peers = false);
 
   const std::shared_ptr<backend> store;
   const access_rules access;
+
+  /// Whether this is a node's own listener, which takes its peers' calls and those of clients that
+  /// have the map.
+  const bool is_for_peers;
 
   /// A write's continuation may outlast the service.
   const std::shared_ptr<std::atomic<std::size_t>> calls =
@@ -37,6 +41,9 @@ struct service {
   /// Apart, so that peers' scans and waits cannot take every thread.
   worker_pool long_readers;
 };
+
+/// As `store::listen`, for a node's own listener. Throws on a failure.
+listener listen_for_peers(std::shared_ptr<backend> node, const listen_options& settings);
 
 /// What the sessions of one client share. It can give a connection up before the server notices,
 /// and the writes that are left there must not land on top of those that it has made since.
@@ -49,8 +56,7 @@ struct client_record {
 /// order of their arrival, and no read holds them up. Thread-safe.
 class session : public std::enable_shared_from_this<session> {
  public:
-  /// Called once, from any thread, so it must be quick.
-  using responder = std::function<void(std::string_view reply)>;
+  using responder = node_desk::responder;
 
   /// `wait_for_room` is called before each read, and blocks while the peer is behind with replies.
   session(service& host, std::function<void()> wait_for_room)
@@ -59,6 +65,9 @@ class session : public std::enable_shared_from_this<session> {
   /// Has the client's earlier sessions refuse what they have not begun. Call before `accept`, and
   /// from one thread for all sessions.
   void belong_to(std::shared_ptr<client_record> client, std::uint64_t connection);
+
+  /// The names of the API's calls.
+  static std::vector<std::string_view> call_names();
 
   /// Never waits.
   void accept(std::string_view name, std::string request, responder respond);
@@ -69,17 +78,29 @@ class session : public std::enable_shared_from_this<session> {
   /// Ends its reads, and refuses the calls that have not begun.
   void abandon() { is_abandoned_ = true; }
 
+ private:
   struct job;
   struct entry;
 
- private:
+  template <class Procedure>
+  void start(const procedure_traits& traits, const job& asked);
+  void start_layout(const procedure_traits& traits, const job& asked);
+  void start_for_peer(const procedure_traits& traits, const job& asked);
+
+  void forward(const procedure_traits& traits, const job& asked, destination to,
+               call::time_point due) const;
+  responder admit_direct(const procedure_traits& traits, const job& asked, const destination& to);
+
+  static const std::map<std::string_view, entry>& entries();
+  std::optional<entry> entry_for(job& asked) const;
+
   struct lane {
     std::size_t width;
     std::size_t running = 0;
     std::deque<std::function<void()>> jobs{};
   };
 
-  void run(const entry& called, const job& asked) const;
+  void run(const entry& called, const job& asked);
   void work_through(lane& queue);
 
   service& host_;
@@ -89,6 +110,7 @@ class session : public std::enable_shared_from_this<session> {
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<std::size_t> calls_ = 0;
   std::atomic<std::size_t> bytes_ = 0;
+  refused_streams refused_;
 
   std::mutex mutex_;
   std::array<lane, 4> lanes_{{{1}, {2}, {32}, {1}}};  // One for each `call_kind`.

@@ -17,6 +17,13 @@ void partition_writer::resume() {
   work();
 }
 
+void partition_writer::retire() {
+  is_retiring_ = true;
+  if (rows_) return;
+  for (const auto& job : std::exchange(backlog_, {}))
+    job->answer(error(errc::moved, "the range has left this node"));
+}
+
 void partition_writer::work() {
   while (rows_ && !awaits_resume_ && !backlog_.empty()) {
     if (rows_->is_congested()) {

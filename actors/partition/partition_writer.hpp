@@ -22,11 +22,11 @@ class partition_writer {
   void accept(std::shared_ptr<write_job> job);
   void resume();
 
-  /// No more writes will come.
-  void retire() { is_retiring_ = true; }
+  /// No more writes will come. If it never started, the range has left for another node.
+  void retire();
 
   /// Whether it has retired and handed everything that it could to the pool.
-  bool is_finished() const { return is_retiring_ && (backlog_.empty() || !rows_); }
+  bool is_finished() const { return is_retiring_ && backlog_.empty(); }
 
  private:
   void work();

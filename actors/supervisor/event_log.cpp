@@ -8,9 +8,19 @@
 
 namespace tablecast {
 
-event_log::event_log(catalog& records) : catalog_(records) {
-  std::ranges::move(catalog_.events(), std::back_inserter(events_));
-  std::ranges::sort(events_, {}, &event::number);
+event_log::event_log(catalog& records) : catalog_(records) { reload(); }
+
+void event_log::reload() {
+  const std::lock_guard lock(mutex_);
+  events_.clear();
+  std::ranges::move(stored_after(catalog_, 0), std::back_inserter(events_));
+}
+
+std::vector<event> event_log::stored_after(const catalog& records, std::uint64_t number) {
+  std::vector<event> stored = records.events();
+  std::erase_if(stored, [&](const event& each) { return each.number <= number; });
+  std::ranges::sort(stored, {}, &event::number);
+  return stored;
 }
 
 void event_log::add(event happened) {

@@ -16,6 +16,12 @@ lookup_maps::lookup_maps(catalog& records) : catalog_(records) {
   remember(catalog_.lookup_entries());
 }
 
+void lookup_maps::reload() {
+  lookup_maps stored(catalog_);
+  const std::lock_guard lock(mutex_);
+  maps_.swap(stored.maps_);
+}
+
 std::vector<std::string> lookup_maps::names() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> found;

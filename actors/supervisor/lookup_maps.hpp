@@ -24,6 +24,9 @@ class lookup_maps {
 
   explicit lookup_maps(catalog& records);
 
+  /// Takes up what the catalog has.
+  void reload();
+
   std::vector<std::string> names() const;
 
   /// Throws `errc::not_found`.

@@ -7,48 +7,39 @@
 namespace tablecast {
 namespace {
 
-/// No later write may be stamped at or before a position that a follower has already reached.
-std::shared_ptr<served_table> load_table(node& store, const table_record& record,
-                                         const std::map<table_id, index_progress>& progress) {
-  if (record.feed) store.context.clock.skip_past(record.feed->horizon);
-  for (const index_record& index : record.indexes) {
-    if (!progress.contains(index.id)) {
-      throw exception(errc::corruption, "the catalog lacks the progress of index " + index.name);
-    }
-    store.context.clock.skip_past(progress.at(index.id).applied);
-  }
-  auto table = std::make_shared<served_table>(record, store.context.clock);
-  for (const index_record& index : record.indexes) {
-    table->add_live_index(index, progress.at(index.id), store.settings.upkeep);
-  }
-  return table;
+const std::string& checked_name(const catalog& records, const std::filesystem::path& path,
+                                const seat& place) {
+  if (place.others != nullptr || !records.note(seat::note)) return place.name;
+  throw exception(errc::locked, "the store in " + path.string() +
+                                    " is a node of a cluster, and opens only as that");
 }
 
 }  // namespace
 
 node::node(const std::filesystem::path& path, options given, std::size_t threads,
-           const surroundings& world)
+           const surroundings& world, const seat& place)
     : settings(std::move(given)),
+      peers(place.others),
       directory(path, settings.create_if_missing),
       context{database_resources(settings.memory_budget / 8 * 7, world.file_system),
               stamp_clock(world.wall_time), settings.durability, settings.memory_budget / 16},
       catalog(directory.path() / "catalog", context.resources, directory.mode()),
-      pools(directory, catalog, context, settings.pools),
+      pools(directory, catalog, context, settings.pools, checked_name(catalog, path, place)),
       lookups(catalog),
       events(catalog),
       supervisor(map, threads),
-      indexers(supervisor, map, pools, settings.durability) {
+      indexers(*this) {
   const std::vector<pool_ptr> all = pools.all();
   recover_moves(all);
+  if (peers != nullptr) return;
   const std::vector<table_record> tables = recover_tables(catalog, all);
-  std::map<table_id, index_progress> progress;
-  for (const index_progress& each : catalog.progress()) progress.emplace(each.index, each);
+  const std::map<table_id, index_progress> progress = stored_progress();
 
   auto ranges = load_ranges(all, tables);
   pools.store_options();
   directory.mark_created();
   for (const table_record& record : tables) {
-    const auto table = load_table(*this, record, progress);
+    const auto table = load_table(record, progress);
     table->log->trim(all);
     for (hosted_range& range : ranges[record.id]) range.rules = table->rules();
     supervisor.replace(region::of_table(record.id), std::move(ranges[record.id]));
@@ -63,12 +54,41 @@ node::~node() {
   begin_closing();
   indexers.stop_all();
   for (const auto& table : map.tables()) {
+    if (peers != nullptr) break;
     // What is not stored is applied again after the next opening.
     std::ignore = detail::capture<void>([&] { store_progress(*this, table->id); });
   }
   // A commit thread may still hold an actor's handle, which must not outlive the actor system.
   std::ignore = detail::capture<void>([&] { supervisor.replace(region::everything(), {}); });
   for (const pool_ptr& each : pools.all()) each->drain();
+}
+
+std::map<table_id, index_progress> node::stored_progress() const {
+  std::map<table_id, index_progress> progress;
+  for (const index_progress& each : catalog.progress()) progress.emplace(each.index, each);
+  return progress;
+}
+
+// No later write may be stamped at or before a position that a follower has already reached.
+std::shared_ptr<served_table> node::load_table(const table_record& record,
+                                               const std::map<table_id, index_progress>& progress) {
+  if (record.feed) context.clock.skip_past(record.feed->horizon);
+  for (const index_record& index : record.indexes) {
+    if (!progress.contains(index.id)) {
+      throw exception(errc::corruption, "the catalog lacks the progress of index " + index.name);
+    }
+    context.clock.skip_past(progress.at(index.id).applied);
+  }
+  auto table = std::make_shared<served_table>(record, context.clock);
+  for (const index_record& index : record.indexes) {
+    table->add_live_index(index, progress.at(index.id), settings.upkeep);
+  }
+  return table;
+}
+
+void node::report(event happened) {
+  if (is_supervising()) return events.add(std::move(happened));
+  std::ignore = detail::capture<void>([&] { peers->report(happened); });
 }
 
 void node::begin_closing() {

@@ -8,6 +8,7 @@
 #include "store_directory.hpp"
 #include "supervisor/event_log.hpp"
 #include "supervisor/lookup_maps.hpp"
+#include "supervisor/peers.hpp"
 #include "supervisor/pool_set.hpp"
 #include "supervisor/range_map.hpp"
 #include "supervisor/reservations.hpp"
@@ -27,12 +28,33 @@ struct surroundings {
   stamp_clock::source wall_time = stamp_clock::system_time;
 };
 
+/// A node's place in a cluster. Empty for an embedded store.
+struct seat {
+  /// The catalog's note that says which node a store is.
+  static constexpr std::string_view note = "seat";
+
+  std::string name{};
+  peers* others = nullptr;
+};
+
 /// The parts of an open store, in the order in which they open. The functions in admin/ change it.
 struct node {
-  /// Recovers the store and serves its tables, or throws.
+  /// Recovers the store and serves its tables, or throws. A cluster's node serves none until it
+  /// adopts them.
   node(const std::filesystem::path& path, options given, std::size_t threads,
-       const surroundings& world);
+       const surroundings& world, const seat& place);
   ~node();
+
+  /// Whether this is where definitions change, indexes are followed and load is balanced.
+  bool is_supervising() const { return peers == nullptr || peers->is_supervisor(); }
+
+  /// Adds it to the supervisor's events, if it can.
+  void report(event happened);
+
+  /// Makes a served table of its record, with its indexes where the catalog has them.
+  std::shared_ptr<served_table> load_table(const table_record& record,
+                                           const std::map<table_id, index_progress>& progress);
+  std::map<table_id, index_progress> stored_progress() const;
 
   /// Has long work and long waits end with `errc::closed`.
   void begin_closing();
@@ -48,6 +70,7 @@ struct node {
   void reclaim(const pool_ptr& home, const region& erased, std::uint64_t bytes);
 
   const options settings;
+  tablecast::peers* const peers;  ///< Null outside a cluster.
   store_directory directory;
   pool_context context;
   tablecast::catalog catalog;

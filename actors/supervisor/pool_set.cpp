@@ -18,6 +18,12 @@ bool is_same_name(std::string_view a, std::string_view b) {
   return boost::iequals(a, b, std::locale::classic());
 }
 
+const auto& entry_of(const auto& by_id, pool_id id) {
+  const auto found = by_id.find(id);
+  if (found == by_id.end()) throw exception(errc::not_found, "the pool has been removed");
+  return found->second;
+}
+
 exception no_open_pool() {
   return {errc::in_use, "a store needs one pool that is neither drained nor reserved"};
 }
@@ -38,8 +44,12 @@ void finish_removal(const pool_record& removed, const std::filesystem::path& dir
 }  // namespace
 
 pool_set::pool_set(const store_directory& directory, catalog& records, pool_context& context,
-                   const std::vector<pool_options>& wanted)
-    : store_path_(directory.path()), catalog_(records), context_(context) {
+                   const std::vector<pool_options>& wanted, std::string node)
+    : store_path_(directory.path()), node_(std::move(node)), catalog_(records), context_(context) {
+  if (!node_.empty()) {
+    adopt();
+    return;
+  }
   std::vector<pool_options> missing = wanted;
   std::vector<pool_record> stored = catalog_.pools();
   std::erase_if(stored, [&](const pool_record& record) {
@@ -89,12 +99,12 @@ void pool_set::open(pool_record record) {
   const auto release = std::make_shared<std::promise<void>>();
   opened.released = release->get_future();
   opened.shared = pool_ptr(opened.owned.get(), [release](pool* /*kept*/) { release->set_value(); });
-  opened.record = record;
   const std::lock_guard lock(mutex_);
+  records_[record.id] = record;
   members_.emplace(record.id, std::move(opened));
 }
 
-void pool_set::add(const pool_options& settings) {
+void pool_set::check_new(const pool_options& settings) const {
   result<void>(check_name("pool", settings.name)).value();
   const std::vector<pool_record> known = records();
   for (const pool_record& each : known) {
@@ -105,17 +115,62 @@ void pool_set::add(const pool_options& settings) {
     throw exception(errc::limit_reached,
                     fmt::format("a store has at most {} pools", limits::pools_max));
   }
-  const std::filesystem::path directory = directory_of(settings);
+  if (node_.empty() && !settings.node.empty())
+    throw exception(errc::invalid_argument, "the store is no cluster, so a pool names no node");
+}
+
+std::filesystem::path pool_set::prepare_directory(const pool_options& settings) const {
+  std::filesystem::path directory = directory_of(settings);
   create_directories_durably(directory);
   if (const auto occupant = first_file_in(directory)) {
     throw exception(errc::invalid_argument,
                     fmt::format("a new pool needs an empty directory, but {} holds {}",
                                 directory.string(), excerpt(*occupant)));
   }
+  return directory;
+}
 
+pool_record pool_set::new_record(const pool_options& settings) {
   std::random_device entropy;
-  const pool_record record{catalog_.new_id(), settings,
-                           std::uniform_int_distribution<std::uint64_t>()(entropy)};
+  return {catalog_.new_id(), settings, std::uniform_int_distribution<std::uint64_t>()(entropy)};
+}
+
+void pool_set::create(const pool_record& pool, bool was_tried_before) {
+  const pool_options& settings = pool.settings;
+  if (was_tried_before) create_directories_durably(directory_of(settings));
+  const tablecast::pool created(
+      {pool.id, settings.name, pool.identity},
+      was_tried_before ? directory_of(settings) : prepare_directory(settings), context_,
+      open_mode::create_if_missing);
+}
+
+void pool_set::adopt() {
+  std::map<pool_id, pool_record> stored;
+  for (const pool_record& each : catalog_.pools()) {
+    if (each.ready) stored.emplace(each.id, each);
+  }
+  std::vector<pool_id> gone;
+  for (const pool_ptr& each : all()) {
+    if (stored.contains(each->id())) continue;
+    if (!each->is_empty())
+      throw exception(errc::corruption, "the cluster has lost the record of pool " + each->name());
+    gone.push_back(each->id());
+  }
+  for (const pool_id id : gone) std::ignore = close_and_destroy(id);
+  for (const auto& [id, each] : stored) {
+    if (is_own(each) && !members_.contains(id)) open(each);
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    records_ = std::move(stored);
+  }
+  share_write_buffers();
+}
+
+void pool_set::add(const pool_options& settings) {
+  check_new(settings);
+  const std::filesystem::path directory = prepare_directory(settings);
+  const pool_record record = new_record(settings);
   catalog_.put(record);
   try {
     open(record);
@@ -138,7 +193,7 @@ void pool_set::update(const pool_record& changed) {
   if (std::ranges::none_of(records(), stays_open)) throw no_open_pool();
   catalog_.put(changed);
   const std::lock_guard lock(mutex_);
-  members_.at(changed.id).record = changed;
+  records_.at(changed.id) = changed;
 }
 
 void pool_set::remove(const pool_record& removed) {
@@ -146,17 +201,22 @@ void pool_set::remove(const pool_record& removed) {
   pool_record leaving = removed;
   leaving.ready = false;
   catalog_.put(leaving);
+  const error failure = close_and_destroy(removed.id);
+  catalog_.erase(removed);
+  share_write_buffers();
+  result<void>(failure).value();
+}
+
+error pool_set::close_and_destroy(pool_id id) {
   std::unique_lock lock(mutex_);
-  member gone = std::move(members_.extract(removed.id).mapped());
+  member gone = std::move(members_.extract(id).mapped());
+  records_.erase(id);
   lock.unlock();
   gone.shared.reset();
   gone.released.wait();
+  const std::filesystem::path directory = gone.owned->data().directory();
   gone.owned.reset();
-  const auto destroyed = detail::capture<void>(
-      [&] { database::destroy(directory_of(removed.settings), context_.resources); });
-  catalog_.erase(removed);
-  share_write_buffers();
-  destroyed.value();
+  return detail::capture<void>([&] { database::destroy(directory, context_.resources); }).error();
 }
 
 std::vector<pool_ptr> pool_set::all() const {
@@ -170,33 +230,33 @@ std::vector<pool_ptr> pool_set::all() const {
 std::vector<pool_record> pool_set::records() const {
   const std::lock_guard lock(mutex_);
   std::vector<pool_record> found;
-  found.reserve(members_.size());
-  for (const auto& [id, each] : members_) found.push_back(each.record);
+  found.reserve(records_.size());
+  for (const auto& [id, each] : records_) found.push_back(each);
   return found;
-}
-
-const pool_set::member& pool_set::find(pool_id id) const {
-  const auto found = members_.find(id);
-  if (found == members_.end()) throw exception(errc::not_found, "the pool has been removed");
-  return found->second;
 }
 
 pool_ptr pool_set::at(pool_id id) const {
   const std::lock_guard lock(mutex_);
-  return find(id).shared;
+  return entry_of(members_, id).shared;
 }
 
 pool_record pool_set::record(pool_id id) const {
   const std::lock_guard lock(mutex_);
-  return find(id).record;
+  return entry_of(records_, id);
 }
 
 pool_record pool_set::record(std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  for (const auto& [id, each] : members_) {
-    if (is_same_name(each.record.settings.name, name)) return each.record;
+  for (const auto& [id, each] : records_) {
+    if (is_same_name(each.settings.name, name)) return each;
   }
   throw exception(errc::not_found, "there is no pool " + excerpt(name));
+}
+
+std::uint64_t pool_set::stored_bytes(const key_interval& keys) const {
+  std::uint64_t bytes = 0;
+  for (const pool_ptr& each : all()) bytes += each->data().stored_bytes(column::rows, keys);
+  return bytes;
 }
 
 std::uint64_t pool_set::capacity(const pool_record& pool) const {

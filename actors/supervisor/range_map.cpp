@@ -5,14 +5,20 @@
 namespace tablecast {
 namespace {
 
-using position_view = std::pair<shard_ref, std::string_view>;
+/// Null if the table is there, and the place is in none of its entries.
+template <class Map, class Tables>
+typename Map::mapped_type entry_at(const Map& entries, const Tables& tables,
+                                   const range_place& place) {
+  const auto* found = place.candidate_in(entries);
+  if (found != nullptr && place.is_in((*found)->span())) return *found;
+  if (!tables.contains(place.shard.table)) throw exception(dropped_error());
+  return nullptr;
+}
 
-template <class Map>
-auto entry_before(const Map& entries, typename Map::const_iterator bound, shard_ref shard) {
-  if (bound == entries.begin() || (--bound)->first.shard != shard) {
-    throw exception(dropped_error());
-  }
-  return bound->second;
+template <class Pointer>
+Pointer required(Pointer found) {
+  if (!found) throw exception(moved_error());
+  return found;
 }
 
 /// Leaves the old entries in `with`, so that they are destroyed after the lock is released.
@@ -71,22 +77,24 @@ std::vector<range_map::table_ptr> range_map::tables() const {
   return all;
 }
 
-range_map::range_ptr range_map::range_at(shard_ref shard, std::string_view partition_key) const {
+range_map::range_ptr range_map::find_range(const range_place& place) const {
   note_activity();
   const std::lock_guard lock(mutex_);
-  return entry_before(ranges_, ranges_.upper_bound(position_view(shard, partition_key)), shard);
+  return entry_at(ranges_, tables_by_id_, place);
+}
+
+range_map::range_ptr range_map::range_at(shard_ref shard, std::string_view partition_key) const {
+  return required(find_range({shard, partition_key}));
 }
 
 range_map::range_ptr range_map::range_before(shard_ref shard,
                                              std::string_view partition_key) const {
-  note_activity();
-  const std::lock_guard lock(mutex_);
-  return entry_before(ranges_, ranges_.lower_bound(position_view(shard, partition_key)), shard);
+  return required(find_range({shard, partition_key, /*is_below=*/true}));
 }
 
 range_map::inbox_ptr range_map::inbox_at(shard_ref shard, std::string_view partition_key) const {
   const std::lock_guard lock(mutex_);
-  return entry_before(inboxes_, inboxes_.upper_bound(position_view(shard, partition_key)), shard);
+  return required(entry_at(inboxes_, tables_by_id_, {shard, partition_key}));
 }
 
 std::vector<range_map::range_ptr> range_map::ranges_in(const region& keys) const {
@@ -120,6 +128,7 @@ std::vector<range_map::range_ptr> range_map::replace_ranges(const region& keys,
   {
     const std::lock_guard lock(mutex_);
     swap_region(ranges_, keys, swapped);
+    ++version_;
   }
   note_activity();
   std::vector<range_ptr> replaced;

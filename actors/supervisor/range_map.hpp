@@ -26,13 +26,15 @@ struct served_range : hosted_range {
 };
 
 inline error dropped_error() { return {errc::table_not_found, "the table has been dropped"}; }
+inline error moved_error() { return {errc::moved, "the range is not on this node"}; }
 
-/// Where every partition is. Any thread may look up; only the supervisor changes it.
+/// Where each of this node's partitions is. Any thread may look up; only the supervisor changes it.
 ///
 /// Reads and writes are routed separately. While a range changes hands, its reads stay with the old
 /// owner, and its writes already queue at the new one.
 ///
-/// Each lookup throws `errc::table_not_found` if the table is not there.
+/// Each lookup throws `errc::table_not_found` if the table is not there, and `errc::moved` if the
+/// range is on another node.
 class range_map {
  public:
   using table_ptr = std::shared_ptr<const served_table>;
@@ -52,6 +54,9 @@ class range_map {
   /// In alphabetical order, with those of indexes.
   std::vector<table_ptr> tables() const;
 
+  /// Null if it is on another node.
+  range_ptr find_range(const range_place& place) const;
+
   range_ptr range_at(shard_ref shard, std::string_view partition_key) const;
 
   /// The range that holds the keys just below this partition.
@@ -67,6 +72,9 @@ class range_map {
   bool take_activity() { return is_active_.exchange(false); }
   void note_activity() const;
 
+  /// Rises whenever ranges are replaced.
+  std::uint64_t version() const { return version_; }
+
   void put_table(const table_ptr& table);
   void erase_table(const table_record& table);
 
@@ -75,6 +83,7 @@ class range_map {
   void replace_inboxes(const region& keys, std::map<position, inbox_ptr, std::less<>> inboxes);
 
  private:
+  std::atomic<std::uint64_t> version_ = 0;
   mutable std::atomic<bool> is_active_ = true;
   mutable std::mutex mutex_;
   std::map<std::string, table_ptr, less_ignoring_case> tables_;

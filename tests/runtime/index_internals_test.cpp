@@ -25,7 +25,7 @@ struct opened_up : indexed_store {
       const index_record& index = table.index(name)->record();
       const table_id holder = index.definition.local ? table.id : index.id;
       entity_key decoded;
-      walk_table_step(open.map, first_key_of(holder), [&](auto key, auto stored) {
+      walk_table_step(open, first_key_of(holder), [&](auto key, auto stored) {
         if (decode_row_key(key, decoded) != index.definition.local) {
           found.push_back({std::string(key), std::string(stored)});
         }
@@ -38,7 +38,7 @@ struct opened_up : indexed_store {
   void overwrite(const chore::row& row) const {
     inside([&](node& open, const served_table& /*table*/) {
       BOOST_REQUIRE(!outcome_of([&](auto done) {
-                       send_chore(open.map, {chore::kind::put, {row}}, done);
+                       send_chore(open, {chore::kind::put, {row}}, done);
                      }).get());
     });
   }
@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(a_view_is_not_ready_while_its_backfill_is_ahead_of_its_log)
     const auto view = open.map.table("rows")->index("sums");
     open.indexers.stop(view->record().id);
     view->advance({0, view->progress().applied, first_key_of(table.id)}, 0);
-    index_follower follower(view, open.map, open.pools, durability::synced);
+    index_follower follower(view, open);
     const auto work_until_idle = [&] {
       const auto later = std::make_shared<std::atomic<bool>>(false);
       const auto resume_later = [later](const error& /*outcome*/) { *later = true; };

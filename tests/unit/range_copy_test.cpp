@@ -5,7 +5,7 @@
 namespace tablecast::testing {
 namespace {
 
-struct copy_between_pools {
+struct copy_between_pools : copy_target {
   pool_ptr make_pool(pool_id id) {
     return std::make_shared<pool>(pool_label{id, "pool", id}, directory.path() / std::to_string(id),
                                   context, open_mode::create_if_missing);
@@ -21,8 +21,12 @@ struct copy_between_pools {
     log->end_write(stamp, source->id(), {});
   }
 
-  range_copy start_copy() const {
-    return {span, source, target, log, [] {}};
+  void write(effects batch, bool is_urgent) override {
+    write_copy(*target, std::move(batch), is_urgent);
+  }
+
+  range_copy start_copy() {
+    return {span, source, *this, log, [] {}};
   }
 
   std::string copied() const { return target->data().get(column::rows, key).value(); }

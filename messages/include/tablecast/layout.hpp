@@ -48,7 +48,7 @@ struct shard_key_rule {
   bool operator==(const shard_key_rule&) const = default;
 };
 
-/// How a new table is laid out. The first four members hold for the table's life.
+/// How a new table is laid out. All but `split_points` and `pool` hold for the table's life.
 struct table_options {
   tablecast::sharding sharding = sharding::range;
 
@@ -68,6 +68,10 @@ struct table_options {
 
   /// The pool on which the ranges start. By default they are dealt out over the open pools.
   std::string pool{};
+
+  /// For a small table under range sharding: each node of a cluster keeps a copy, and answers gets
+  /// and queries from that, so they are eventually consistent. The table always has a change feed.
+  bool reference = false;
 };
 
 /// A pool: one RocksDB with its commit thread.
@@ -83,6 +87,9 @@ struct pool_options {
 
   /// Whether it holds only what a lookup map sends to it.
   bool reserved = false;
+
+  /// In a cluster, the node that hosts it: by default, the supervisor's.
+  std::string node{};
 
   bool operator==(const pool_options&) const = default;
 };

@@ -53,6 +53,7 @@ enum class errc : std::uint8_t {
   busy = 60,         ///< Writes are arriving faster than the disk takes them.
   timed_out = 61,    ///< The deadline passed first.
   unavailable = 62,  ///< A range's actor, an index or the server is out of reach for now.
+  moved = 63,        ///< Another node of the cluster has the range. Callers never see it.
 
   /// The write may or may not have happened, or may still. Read the entity to find out.
   outcome_unknown = 80,

@@ -52,6 +52,16 @@ struct pool_info {
 
   /// The sum over its ranges.
   tablecast::usage usage;
+
+  std::string node;  ///< Empty outside a cluster.
+};
+
+/// A node of a cluster.
+struct node_info {
+  std::string name;
+  std::string address;
+  bool is_up = false;  ///< Whether it answered. If not, its pools and ranges show no usage.
+  bool is_supervisor = false;
 };
 
 enum class event_kind : std::uint8_t { split = 0, merge = 1, move = 2, failure = 3 };
@@ -100,6 +110,7 @@ struct store_status {
   std::vector<pool_info> pools;
   std::vector<tablecast::advice> advice;
   std::vector<index_info> indexes;  ///< With the views.
+  std::vector<node_info> nodes;     ///< Empty outside a cluster.
 };
 
 std::string_view to_string(event_kind kind);
