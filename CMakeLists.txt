@@ -3,6 +3,7 @@ project(tablecast VERSION 0.1.0 LANGUAGES CXX)
 
 option(TABLECAST_BUILD_PROGRAMS "Build the CLI, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(TABLECAST_BUILD_GATEWAY "Build the Azure Tables gateway" ${TABLECAST_BUILD_PROGRAMS})
+option(TABLECAST_BUILD_CLUSTER "Build the nodes of a cluster" ${TABLECAST_BUILD_PROGRAMS})
 option(TABLECAST_BUILD_TESTS "Build the tests" ${TABLECAST_BUILD_PROGRAMS})
 option(TABLECAST_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
@@ -28,6 +29,10 @@ add_subdirectory(messages)
 add_subdirectory(config)
 add_subdirectory(storage)
 add_subdirectory(actors)
+
+if(TABLECAST_BUILD_CLUSTER OR TABLECAST_BUILD_PROGRAMS)
+  add_subdirectory(actors/cluster)
+endif()
 
 if(TABLECAST_BUILD_GATEWAY OR TABLECAST_BUILD_PROGRAMS)
   add_subdirectory(gateway)

@@ -56,8 +56,7 @@ response accepted_change_set(const std::vector<std::string>& parts) {
                               join_multipart(boundary, parts)));
 }
 
-pending<response> read_one(const operation& batch, inner_request inner,
-                           const std::string& request_id) {
+pending<response> read_one(operation batch, inner_request inner, std::string request_id) {
   inner.locate(batch);
   if (inner.asked.method != "GET" || inner.where.is != resource::entity) {
     throw invalid_input("Outside a change set, a batch can only get one entity.");
@@ -84,8 +83,8 @@ void add_write(const operation& batch, inner_request& inner, const inner_request
   group.add(write.kind, std::move(write.target));
 }
 
-pending<response> commit_change_set(const operation& batch, std::vector<inner_request> inners,
-                                    const std::string& request_id) {
+pending<response> commit_change_set(operation batch, std::vector<inner_request> inners,
+                                    std::string request_id) {
   const auto failed = [&](std::size_t index, const fault& refusal) {
     return accepted_change_set({inners[index].as_part(refusal.at(index).to_json(request_id))});
   };

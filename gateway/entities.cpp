@@ -5,7 +5,7 @@ namespace {
 
 // Each call is named before it is awaited, since g++ 12 mishandles temporaries in a `co_await`.
 
-pending<response> get_entity(const operation& call, async_table rows) {
+pending<response> get_entity(operation call, async_table rows) {
   const json_style style = call.style();
   const entity_key& key = call.where.key;
   if (!call.allowed.covers({key.partition_key, key.row_key})) throw no_such_resource();
@@ -16,7 +16,7 @@ pending<response> get_entity(const operation& call, async_table rows) {
   co_return reply;
 }
 
-pending<response> query_entities(const operation& call, async_table rows) {
+pending<response> query_entities(operation call, async_table rows) {
   const json_style style = call.style();
   const filter wanted = call.where_clause() && call.allowed.keys;
   query_options options;
@@ -106,7 +106,7 @@ response reply_to_write(const operation& call, transaction::operation write, eta
   return reply;
 }
 
-pending<response> serve_entities(const operation& call) {
+pending<response> serve_entities(operation call) {
   const bool is_read = call.method() == "GET";
   transaction alone;
   if (is_read) {

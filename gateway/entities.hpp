@@ -5,7 +5,7 @@
 namespace tablecast::rest {
 
 /// For /T and /T(PartitionKey='p',RowKey='r'). `call` must outlive the coroutine.
-pending<response> serve_entities(const operation& call);
+pending<response> serve_entities(operation call);
 
 /// The write that is asked for, if the client may make it.
 transaction::operation read_write(const operation& call);

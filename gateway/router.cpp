@@ -106,6 +106,7 @@ workload router::workload_of(const request& asked) {
                                                                             : workload::write;
 }
 
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-reference-coroutine-parameters): its connection keeps it.
 pending<response> router::answer(const request& asked) const {
   std::string request_id = random_guid();
   const bool is_preflight = asked.method == "OPTIONS";

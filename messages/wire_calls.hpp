@@ -130,7 +130,8 @@ void serialize(auto& archive, range_info& range) {
 }
 
 void serialize(auto& archive, pool_info& pool) {
-  archive(pool.name, pool.capacity, pool.is_reserved, pool.is_drained, pool.ranges, pool.usage, pool.node);
+  archive(pool.name, pool.capacity, pool.is_reserved, pool.is_drained, pool.ranges, pool.usage,
+          pool.node);
   serialize_path(archive, pool.directory);
 }
 

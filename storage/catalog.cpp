@@ -86,6 +86,11 @@ std::vector<table_record> catalog::tables() const {
   return data_.system_records<table_record>(table_tag);
 }
 
+std::optional<table_record> catalog::table(table_id id) const {
+  const auto stored = data_.get(column::system, key_of(table_tag, id));
+  return stored ? std::optional(decode<table_record>(*stored)) : std::nullopt;
+}
+
 void catalog::put(const table_record& table) { write(key_of(table_tag, table.id), encode(table)); }
 
 void catalog::erase(const table_record& table) {

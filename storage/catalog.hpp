@@ -51,6 +51,7 @@ class catalog {
   std::uint32_t new_id();
 
   std::vector<table_record> tables() const;
+  std::optional<table_record> table(table_id id) const;
   void put(const table_record& table);
   void erase(const table_record& table);
 

@@ -51,7 +51,8 @@ bool range_reader::freeze() {
 
 std::optional<entity> range_reader::get(entity_key key) const {
   std::optional<entity> found;
-  range_->home->data().read(column::rows, row_key_of(range_->span().shard, key.partition_key, key.row_key),
+  range_->home->data().read(column::rows,
+                            row_key_of(range_->span().shard, key.partition_key, key.row_key),
                             snapshot_, [&](std::string_view stored) {
                               record body;
                               body.decode(stored);

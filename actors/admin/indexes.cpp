@@ -83,9 +83,9 @@ class table_edit {
     });
     const auto reached = detail::capture<void>([&] { reach_holders(store_, after_->id); });
     if (reached) return;
-    throw exception(errc::outcome_unknown,
-                    "the change is stored, but not every node follows it yet: " +
-                        reached.error().message());
+    throw exception(
+        errc::outcome_unknown,
+        "the change is stored, but not every node follows it yet: " + reached.error().message());
   }
 
  private:

@@ -51,7 +51,8 @@ class range_move {
           std::make_unique<local_target>(store, store.pools.at(target.id), incoming, source_.rules);
     } else {
       handed_.foreign_pool = target.id;
-      target_ = store.peers->target_for(handed_, source_.home->id());
+      target_ = store.peers->target_for(handed_, source_.home->id(),
+                                        [&held] { held.reserved->check_wanted(); });
     }
   }
 
@@ -137,7 +138,8 @@ error adopt_arrival(node& store, const pool_ptr& target, const move_record& inco
   put_descriptor(adoption, incoming.range);
   erase_move(adoption, incoming);
   error failure = target->insist(std::move(adoption));
-  store.supervisor.serve(incoming.range.span.extent(), {{incoming.range, target, std::move(rules)}});
+  store.supervisor.serve(incoming.range.span.extent(),
+                         {{incoming.range, target, std::move(rules)}});
   return failure;
 }
 

@@ -70,22 +70,22 @@ void split_range(node& store, const claim& held, const std::vector<std::string>&
   if (cuts.size() == 2) place += " and " + excerpt(cuts.back());
   if (cuts.size() > 2) place += fmt::format(" and {} more keys", cuts.size() - 1);
   store.report({0,
-                    {},
-                    event_kind::split,
-                    held.table->name,
-                    fmt::format("split {} at {}", describe(*held.table, held.span()), place),
-                    std::move(reason)});
+                {},
+                event_kind::split,
+                held.table->name,
+                fmt::format("split {} at {}", describe(*held.table, held.span()), place),
+                std::move(reason)});
 }
 
 void merge_ranges(node& store, const claim& held, std::string reason) {
   redivide(store, held, {{held.span(), held.ranges.front().descriptor.start_is_fixed}});
   store.report({0,
-                    {},
-                    event_kind::merge,
-                    held.table->name,
-                    fmt::format("merged {} ranges into {}", held.ranges.size(),
-                                describe(*held.table, held.span())),
-                    std::move(reason)});
+                {},
+                event_kind::merge,
+                held.table->name,
+                fmt::format("merged {} ranges into {}", held.ranges.size(),
+                            describe(*held.table, held.span())),
+                std::move(reason)});
 }
 
 std::string describe(const table_record& table, const range_span& span) {

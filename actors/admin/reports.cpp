@@ -44,8 +44,14 @@ store_status report_status(const node& store) {
   std::map<pool_id, pool_info> pools;
   for (const pool_report& each : layout.pools) {
     const pool_record record = store.pools.record(each.id);
-    pools[each.id] = {each.name, each.directory, each.capacity, record.settings.reserved,
-                      record.is_drained, 0, {}, record.settings.node};
+    pools[each.id] = {each.name,
+                      each.directory,
+                      each.capacity,
+                      record.settings.reserved,
+                      record.is_drained,
+                      0,
+                      {},
+                      record.settings.node};
   }
   std::map<table_id, table_info> tables;
   for (const range_report& range : layout.ranges) {
@@ -77,7 +83,8 @@ store_status report_status(const node& store) {
 lookup_map report_lookup_map(const node& store, std::string_view name) {
   const lookup_maps::contents found = store.lookups.at(name);
   lookup_map shown{found.name, "", {}};
-  if (found.default_pool) shown.default_pool = store.pools.record(*found.default_pool).settings.name;
+  if (found.default_pool)
+    shown.default_pool = store.pools.record(*found.default_pool).settings.name;
   for (const auto& [key, pool] : found.pools) {
     shown.entries.push_back({key, store.pools.record(pool).settings.name});
   }

@@ -26,8 +26,7 @@ class refuge_chooser {
       const bool fits = burdens_[each.id] + burden <= static_cast<double>(each.capacity);
       return std::tuple(!each.is_open, !fits, burdens_[each.id]);
     });
-    if (!lightest.is_open)
-      throw exception(errc::unavailable, "no open pool can be reached");
+    if (!lightest.is_open) throw exception(errc::unavailable, "no open pool can be reached");
     burdens_[lightest.id] += burden;
     return lightest.id;
   }

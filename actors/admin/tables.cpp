@@ -95,24 +95,31 @@ void drop_table(node& store, table_id id) {
   table.ready = false;
   const auto marked = detail::capture<void>([&] { store.catalog.put(table); });
   // A table that the next opening may erase must take no more writes.
-  if (marked || marked.error() == errc::outcome_unknown) {
-    store.map.erase_table(table);
-    for (const auto& index : served->live_indexes) stop_index(store, *index);
-    store.supervisor.replace(keys, {});
-  }
+  if (marked || marked.error() == errc::outcome_unknown) withdraw_table(store, *served);
   marked.value();
 
   // The table is gone now. If its rows cannot be erased, the next opening does it.
   std::ignore = detail::capture<void>([&] {
-    for (const pool_ptr& home : store.pools.all()) {
-      const std::uint64_t bytes = home->data().stored_bytes(column::rows, keys.keys());
-      erase_table_data({&home, 1}, id);
-      store.reclaim(home, keys, bytes);
-    }
+    erase_table_rows(store, id);
     store.catalog.erase(table);
     lock.unlock();
     for (const index_record& index : table.indexes) erase_index(store, index);
   });
+}
+
+void withdraw_table(node& store, const served_table& table) {
+  store.map.erase_table(table);
+  for (const auto& index : table.live_indexes) stop_index(store, *index);
+  store.supervisor.replace(region::of_table(table.id), {});
+}
+
+void erase_table_rows(node& store, table_id id) {
+  const region keys = region::of_table(id);
+  for (const pool_ptr& home : store.pools.all()) {
+    const std::uint64_t bytes = home->data().stored_bytes(column::rows, keys.keys());
+    erase_table_data({&home, 1}, id);
+    store.reclaim(home, keys, bytes);
+  }
 }
 
 void stop_index(node& store, live_index& index) {

@@ -22,6 +22,10 @@ void reach_holders(const node& store, table_id table);
 /// With its indexes.
 void drop_table(node& store, table_id id);
 
+/// This node's two steps of that. Call under a reservation of the table, and `definitions`.
+void withdraw_table(node& store, const served_table& table);
+void erase_table_rows(node& store, table_id id);
+
 /// Waits until nothing more is written to the index.
 void stop_index(node& store, live_index& index);
 

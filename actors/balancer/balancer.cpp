@@ -100,8 +100,7 @@ void balancer::attempt(table_id table, std::string_view what, const std::functio
   // These three mean only that the store, the table or the pool has gone meanwhile.
   const std::array harmless = {errc::ok, errc::closed, errc::table_not_found, errc::not_found};
   if (std::ranges::count(harmless, failure.code()) > 0) return;
-  store_.report(
-      {0, {}, event_kind::failure, name_of(table), std::string(what), failure.message()});
+  store_.report({0, {}, event_kind::failure, name_of(table), std::string(what), failure.message()});
   const std::lock_guard lock(mutex_);
   paused_until_ = clock::now() + (intervals_paused_after_failure * rules_.interval);
 }

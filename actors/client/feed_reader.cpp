@@ -91,9 +91,7 @@ change_page read_feed(const table_reader& table, const feed_query& asked) {
   const datetime start = reached.position();
   // A write that was acknowledged before the call may be behind an earlier one on a slower pool.
   const datetime acknowledged = log.last_written();
-  const auto has_resolved = [&](auto step) {
-    return log.wait_past(acknowledged - ticks(1), step);
-  };
+  const auto has_resolved = [&](auto step) { return log.wait_past(acknowledged - ticks(1), step); };
   table.wait(has_resolved,
              now + std::min<clock::duration>(std::chrono::seconds(1), (table.due() - now) / 2));
   while (found.groups.empty() && table.wait(has_more, until)) {

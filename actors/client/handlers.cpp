@@ -102,7 +102,8 @@ void create_index(node& store, std::string_view table, std::string_view name,
   const auto added = add_index(store, table, describe_index(name, definition, is_view));
   if (!added)
     throw exception(errc::already_exists, fmt::format("table {} already has {}", table, name));
-  const auto built = capture<void>([&] { await_backfill(store, *added, store.map.table(table)->id); });
+  const auto built =
+      capture<void>([&] { await_backfill(store, *added, store.map.table(table)->id); });
   if (built.error() == errc::unique_violation) {
     tablecast::drop_index(store, store.map.table(table)->id, added->record().id);
   }
@@ -117,7 +118,8 @@ void drop_index(node& store, std::string_view table, std::string_view name) {
 void rebuild_index(node& store, std::string_view table, std::string_view name) {
   const auto served = store.map.table(table);
   await_backfill(store,
-                 *tablecast::rebuild_index(store, served->id, served->index(name)->record().id), served->id);
+                 *tablecast::rebuild_index(store, served->id, served->index(name)->record().id),
+                 served->id);
 }
 
 index_check verify_index(node& store, std::string_view table, std::string_view name) {

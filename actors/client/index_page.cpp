@@ -153,9 +153,9 @@ class index_page_builder {
       const std::string prefix =
           local_index_prefix(partition_->span().shard, chosen_.plan.partition_key, id);
       partition_->rows->scan_stored({prefix + keys.low, prefix + keys.high}, order(),
-                                     [&](std::string_view key, std::string_view stored) {
-                                       return visit(key.substr(prefix.size()), stored);
-                                     });
+                                    [&](std::string_view key, std::string_view stored) {
+                                      return visit(key.substr(prefix.size()), stored);
+                                    });
       return;
     }
     entity_key row{keys.low, ""};

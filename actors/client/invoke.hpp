@@ -22,7 +22,8 @@ pending<typename Procedure::result_type> send_remotely(
               encode(request_envelope<typename Procedure::parameters>{timeout, arguments}), caller,
               [](call& ended, std::string_view reply) {
                 static_cast<call_returning<answer>&>(ended).finish(decode_reply<answer>(reply));
-              }}, store.is_routed() ? destination_of(procedure.traits, arguments) : destination());
+              }},
+             store.is_routed() ? destination_of(procedure.traits, arguments) : destination());
   return pending<answer>(std::move(caller));
 }
 

@@ -53,7 +53,8 @@ struct writing
 template <auto Handler, class T = returned_by<Handler>>
 struct reading
     : signature<T, boost::mp11::mp_replace_front<parameters_of<Handler>, std::string_view>> {
-  constexpr explicit reading(std::string_view name, call_kind kind = call_kind::long_read, venue runs_on = venue::owner)
+  constexpr explicit reading(std::string_view name, call_kind kind = call_kind::long_read,
+                             venue runs_on = venue::owner)
       : reading::signature{{name, kind, privilege::read, scope::table, runs_on}} {}
 
   static result<T> run(engine& store, const call_context& context, std::string_view table,
@@ -81,7 +82,8 @@ struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>
 
   /// For a report that asks around.
   constexpr reporting(std::string_view name, scope concerns, venue runs_on)
-      : reporting::signature{{name, call_kind::long_read, privilege::administer, concerns, runs_on}} {}
+      : reporting::signature{
+            {name, call_kind::long_read, privilege::administer, concerns, runs_on}} {}
 
   static result<T> run(engine& store, const call_context& /*context*/, const auto&... arguments) {
     return store.inspect<T>(
@@ -92,7 +94,8 @@ struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>
 /// For `Handler(node&, arguments...)`, which runs on a worker thread.
 template <auto Handler, class T = returned_by<Handler>>
 struct changing : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>>> {
-  constexpr explicit changing(std::string_view name, scope concerns = scope::table, venue runs_on = venue::supervisor)
+  constexpr explicit changing(std::string_view name, scope concerns = scope::table,
+                              venue runs_on = venue::supervisor)
       : changing::signature{{name, call_kind::change, privilege::administer, concerns, runs_on}} {}
 
   static pending<T> run(engine& store, const call_context& context, const auto&... arguments) {

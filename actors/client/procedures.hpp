@@ -23,7 +23,8 @@ inline constexpr reading<answer_count> count{"count"};
 inline constexpr reading<explain_query> explain{"explain", call_kind::short_read};
 inline constexpr reading<read_view> view{"view"};
 inline constexpr reading<read_feed> read_changes{"read_changes"};
-inline constexpr reading<handlers::list_indexes> list_indexes{"list_indexes", call_kind::long_read, venue::supervisor_if_up};
+inline constexpr reading<handlers::list_indexes> list_indexes{"list_indexes", call_kind::long_read,
+                                                              venue::supervisor_if_up};
 inline constexpr reading<handlers::wait_for_index> wait_for_index{"wait_for_index"};
 
 inline constexpr reporting<handlers::open_table> open_table{"open_table", table, privilege::read};

@@ -21,6 +21,6 @@ change_page read_feed(const table_reader& table, const feed_query& asked);
 /// Waits until the index is built and has applied every write that has ended, or those through
 /// `written` if that is given. Returns its position then.
 datetime await_index(const table_reader& table, const live_index& index,
-                 std::optional<datetime> written = std::nullopt);
+                     std::optional<datetime> written = std::nullopt);
 
 }  // namespace tablecast

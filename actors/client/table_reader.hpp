@@ -46,7 +46,8 @@ class table_reader {
   /// Whether it reads this node's copy of a reference table.
   bool reads_copy() const { return copy() != nullptr; }
 
-  /// The same call, knowing the shards that the table has gained since it began, and reading no copy.
+  /// The same call, knowing the shards that the table has gained since it began, and reading no
+  /// copy.
   table_reader refreshed() const;
 
   /// The shards that can hold a match, each with its seeks.

@@ -15,12 +15,15 @@ constexpr std::size_t batch_rows = 8192;
 index_follower::index_follower(std::shared_ptr<live_index> index, const node& store)
     : index_(std::move(index)),
       store_(store),
-      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0) {}
+      applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0) {
+}
 
 void index_follower::wake(const continuation& resume_later) {
   if (batch_ || !index_->is_wanted() || live_index::clock::now() < retry_at_) return;
   try {
     batch_ = prepare();
+    if (!batch_ && std::exchange(retry_at_, {}) != live_index::clock::time_point())
+      index_->note_failure({});
   } catch (const exception& thrown) {
     fail(thrown.error());
   } catch (const std::exception& unexpected) {

@@ -11,7 +11,8 @@
 namespace tablecast {
 
 /// What an index actor does: turns the next stretch of the change log, and of the backfill, into
-/// one batch of rows, and has their ranges write it. It never waits, except for other nodes. Not thread-safe.
+/// one batch of rows, and has their ranges write it. It never waits, except for other nodes. Not
+/// thread-safe.
 ///
 /// One batch is under way at a time, and each row ends as the last change to it says. So any part
 /// of the log can be applied again, and the backfill may be ahead of the log or behind it.

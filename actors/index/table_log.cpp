@@ -20,7 +20,8 @@ datetime table_log::now() const {
 }
 
 datetime table_log::close_through(datetime position) const {
-  return read(position - ticks(1), position, [](const log_entry& /*entry*/) { return true; });
+  store_.peers->close_log(local_->table(), position);
+  return position;
 }
 
 bool table_log::wait_past(datetime position, time_point until) const {

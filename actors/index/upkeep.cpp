@@ -4,6 +4,7 @@
 #include "index/stored_rows.hpp"
 #include "index/table_log.hpp"
 #include "joint_outcome.hpp"
+#include "support/ignoring_failure.hpp"
 
 #include <set>
 
@@ -11,13 +12,6 @@ namespace tablecast {
 namespace {
 
 using namespace std::chrono_literals;
-
-void ignoring_failure(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it will be tried again.
-  }
-}
 
 /// False if that fails, or is so slow that it would hold up the other indexes.
 bool sync_ranges_of(const node& store, table_id table) {
@@ -47,7 +41,12 @@ void advance_feed_horizon(node& store, const served_table& table) {
       std::min(store.context.clock.wall_time() - table.feed->retention, log.readable());
   const auto last = log.last_entry(std::max(cutoff, datetime()));
   if (!last || *last <= table.feed->horizon) return;
-  const auto changed = std::make_shared<served_table>(table);
+  const std::lock_guard lock(store.definitions);
+  const auto changed = std::make_shared<served_table>(*store.map.table(table.id));
+  if (changed->feed_cursor != table.feed_cursor || changed->feed->horizon >= *last ||
+      changed->feed->retention != table.feed->retention) {
+    return;
+  }
   changed->feed->horizon = *last;
   store.catalog.put(*changed);
   store.map.put_table(changed);
@@ -70,10 +69,8 @@ void store_progress(node& store, table_id table) {
 }
 
 void trim_log(node& store, table_id table) {
-  std::unique_lock lock(store.definitions);
   const auto served = store.map.table(table);
-  if (store.is_supervising()) advance_feed_horizon(store, *served);
-  lock.unlock();
+  if (store.is_supervising()) ignoring_failure([&] { advance_feed_horizon(store, *served); });
   served->log->trim(store.pools.all());
 }
 

@@ -87,8 +87,8 @@ class verifier {
     const std::string totals_key = derived_key(id, {group, ""});
     std::optional<std::string> stored_totals;
     group_totals recount(std::nullopt);
-    walk_shard(store_, {totals_key, derived_key(id, {group, end_of_keys})},
-               direction::ascending, [&](std::string_view key, std::string_view stored) {
+    walk_shard(store_, {totals_key, derived_key(id, {group, end_of_keys})}, direction::ascending,
+               [&](std::string_view key, std::string_view stored) {
                  key == totals_key ? void(stored_totals = stored)
                                    : recount.add(view_member::decode(stored), 1);
                  return !store_.is_closing;
@@ -124,8 +124,7 @@ class verifier {
     constexpr int looks = 3;
     for (int look = 0; look < looks; ++look) {
       const auto before = read_entity(source);
-      store_.wait_unless_closing(
-          [&](auto limit) { return log_.wait_for_writes_in_flight(limit); });
+      store_.wait_unless_closing([&](auto limit) { return log_.wait_for_writes_in_flight(limit); });
       catch_up();
       const auto row = read_stored(store_, row_key);
       if (read_entity(source) != before || row == expected_row(source, before, row_key)) return;

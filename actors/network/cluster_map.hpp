@@ -55,7 +55,8 @@ void serialize(auto& archive, table_route& table) {
   shard_key_rule& rule = table.shard_key;
   archive(table.id, table.name, table.strategy, rule.taken, rule.delimiter, rule.length,
           table.shards, table.suffix_shards, table.is_reference);
-  if (table.strategy == sharding::hash && table.shards == 0) throw_malformed("a table has no shard");
+  if (table.strategy == sharding::hash && table.shards == 0)
+    throw_malformed("a table has no shard");
 }
 
 void serialize(auto& archive, cluster_layout& layout) {

@@ -25,6 +25,8 @@ class node_desk {
   virtual std::uint64_t term() const = 0;
 
   virtual cluster_layout layout() = 0;
+  /// False while the node is catching up after a start or a stall.
+  virtual bool is_current() const = 0;
 
   /// Takes a call from a client that has no map to the node that carries it out. Never waits.
   virtual void forward(outgoing_call next, destination to) = 0;

@@ -53,9 +53,9 @@ void router::transmit(const stream_ptr& line, std::uint64_t number) {
     if (error_in(reply).code() < errc::busy) return on_reply(line, number, reply);
     run_later({}, [=, this] { on_reply(line, number, reply); });
   };
-  links_.send(line->node,
-              outgoing_call::for_bytes(std::string(is_first ? direct_prefix : behind_prefix) + next.name,
-                                       next.kind, next.request, next.caller->due(), take_reply));
+  links_.send(line->node, outgoing_call::for_bytes(
+                              std::string(is_first ? direct_prefix : behind_prefix) + next.name,
+                              next.kind, next.request, next.caller->due(), take_reply));
 }
 
 std::optional<std::string> router::owner_for(const stream& line) const {
@@ -93,7 +93,8 @@ void router::on_reply(const stream_ptr& line, std::uint64_t number,
   auto ended = line->calls.extract(number);
   line->last_ended = std::max(line->last_ended, number);
   line->pace.reset();
-  if (reply && line->tried.contains(home_) && line->to.runs_on == venue::owner && !line->to.partition)
+  if (reply && line->tried.contains(home_) && line->to.runs_on == venue::owner &&
+      !line->to.partition)
     home_ = line->node;
   move_on(line);
   lock.unlock();

@@ -133,8 +133,9 @@ listener listen_for_peers(std::shared_ptr<backend> node, const listen_options& s
 }  // namespace detail
 
 result<listener> store::listen(const listen_options& settings) const {
-  return detail::capture<listener>(
-      [&] { return listener(std::make_shared<detail::server>(backend(), settings, /*is_for_peers=*/false)); });
+  return detail::capture<listener>([&] {
+    return listener(std::make_shared<detail::server>(backend(), settings, /*is_for_peers=*/false));
+  });
 }
 
 std::uint16_t listener::port() const { return server_->where().port; }

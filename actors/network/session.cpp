@@ -129,6 +129,7 @@ void session::forward(const procedure_traits& traits, const job& asked, destinat
 session::responder session::admit_direct(const procedure_traits& traits, const job& asked,
                                          const destination& to) {
   const node_desk* desk = host_.store->desk();
+  if (traits.kind != call_kind::write && !desk->is_current()) throw exception(moved_error());
   if (traits.runs_on == venue::supervisor && !desk->is_supervisor())
     throw exception(errc::moved, "this node is not the supervisor");
   if (traits.kind == call_kind::long_read) {
@@ -142,7 +143,10 @@ session::responder session::admit_direct(const procedure_traits& traits, const j
 
   std::string key = to.stream_key();
   if (asked.sent == job::manner::direct) refused_.erase(key);
-  if (refused_.contains(key)) throw exception(moved_error());
+  if (refused_.contains(key) || !desk->is_current()) {
+    refused_.add(std::move(key));
+    throw exception(moved_error());
+  }
   return [self = shared_from_this(), key = std::move(key),
           respond = asked.respond](std::string_view reply) {
     if (decode_reply<void>(reply).error() == errc::moved) self->refused_.add(key);

@@ -87,7 +87,7 @@ socket_link::call_map::iterator socket_link::transmit(call_map::iterator place) 
 }
 
 socket_link::call_map::iterator socket_link::give_up(call_map::iterator place,
-                                                       const error& reason) {
+                                                     const error& reason) {
   const open_call& lost = place->second;
   const bool may_have_happened = lost.is_sent && !is_read(lost.kind);
   lost.caller->fail(may_have_happened
@@ -120,8 +120,8 @@ void socket_link::on_closed(const error& reason) {
   const bool was_connected = std::exchange(line_, nullptr) != nullptr;
   is_dialling_ = false;
   for (auto next = calls_.begin(); next != calls_.end();) {
-    const bool tries_again =
-        purpose_ == to_server && was_connected && is_read(next->second.kind) && next->second.tries < tries_max;
+    const bool tries_again = purpose_ == to_server && was_connected && is_read(next->second.kind) &&
+                             next->second.tries < tries_max;
     next = tries_again ? std::next(next) : give_up(next, failure);
   }
   const bool was_silent = !was_connected && deadline::clock::now() - dialled_at_ > patience_ / 2;

@@ -70,6 +70,8 @@ class peers {
   virtual std::optional<datetime> last_log_entry(table_id table, datetime through) = 0;
 
   /// Waits for the writes through that position, and has all later ones stamped after it.
+  virtual void close_log(table_id table, datetime through) = 0;
+  /// Closes it as far as it reads.
   virtual datetime read_log(table_id table, datetime after, datetime through,
                             const change_log::visitor& visit) = 0;
 
@@ -94,7 +96,8 @@ class peers {
   virtual void check_removable(const pool_record& pool) = 0;
 
   /// The move counts as under way for as long as the result lives.
-  virtual std::unique_ptr<move_target> target_for(const move_record& move, pool_id source) = 0;
+  virtual std::unique_ptr<move_target> target_for(const move_record& move, pool_id source,
+                                                  std::function<void()> check_wanted) = 0;
 
   /// Has every node that can be reached take up what the catalog now defines. Never throws.
   virtual void announce() = 0;

@@ -13,8 +13,8 @@
 
 namespace tablecast {
 
-/// A store's pools: the records of all, and those that are open on this node. Any thread may look up; changes must not overlap.
-/// Failures are exceptions.
+/// A store's pools: the records of all, and those that are open on this node. Any thread may look
+/// up; changes must not overlap. Failures are exceptions.
 class pool_set {
  public:
   /// Opens the pools in the catalog, with the settings in `wanted`. `node` is empty outside a

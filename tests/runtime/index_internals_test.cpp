@@ -37,9 +37,8 @@ struct opened_up : indexed_store {
 
   void overwrite(const chore::row& row) const {
     inside([&](node& open, const served_table& /*table*/) {
-      BOOST_REQUIRE(!outcome_of([&](auto done) {
-                       send_chore(open, {chore::kind::put, {row}}, done);
-                     }).get());
+      BOOST_REQUIRE(
+          !outcome_of([&](auto done) { send_chore(open, {chore::kind::put, {row}}, done); }).get());
     });
   }
 

@@ -1,0 +1,100 @@
+#include "cluster/catalog_follower.hpp"
+
+#include "cluster/adoption.hpp"
+#include "support/ignoring_failure.hpp"
+
+namespace tablecast::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A short read, so that it never queues behind the calls that are waiting for its answer.
+constexpr peer_call<std::vector<catalog_update>(std::uint64_t)> updates_call{
+    {"catalog.updates", need::nothing, 10s, detail::call_kind::short_read}};
+constexpr peer_call<std::optional<node_card>()> adopt_call{{"catalog.adopt", need::everything}};
+
+}  // namespace
+
+catalog_follower::catalog_follower(node& store, const standing& self, catalog_mirror& mirror,
+                                   switchboard& board, const membership& members, own_card& card)
+    : store_(store), self_(self), mirror_(mirror), board_(board), members_(members) {
+  board.before_answering([this](const std::string& caller, need needs, catalog_version theirs) {
+    if (needs == need::everything) catch_up(caller, theirs.sequence);
+    if (needs == need::definitions && theirs.definitions > adopted_definitions_)
+      catch_up(caller, theirs.definitions);
+  });
+  board.serve(updates_call, [&mirror](std::uint64_t after) { return mirror.updates_after(after); });
+  board.serve(adopt_call, [&card] {
+    const auto own = card.refresh();
+    return own ? std::optional(*own) : std::nullopt;
+  });
+}
+
+void catalog_follower::adopt() {
+  const std::lock_guard lock(mutex_);
+  adopt_locked();
+}
+
+void catalog_follower::catch_up(const std::string& source, std::uint64_t sequence) {
+  if (adopted_sequence_ >= sequence) return;
+  const std::lock_guard lock(mutex_);
+  if (source != self_.name()) {
+    ignoring_failure([&] {
+      mirror_.follow(sequence, [&](auto after) { return board_.ask(source, updates_call, after); });
+    });
+  }
+  mirror_.follow(sequence, [&](auto /*after*/) { return std::vector{mirror_.load_from_etcd()}; });
+  adopt_locked();
+  if (adopted_sequence_ < sequence)
+    throw exception(errc::unavailable, "etcd has an older catalog than another node");
+}
+
+void catalog_follower::adopt_locked() {
+  const catalog_version copied = mirror_.version();
+  const std::uint64_t doubts = mirror_.doubts();
+  if (copied.definitions != adopted_definitions_ || adopted_doubts_ != doubts) {
+    adopt_definitions(store_);
+    publish_routes(copied.definitions);
+  }
+  if (copied.sequence != adopted_sequence_ && !store_.is_supervising()) {
+    const std::lock_guard lock(store_.definitions);
+    if (!store_.is_supervising()) adopt_progress(store_);
+  }
+  adopted_doubts_ = doubts;
+  adopted_definitions_ = copied.definitions;
+  adopted_sequence_ = copied.sequence;
+  mirror_.note_adopted();
+}
+
+void catalog_follower::publish_routes(std::uint64_t definitions) const {
+  cluster_layout routes{.definitions = definitions};
+  for (const auto& table : store_.map.tables()) {
+    if (!table->owner) routes.tables.push_back({*table});
+  }
+  self_.map().learn(routes);
+}
+
+std::vector<std::string> catalog_follower::colleagues() const {
+  auto names = members_.last_seen().live_nodes;
+  for (const pool_record& each : store_.pools.records()) names.insert(each.settings.node);
+  names.erase(self_.name());
+  return {names.begin(), names.end()};
+}
+
+void catalog_follower::announce() {
+  if (!store_.is_supervising()) return;
+  ignoring_failure([&] { adopt(); });
+  const std::uint64_t sequence = mirror_.version().sequence;
+  if (announced_ == sequence) return;
+
+  std::vector<switchboard::awaited<std::optional<node_card>>> replies;
+  for (const std::string& each : colleagues()) replies.push_back(board_.start(each, adopt_call));
+  for (const auto& reply : replies) {
+    ignoring_failure([&] {
+      if (auto card = reply({})) self_.map().learn(std::vector{std::move(*card)});
+    });
+  }
+  announced_ = sequence;
+}
+
+}  // namespace tablecast::cluster

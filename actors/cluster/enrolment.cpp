@@ -1,0 +1,108 @@
+#include "cluster/enrolment.hpp"
+
+#include "cluster/etcd_keys.hpp"
+#include "supervisor/node.hpp"
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include <random>
+
+namespace tablecast::cluster {
+
+void serialize(auto& archive, enrolment& seat) {
+  archive(seat.name, seat.cluster, seat.is_founder);
+}
+
+namespace {
+
+/// A store's catalog, without the rest of the store.
+struct bare_catalog {
+  bare_catalog(const std::filesystem::path& path, const options& settings)
+      : directory(path, settings.create_if_missing),
+        resources(settings.memory_budget),
+        records(directory.path() / "catalog", resources, directory.mode()) {}
+
+  store_directory directory;
+  database_resources resources;
+  catalog records;
+};
+
+/// Lets a directory recognise what it claimed in etcd before a crash.
+std::string token_of(catalog& records) {
+  constexpr std::string_view note = "token";
+  if (auto stored = records.note(note)) return std::move(*stored);
+  std::random_device entropy;
+  std::string token = encode(std::uniform_int_distribution<std::uint64_t>(1)(entropy));
+  records.put_note(note, token);
+  return token;
+}
+
+/// Returns the value that the key has afterwards.
+std::string put_if_absent(etcd& coordinator, const std::string& key, const std::string& value) {
+  const auto put = coordinator.transact({{{key}}, {etcd::put(key, value)}, {etcd::get(key)}});
+  return put.succeeded ? value : put.found.at(0).at(0).value;
+}
+
+/// The changes that give an embedded store's pools to its node.
+effects labelling_of_pools(catalog& records, const std::string& node) {
+  const auto changes = std::make_shared<effects>();
+  records.share([changes](const effects& more) { changes->append(more); });
+  std::vector<pool_record> pools = records.pools();
+  for (pool_record& each : pools) {
+    each.settings.node = node;
+    if (pools.size() == 1 && each.settings.name == "default") {
+      if (each.settings.directory.empty()) each.settings.directory = "pools/default";
+      each.settings.name = node;
+    }
+    records.put(each);
+  }
+  return *changes;
+}
+
+}  // namespace
+
+enrolment enrol(const std::filesystem::path& directory, const node_options& place,
+                const options& settings, etcd& coordinator) {
+  std::optional<bare_catalog> opened(std::in_place, directory, settings);
+  if (const auto stored = opened->records.note(seat::note)) {
+    auto known = decode<enrolment>(*stored);
+    if (known.name == place.name) return known;
+    throw exception(errc::invalid_argument,
+                    fmt::format("the store in {} is node {}, not {}", directory.string(),
+                                known.name, place.name));
+  }
+
+  const bool has_data = !opened->records.pools().empty();
+  if (has_data) {
+    // A node leaves to the supervisor what an embedded store mends as it opens.
+    opened.reset();
+    std::make_unique<node>(directory, settings, 1, surroundings(), seat()).reset();
+    opened.emplace(directory, settings);
+  }
+
+  catalog& records = opened->records;
+  const std::string token = token_of(records);
+  const std::string identity = put_if_absent(coordinator, keys::identity, token);
+  if (has_data && identity != token) {
+    throw exception(errc::invalid_argument,
+                    fmt::format("etcd already has a cluster, and the store in {} cannot be merged "
+                                "into it; a node that joins needs an empty directory",
+                                directory.string()));
+  }
+  const std::string name_key = keys::members + boost::to_lower_copy(place.name);
+  if (put_if_absent(coordinator, name_key, token) != token) {
+    throw exception(errc::already_exists,
+                    fmt::format("the cluster already has a node {}, in another directory than {}",
+                                place.name, directory.string()));
+  }
+
+  enrolment seated{place.name, decode<std::uint64_t>(identity), identity == token};
+  effects changes = labelling_of_pools(records, place.name);
+  changes.changes.push_back(catalog::change_of_note(seat::note, encode(seated)));
+  records.copy(changes);
+  opened->directory.mark_created();
+  return seated;
+}
+
+}  // namespace tablecast::cluster

@@ -1,0 +1,207 @@
+#include "cluster/handovers.hpp"
+
+#include "admin/ranges.hpp"
+
+#include <algorithm>
+
+namespace tablecast::cluster {
+namespace {
+
+using side = move_record::side;
+
+// With all of the source's catalog, the target knows how far the log that it gets was trimmed.
+constexpr peer_call<void(pool_id, move_record)> begin_call{{"move.begin", need::everything}};
+constexpr peer_call<void(pool_id, move_record, effects, bool)> write_call{
+    {"move.write", need::everything, std::chrono::seconds(30)}};
+constexpr peer_call<std::optional<node_card>(pool_id, move_record, datetime)> adopt_call{
+    {"move.adopt", need::everything}};
+constexpr peer_call<void(pool_id, move_record)> discard_call{{"move.discard", need::nothing}};
+constexpr peer_call<bool(pool_id, datetime)> wanted_call{{"move.wanted", need::nothing}};
+
+move_record target_side_of(const move_record& handed, pool_id source) {
+  return {handed.epoch, side::incoming, handed.range, source};
+}
+
+/// What the pool owes after a failure is written first, since that may be to erase the record.
+bool has_record(pool& home, datetime epoch) {
+  home.apply({});
+  return std::ranges::count(home.stored_moves(), epoch, &move_record::epoch) > 0;
+}
+
+}  // namespace
+
+class handovers::remote_target final : public move_target {
+ public:
+  remote_target(handovers& owner, const move_record& handed, pool_id source,
+                std::function<void()> check_wanted)
+      : owner_(owner),
+        handed_(handed),
+        incoming_(target_side_of(handed, source)),
+        source_(source),
+        target_(handed.foreign_pool.value()),
+        node_(owner.node_of(target_)),
+        check_wanted_(std::move(check_wanted)) {
+    const std::lock_guard lock(owner_.mutex_);
+    owner_.under_way_.insert(handed_.epoch);
+  }
+
+  ~remote_target() override {
+    const std::lock_guard lock(owner_.mutex_);
+    owner_.under_way_.erase(handed_.epoch);
+  }
+
+  void announce() override {
+    owner_.store_.pools.at(source_)->secure_clock();  // Or a later move could get an earlier epoch.
+    call(begin_call);
+  }
+
+  void write(effects batch, bool is_urgent) override { call(write_call, batch, is_urgent); }
+
+  // The held writes are sent on only afterwards, when the map says where to.
+  error take_over() override {
+    const region keys = handed_.range.span.extent();
+    owner_.store_.supervisor.serve(keys, {});
+    const auto adopted =
+        detail::capture<void>([&] { owner_.complete(handed_, source_, check_wanted_); });
+    owner_.store_.supervisor.hold(keys, {});
+    return adopted.error();
+  }
+
+  void discard() override { owner_.board_.tell(node_, discard_call, target_, incoming_); }
+
+ private:
+  /// To whoever asked for the move, `moved` would mean that this is not the range's node.
+  void call(const auto& step, const auto&... arguments) {
+    const auto done = detail::capture<void>(
+        [&] { owner_.board_.start(node_, step, target_, incoming_, arguments...)(check_wanted_); });
+    result<void>(detail::retry_pace::final_form(done.error())).value();
+  }
+
+  handovers& owner_;
+  const move_record handed_;
+  const move_record incoming_;
+  const pool_id source_;
+  const pool_id target_;
+  const std::string node_;
+  const std::function<void()> check_wanted_;
+};
+
+handovers::handovers(node& store, const standing& self, switchboard& board, own_card& card)
+    : store_(store), self_(self), board_(board), card_(card) {
+  board.serve(begin_call, std::bind_front(&handovers::begin, this));
+  board.serve(write_call, std::bind_front(&handovers::write, this));
+  board.serve(adopt_call, std::bind_front(&handovers::adopt, this));
+  board.serve(discard_call, std::bind_front(&handovers::discard, this));
+  board.serve(wanted_call, std::bind_front(&handovers::is_wanted, this));
+}
+
+std::unique_ptr<move_target> handovers::target_for(const move_record& handed, pool_id source,
+                                                   std::function<void()> check_wanted) {
+  return std::make_unique<remote_target>(*this, handed, source, std::move(check_wanted));
+}
+
+// The range is off this node's map by now, so the clock is past all that was said of it here.
+void handovers::complete(const move_record& handed, pool_id source,
+                         const std::function<void()>& check_wanted) {
+  const pool_id target = handed.foreign_pool.value();
+  const auto adopted = detail::capture<std::optional<node_card>>([&] {
+    return board_.start(node_of(target), adopt_call, target, target_side_of(handed, source),
+                        store_.context.clock.next())(check_wanted);
+  });
+  // A pool is removed only once it has no record of a move.
+  if (adopted.error() == errc::not_found) return;
+  if (*adopted) self_.map().learn(std::vector{**adopted});
+}
+
+bool handovers::is_under_way(datetime epoch) const {
+  const std::lock_guard lock(mutex_);
+  return under_way_.contains(epoch);
+}
+
+bool handovers::is_wanted(pool_id source, datetime epoch) const {
+  return is_under_way(epoch) || has_record(*store_.pools.at(source), epoch);
+}
+
+void handovers::begin(pool_id target, const move_record& incoming) {
+  const range_span& span = incoming.range.span;
+  const auto turn = arrivals_.reserve(span.extent());
+  const auto refuse = [] {
+    throw exception(errc::unavailable, "an earlier move of the range has not ended; try again");
+  };
+  if (store_.map.find_range({span.shard, span.start}) ||
+      !store_.map.ranges_in(span.extent()).empty())
+    refuse();
+
+  // The source has the keys, so an earlier move of them to here cannot have been handed over.
+  for (const pool_ptr& home : store_.pools.all()) {
+    home->apply({});
+    for (const move_record& other : home->stored_moves()) {
+      if (!other.range.span.extent().overlaps(span.extent())) continue;
+      if (other.state == side::handed || other.epoch > incoming.epoch) refuse();
+      erase_leftovers(store_, home, other);
+    }
+  }
+
+  const std::lock_guard lock(store_.definitions);
+  if (!may_hold(store_, *store_.map.table(span.shard.table), span, target))
+    throw exception(errc::in_use, "the target pool may no longer hold the range");
+  announce_arrival(*store_.pools.at(target), incoming);
+}
+
+void handovers::write(pool_id target, const move_record& incoming, effects batch, bool is_urgent) {
+  const auto turn = arrivals_.reserve(incoming.range.span.extent());
+  const pool_ptr home = store_.pools.at(target);
+  if (!has_record(*home, incoming.epoch))
+    throw exception(errc::unavailable, "the target has given the move up");
+  write_copy(*home, std::move(batch), is_urgent);
+}
+
+// Only the source's word erases the record unadopted, so if it is gone, this has been done before.
+std::optional<node_card> handovers::adopt(pool_id target, const move_record& incoming,
+                                          datetime clock) {
+  const range_span& span = incoming.range.span;
+  const auto turn = arrivals_.reserve(span.extent());
+  const std::lock_guard lock(store_.definitions);
+  const pool_ptr home = store_.pools.at(target);
+  if (has_record(*home, incoming.epoch)) {
+    const auto table = store_.map.table(span.shard.table);
+    store_.context.clock.skip_past(clock);
+    table->log->mark();
+    store_.supervisor.hold(span.extent(), {span});
+    result<void>(adopt_arrival(store_, home, incoming, table->rules())).value();
+    if (!may_hold(store_, *table, span, target)) store_.is_unsettled = true;
+  }
+  const auto card = card_.refresh();
+  return card ? std::optional(*card) : std::nullopt;
+}
+
+void handovers::discard(pool_id target, const move_record& incoming) {
+  const auto turn = arrivals_.reserve(incoming.range.span.extent());
+  const pool_ptr home = store_.pools.at(target);
+  if (has_record(*home, incoming.epoch)) erase_leftovers(store_, home, incoming);
+}
+
+void handovers::resolve() {
+  std::vector<std::pair<pool_id, move_record>> open;
+  for (const pool_ptr& home : store_.pools.all()) {
+    for (move_record& each : home->stored_moves()) {
+      if (each.foreign_pool) open.emplace_back(home->id(), std::move(each));
+    }
+  }
+  for (const auto& each : open) {
+    ignoring_failure([&] {
+      const auto& [own, move] = each;
+      if (move.state == side::incoming) {
+        const pool_id source = *move.foreign_pool;
+        const auto is_wanted = detail::capture<bool>(
+            [&] { return board_.ask(node_of(source), wanted_call, source, each.second.epoch); });
+        if (is_wanted.error() == errc::not_found || !is_wanted.value()) discard(own, move);
+      } else if (!is_under_way(move.epoch) && has_record(*store_.pools.at(own), move.epoch)) {
+        complete(move, own, {});
+        erase_leftovers(store_, store_.pools.at(own), move);
+      }
+    });
+  }
+}
+
+}  // namespace tablecast::cluster

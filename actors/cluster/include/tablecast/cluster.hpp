@@ -1,0 +1,46 @@
+// A store that spans machines. Link tablecast::cluster. Clients need only `store::connect`.
+#pragma once
+
+#include <tablecast/store.hpp>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tablecast {
+
+struct node_options {
+  /// Letters, digits, `-` and `_`. It stays with the directory.
+  std::string name;
+
+  /// The client URLs of etcd's members, such as "http://10.0.0.1:2379".
+  std::vector<std::string> etcd;
+
+  /// HOST:PORT, for clients and the other nodes. Port 0 takes any that is free.
+  std::string address = "127.0.0.1:4242";
+
+  /// The host by which they reach it, if that is not the one in `address`.
+  std::string advertised_host{};
+
+  /// For both ends of its connections. Whoever has a certificate can administer the cluster.
+  tls_options tls{};
+
+  /// For https URLs. The authority may be given alone.
+  tls_options etcd_tls{};
+
+  /// What the cluster's keys in etcd start with.
+  std::string etcd_prefix = "/tablecast/";
+};
+
+/// Opens a directory as a node, and returns the whole cluster's store. Closing that stops the node.
+///
+/// The first node founds the cluster, and may bring an embedded store's data. Later ones start with
+/// an absent or empty directory. A node that is given no pools gets one with its own name. etcd is
+/// needed the first time only.
+///
+/// Fails as `store::open` does, and with `errc::unavailable` if it needs etcd or the supervisor in
+/// vain, or `already_exists` if the name is another node's.
+result<store> open_node(const std::filesystem::path& directory, const node_options& place,
+                        const options& settings = {});
+
+}  // namespace tablecast

@@ -1,0 +1,171 @@
+// What stands behind the store that `open_node` returns.
+
+#include <tablecast/cluster.hpp>
+
+#include "cluster/cluster_peers.hpp"
+#include "cluster/local_link.hpp"
+#include "network/remote_store.hpp"
+#include "network/socket_link.hpp"
+#include "validation.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace tablecast {
+namespace cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The silence after which a node counts as out of reach.
+constexpr auto peer_patience = 2s;
+
+options for_a_node(options settings) {
+  // The supervisor follows the indexes, and writers on other nodes cannot wait for it.
+  settings.upkeep.backlog_max = std::numeric_limits<std::uint64_t>::max();
+  return settings;
+}
+
+/// A client of the cluster like any other, with one of its nodes inside.
+class member final : public detail::remote_store, detail::node_desk {
+ public:
+  member(const std::filesystem::path& directory, const node_options& place, const options& settings)
+      : remote_store(settings.timeout, settings.busy_wait),
+        etcd_(place),
+        self_(enrol(directory, place, settings, etcd_), map()),
+        engine_(directory, for_a_node(settings), {}, {place.name, &peers_}),
+        store_(*engine_.inspect<node*>([](node& open) { return &open; }).value()) {}
+
+  ~member() override { member::close(); }
+
+  void start(const node_options& place) {
+    const auto dial = [settings = connect_options{.tls = place.tls, .patience = peer_patience}](
+                          const node_card& card) -> std::shared_ptr<detail::link> {
+      return std::make_shared<detail::socket_link>(card.address, settings,
+                                                   detail::socket_link::to_node);
+    };
+    peers_.attach(store_, dial);
+
+    // What this owns must not own it.
+    const std::shared_ptr<backend> unowned(this, [](backend* /*kept*/) {});
+    own_link_ = std::make_shared<local_link>(unowned);
+    start_routing(
+        [this, dial](const node_card& card) -> std::shared_ptr<detail::link> {
+          return card.name == self_.name() ? own_link_ : dial(card);
+        },
+        place.name);
+    listener_ = detail::listen_for_peers(unowned, {place.address, place.tls});
+
+    endpoint reached{place.advertised_host, listener_->port()};
+    if (reached.host.empty()) reached.host = endpoint::parse(place.address).host;
+    peers_.start(to_string(reached));
+  }
+
+  /// The pools that it should have and lacks. One that it once had may have been removed.
+  std::vector<pool_options> missing_pools(std::vector<pool_options> wanted) const {
+    if (wanted.empty() && store_.pools.all().empty() && !store_.catalog.note(furnished_note))
+      wanted.push_back({self_.name()});
+    for (pool_options& each : wanted) each.node = self_.name();
+    std::erase_if(wanted, [&](const pool_options& each) {
+      const auto known =
+          detail::capture<pool_record>([&] { return store_.pools.record(each.name); });
+      return known && store_.pools.is_own(*known);
+    });
+    return wanted;
+  }
+
+  void note_furnished() { store_.catalog.put_note(furnished_note, ""); }
+
+  void close() override {
+    std::call_once(closed_, [&] {
+      stop_sending();
+      store_.begin_closing();
+      peers_.stop();
+      if (listener_) listener_->close();
+      own_link_.reset();
+      peers_.release_store();
+      engine_.close();
+    });
+    run_remaining_callbacks();
+  }
+
+  detail::engine* hosted() override { return &engine_; }
+  node_desk* desk() override { return this; }
+
+ private:
+  static constexpr std::string_view furnished_note = "furnished";
+
+  bool is_supervisor() const override { return peers_.is_supervisor(); }
+  std::uint64_t term() const override { return self_.map().supervisor().term; }
+  cluster_layout layout() override { return peers_.layout(); }
+  bool is_current() const override { return peers_.is_current(); }
+
+  void forward(detail::outgoing_call next, detail::destination to) override {
+    pass_on(std::move(next), std::move(to));
+  }
+
+  std::optional<detail::call_kind> kind_of(std::string_view name) const override {
+    return peers_.kind_of(name);
+  }
+
+  void answer(std::string_view name, std::string_view request, responder respond) override {
+    respond(peers_.answer(name, request));
+  }
+
+  etcd etcd_;
+  standing self_;
+  cluster_peers peers_{etcd_, self_};
+  detail::engine engine_;
+  node& store_;
+  std::shared_ptr<detail::link> own_link_;
+  std::optional<listener> listener_;
+  std::once_flag closed_;
+};
+
+void check(const node_options& place) {
+  result<void>(check_name("node", place.name)).value();
+  const std::string host = endpoint::parse(place.address).host;
+  if (place.advertised_host.empty() && (host == "0.0.0.0" || host == "::")) {
+    throw exception(errc::invalid_argument,
+                    "a node that listens on " + host + " needs a host to advertise");
+  }
+}
+
+/// The supervisor may have yet to be elected, or to hear of this node.
+void furnish(member& joined, const admin& layout, const std::vector<pool_options>& wanted) {
+  const auto give_up = deadline::clock::now() + 30s;
+  for (auto missing = joined.missing_pools(wanted); !missing.empty();) {
+    const result<void> added = layout.add_pool(missing.front());
+    missing = joined.missing_pools(wanted);
+    const std::array passing = {errc::ok, errc::not_found, errc::unavailable,
+                                errc::outcome_unknown};
+    if (missing.empty()) break;
+    if (std::ranges::count(passing, added.error().code()) == 0) added.value();
+    if (deadline::clock::now() > give_up)
+      throw exception(errc::unavailable, "the node got no pool: " + added.error().message());
+    std::this_thread::sleep_for(50ms);
+  }
+  joined.note_furnished();
+}
+
+}  // namespace
+}  // namespace cluster
+
+result<store> open_node(const std::filesystem::path& directory, const node_options& place,
+                        const options& settings) {
+  return detail::capture<store>([&] {
+    settings.validate().value();
+    cluster::check(place);
+    try {
+      const auto joined = std::make_shared<cluster::member>(directory, place, settings);
+      joined->start(place);
+      store whole(joined);
+      cluster::furnish(*joined, whole.admin(), settings.pools);
+      return whole;
+    } catch (const std::system_error& failure) {
+      throw exception(errc::io_error, failure.what());
+    }
+  });
+}
+
+}  // namespace tablecast
