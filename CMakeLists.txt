@@ -30,17 +30,17 @@ add_subdirectory(config)
 add_subdirectory(storage)
 add_subdirectory(actors)
 
-if(TABLECAST_BUILD_CLUSTER OR TABLECAST_BUILD_PROGRAMS)
+if(TABLECAST_BUILD_CLUSTER OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
   add_subdirectory(actors/cluster)
 endif()
 
-if(TABLECAST_BUILD_GATEWAY OR TABLECAST_BUILD_PROGRAMS)
+if(TABLECAST_BUILD_GATEWAY OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
   add_subdirectory(gateway)
 endif()
 
 enable_testing()
 
-if(TABLECAST_BUILD_PROGRAMS)
+if(TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(bench)

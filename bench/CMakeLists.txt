@@ -3,8 +3,8 @@ tablecast_find_package(libcli11-dev CLI11 CONFIG)
 tablecast_add_program(tablecast-bench
   bare_rocksdb.cpp concurrent_inserts.cpp contenders.cpp dataset.cpp main.cpp measurement.cpp
   runner.cpp workloads.cpp
-  workloads/batch.cpp workloads/change.cpp workloads/get.cpp workloads/hot_spot.cpp
-  workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
+  workloads/batch.cpp workloads/change.cpp workloads/failover.cpp workloads/get.cpp
+  workloads/hot_spot.cpp workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
   workloads/many_ranges.cpp workloads/remote.cpp)
 target_link_libraries(tablecast-bench PRIVATE
   tablecast_example_support CLI11::CLI11 RocksDB::rocksdb-shared Threads::Threads)

@@ -28,7 +28,8 @@ std::string help_footer(const std::vector<workload>& workloads) {
          "tablecast would store, with the faster of tablecast's options and its own defaults.\n"
          "control is the same load in another store with no split, merge or move. Those "
          "workloads,\n"
-         "hot-spot, ranges-idle, index-lag and index-1gb make their own repeats, whatever\n"
+         "hot-spot, ranges-idle, index-lag, index-1gb and failover make their own repeats, "
+         "whatever\n"
          "--repeats says.";
 }
 

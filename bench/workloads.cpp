@@ -10,6 +10,8 @@ std::vector<contender> get_uniform();
 experiment splits_of(std::size_t entities);
 experiment merges_of(std::size_t entities);
 experiment moves_of(std::size_t entities, std::size_t moves);
+experiment moves_between_nodes_of(std::size_t entities, std::size_t moves);
+experiment failover();
 experiment hot_spot();
 std::vector<contender> ranges_open();
 std::vector<contender> ranges_get();
@@ -63,6 +65,19 @@ std::vector<workload> all_workloads() {
        index_1gb()},
       {"remote-insert-64", "insert-64 through a server in another process, and embedded",
        remote_insert_64()},
+      {"node-move-10mb",
+       "move-10mb between two nodes, each a process",
+       {},
+       moves_between_nodes_of(in_10mb, 100)},
+      {"node-move-1gb",
+       "move-1gb between them; not with --quick",
+       {},
+       moves_between_nodes_of(in_1gb, 3),
+       false},
+      {"failover",
+       "from killing the supervisor until a table has been created, 10 times",
+       {},
+       failover()},
   };
 }
 

@@ -13,7 +13,8 @@ set_target_properties(tablecast_cli PROPERTIES OUTPUT_NAME tablecast)
 target_compile_definitions(tablecast_cli PRIVATE TABLECAST_VERSION="${PROJECT_VERSION}")
 target_include_directories(tablecast_cli PRIVATE .)
 target_include_directories(tablecast_cli SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
-target_link_libraries(tablecast_cli PRIVATE CLI11::CLI11 tablecast::gateway tablecast::utf8proc)
+target_link_libraries(tablecast_cli PRIVATE
+  CLI11::CLI11 tablecast::cluster tablecast::gateway tablecast::utf8proc)
 
 # It runs once, and optimising CLI11 would double the time that it takes to compile.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

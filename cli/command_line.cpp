@@ -98,6 +98,28 @@ void add_import(CLI::App& app, invocation& chosen) {
                   "Write / \\ # ? % and control characters in keys as %XX");
 }
 
+/// Returns --etcd.
+CLI::Option* add_node_options(CLI::App& parser, node_options& place) {
+  CLI::Option* etcd = add_list(parser, "--etcd", place.etcd, "Serve as a node of this cluster")
+                          ->type_name("URL,URL");
+  CLI::Option* name =
+      parser.add_option("--node", place.name, "Its name, and its first pool's")->type_name("NAME");
+  for (CLI::Option* each :
+       {name,
+        parser
+            .add_option("--advertise", place.advertised_host, "Its host, if not that of --listen")
+            ->type_name("HOST"),
+        parser.add_option("--etcd-prefix", place.etcd_prefix, "By default " + place.etcd_prefix)
+            ->type_name("TEXT"),
+        add_file(parser, "--etcd-cert", place.etcd_tls.certificate, "The certificate to show etcd"),
+        add_file(parser, "--etcd-key", place.etcd_tls.key, "Its private key"),
+        add_file(parser, "--etcd-ca", place.etcd_tls.authority,
+                 "The authority that signs etcd's")}) {
+    each->needs(etcd);
+  }
+  return etcd->needs(name);
+}
+
 void add_serve(CLI::App& app, invocation& chosen) {
   const auto [parser, args] = add_command<serve_args>(
       app, chosen, "serve", "Serve Azure's SDKs or other processes, until SIGINT or SIGTERM",
@@ -120,30 +142,27 @@ void add_serve(CLI::App& app, invocation& chosen) {
                             .add_option("--listen", args.listen,
                                         "For --store tcp:// and CAF actors; port 0 takes any")
                             ->type_name("HOST:PORT");
+  CLI::Option* etcd = add_node_options(parser, args.node)->needs(listen);
   // An unset shell variable must not open every table.
   const auto check_name = [](const std::string& given) {
     return given.empty() ? "a name is empty" : "";
   };
-  // They do not bind the gateway, which would be a way around them.
+  // They do not bind the gateway or other nodes, which would be a way around them.
   for (CLI::Option* limit :
        {parser.add_flag("--read-only", args.read_only, "Let peers only read"),
         parser.add_flag("--no-admin", args.no_admin, "Let peers only read and write entities"),
         add_list(parser, "--tables", args.tables, "Let peers see only these")
             ->type_name("A,B")
             ->check(check_name)}) {
-    limit->needs(listen)->excludes(http);
+    limit->needs(listen)->excludes(http)->excludes(etcd);
   }
 }
 
 void add_tls(CLI::App& app, tls_options& tls) {
-  const auto add_file = [&](const char* name, std::filesystem::path& file, const char* help) {
-    const auto set = [&file](const std::string& given) { file = given; };
-    app.add_option_function<std::string>(name, set, help)->type_name("FILE");
-  };
-  add_file("--tls-cert", tls.certificate,
+  add_file(app, "--tls-cert", tls.certificate,
            "For HTTPS or mutual TLS: this side's certificate, in PEM");
-  add_file("--tls-key", tls.key, "Its private key");
-  add_file("--tls-ca", tls.authority, "The authority that signs both sides' certificates");
+  add_file(app, "--tls-key", tls.key, "Its private key");
+  add_file(app, "--tls-ca", tls.authority, "The authority that signs both sides' certificates");
 }
 
 /// CLI11 swallows "++", so `delete TABLE PK ++` would delete the whole partition.
@@ -195,6 +214,7 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_expiry_commands(app, chosen);
   add_range_commands(app, chosen);
   add_pool_commands(app, chosen);
+  add_node_commands(app, chosen);
   add_map_commands(app, chosen);
   add_status(app, chosen);
   add_serve(app, chosen);

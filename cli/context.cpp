@@ -6,9 +6,11 @@
 
 namespace tablecast::cli {
 
-store context::ensure_store_to_serve() const {
+store context::ensure_store_to_serve(const node_options& place) const {
   if (is_remote()) throw usage_error("serve needs a directory for --store");
-  return open_directory({.may_create = true, .may_balance = true});
+  constexpr permissions all{.may_create = true, .may_balance = true};
+  if (place.etcd.empty()) return open_directory(all);
+  return open_node(globals_.store, place, settings_for(all)).value();
 }
 
 store context::open(permissions given) const {
@@ -20,12 +22,16 @@ store context::open(permissions given) const {
   return store::connect(globals_.store, {.tls = tls()}).value();
 }
 
-store context::open_directory(permissions given) const {
+options context::settings_for(permissions given) const {
   options settings =
       globals_.config ? options::from_toml_file(*globals_.config).value() : options{};
   settings.create_if_missing = settings.create_if_missing && given.may_create;
   settings.balancing.enabled = settings.balancing.enabled && given.may_balance;
-  const result<store> opened = store::open(globals_.store, settings);
+  return settings;
+}
+
+store context::open_directory(permissions given) const {
+  const result<store> opened = store::open(globals_.store, settings_for(given));
   if (opened.error() == errc::locked) {
     throw std::runtime_error(opened.error().message() +
                              "; if it is being served, use --store tcp://HOST:PORT");

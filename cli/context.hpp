@@ -26,8 +26,8 @@ class context {
   /// nothing, so that the ranges which one lists are those that the next finds.
   store ensure_balanced_store() const { return open({.may_create = true, .may_balance = true}); }
 
-  /// As that, but only for a directory.
-  store ensure_store_to_serve() const;
+  /// As that, but only for a directory. With etcd, it opens as a node.
+  store ensure_store_to_serve(const node_options& place) const;
 
   const tls_options& tls() const { return globals_.tls; }
 
@@ -42,6 +42,7 @@ class context {
   /// A server's store exists already, and balances as the server was told to.
   store open(permissions given) const;
   store open_directory(permissions given) const;
+  options settings_for(permissions given) const;
 
   global_args globals_;
 };

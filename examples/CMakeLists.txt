@@ -2,11 +2,12 @@ tablecast_find_library(libcsv-dev csv csv.h)
 tablecast_find_library(libcaf-dev caf_io caf/io/middleman.hpp)
 
 add_library(tablecast_example_support STATIC
-  support/background_load.cpp support/books.cpp support/bulk_insert.cpp support/example.cpp
+  support/background_load.cpp support/books.cpp support/bulk_insert.cpp support/child_process.cpp
+  support/etcd_process.cpp support/example.cpp
   support/heat_map.cpp support/movies.cpp support/scratch_directory.cpp support/server_process.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
 target_link_libraries(tablecast_example_support
-  PUBLIC tablecast::tablecast fmt::fmt PRIVATE tablecast::csv)
+  PUBLIC tablecast::cluster fmt::fmt PRIVATE tablecast::csv)
 tablecast_set_warnings(tablecast_example_support)
 
 # Defines example-NAME from NAME.cpp. An example checks its own results, so it is also a test.

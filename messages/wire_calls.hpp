@@ -52,7 +52,7 @@ result<T> decode_reply(std::string_view bytes) {
   in(failure);
   if constexpr (!std::is_void_v<T>) {
     if (!failure) {
-      T sent{};
+      T sent = T();
       in(sent);
       return sent;
     }

@@ -1,9 +1,10 @@
 tablecast_find_package(libboost-test1.81-dev Boost 1.81 CONFIG COMPONENTS unit_test_framework)
 
-add_library(tablecast_test_support OBJECT support/main.cpp support/testing.cpp)
+add_library(tablecast_test_support OBJECT
+  support/main.cpp support/store_under_test.cpp support/testing.cpp)
 target_include_directories(tablecast_test_support PUBLIC .)
 target_compile_definitions(tablecast_test_support PUBLIC BOOST_TEST_DYN_LINK)
-target_link_libraries(tablecast_test_support PUBLIC tablecast::tablecast Boost::unit_test_framework)
+target_link_libraries(tablecast_test_support PUBLIC tablecast_example_support Boost::unit_test_framework)
 tablecast_set_warnings(tablecast_test_support)
 
 # Defines the program test-NAME, and a CTest entry that runs it. With INTERNAL, it can include the
@@ -27,5 +28,6 @@ add_subdirectory(api)
 add_subdirectory(model)
 add_subdirectory(runtime)
 add_subdirectory(network)
+add_subdirectory(cluster)
 add_subdirectory(cli)
 add_subdirectory(gateway)

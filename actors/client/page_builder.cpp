@@ -188,7 +188,7 @@ class page_builder {
   const std::size_t work_max_;
 
   query_position position_;
-  std::vector<lane> lanes_;
+  std::deque<lane> lanes_;
   std::vector<lane*> heap_;  // The unfinished lanes, with the next in key order on top.
 
   page<entity> page_;

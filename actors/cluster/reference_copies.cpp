@@ -67,7 +67,10 @@ void reference_copies::follow(const served_table& table) {
   const auto serve = [&] {
     const auto served = find(table.id);
     if (served && served->rules.expiry == table.expiry) return;
-    const hosted_range whole{{{{table.id, 0}, ""}}, copies_, {.expiry = table.expiry}};
+    hosted_range whole;
+    whole.descriptor.span.shard = {table.id, 0};
+    whole.home = copies_;
+    whole.rules.expiry = table.expiry;
     offer(table.id, std::make_shared<served_range>(whole));
   };
 

@@ -8,13 +8,16 @@
 #include "dataset.hpp"
 #include "support/background_load.hpp"
 #include "support/bulk_insert.hpp"
+#include "support/etcd_process.hpp"
 #include "support/example.hpp"
+#include "support/server_process.hpp"
 #include "workloads.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <list>
 #include <random>
 #include <thread>
 
@@ -48,28 +51,46 @@ void give_keys(entity& target, std::size_t index) {
   target.row_key = fmt::format("{:02}", index % partition_size);
 }
 
-store open_store(const std::filesystem::path& directory) {
-  return store::open(directory, {.pools = {{"a"}, {"b"}}, .balancing = {.enabled = false}}).value();
+void load(const store& empty, std::size_t entities) {
+  const table target = empty.create_table(table_name, {.pool = "a"}).value();
+  std::vector<entity> step = make_entities(load_step);
+  for (std::size_t next = 0; next < entities;) {
+    for (entity& each : step) give_keys(each, next++);
+    examples::bulk_insert(target, step);
+  }
 }
 
-/// Opens the store afresh, so that its data is in files.
-store loaded_store(const std::filesystem::path& directory, std::size_t entities) {
-  {
-    const table target = open_store(directory).create_table(table_name, {.pool = "a"}).value();
-    std::vector<entity> step = make_entities(load_step);
-    for (std::size_t next = 0; next < entities;) {
-      for (entity& each : step) give_keys(each, next++);
-      examples::bulk_insert(target, step);
-    }
+/// Where the pools a and b are.
+enum class site : std::uint8_t { one_process, two_nodes };
+
+class two_pools {
+ public:
+  /// Opens the store afresh, so that its data is in files.
+  store open_loaded(site where, const std::filesystem::path& directory, std::size_t entities) {
+    if (where == site::two_nodes) etcd_.emplace();
+    load(open(directory), entities);
+    nodes_.clear();
+    return open(directory);
   }
-  return open_store(directory);
-}
+
+ private:
+  store open(const std::filesystem::path& directory) {
+    if (!etcd_)
+      return store::open(directory, {.pools = {{"a"}, {"b"}}, .balancing = {.enabled = false}})
+          .value();
+    for (const char* name : {"a", "b"}) nodes_.emplace_back(directory / name, etcd_->url());
+    return store::connect(nodes_.back().address()).value();
+  }
+
+  std::optional<examples::etcd_process> etcd_;
+  std::list<examples::server_process> nodes_;
+};
 
 /// A store of one range, under load from construction to `finish`.
 class live_run {
  public:
-  live_run(const std::filesystem::path& directory, std::size_t entities)
-      : store_(loaded_store(directory, entities)), entities_(entities) {}
+  live_run(site where, const std::filesystem::path& directory, std::size_t entities)
+      : store_(pools_.open_loaded(where, directory, entities)), entities_(entities) {}
 
   admin layout() const { return store_.admin(); }
   nanoseconds now() const { return stopwatch::clock::now() - started_; }
@@ -104,6 +125,7 @@ class live_run {
     writes_[writer].push_back({began, now()});
   }
 
+  two_pools pools_;
   store store_;
   std::size_t entities_;
   table table_ = store_.open_table(table_name).value();
@@ -117,11 +139,12 @@ class live_run {
 using step = std::function<result<void>(const admin&, std::size_t)>;
 
 /// `prepare` comes before each `change`, and is not charged.
-experiment against_control(std::size_t entities, std::size_t repeats, step prepare, step change) {
+experiment against_control(std::size_t entities, std::size_t repeats, step prepare, step change,
+                           site where = site::one_process) {
   return [=](const trial& given) -> std::vector<system_result> {
     std::vector<period> changes;
     std::chrono::duration<double, std::milli> changing{};
-    std::optional<live_run> run(std::in_place, given.directory / "changed", entities);
+    std::optional<live_run> run(std::in_place, where, given.directory / "changed", entities);
     std::this_thread::sleep_for(100ms);
     for (std::size_t i = 0; i < given.scaled(repeats); ++i) {
       prepare(run->layout(), i).value();
@@ -136,10 +159,16 @@ experiment against_control(std::size_t entities, std::size_t repeats, step prepa
     fmt::print(stderr, "    each took {:.1f} ms on average\n",
                changing.count() / static_cast<double>(changes.size()));
 
-    run.emplace(given.directory / "control", entities);
+    run.emplace(where, given.directory / "control", entities);
     std::this_thread::sleep_for(changes.back().ended);
     return {{"tablecast", changed}, {"control", run->finish(changes)}};
   };
+}
+
+result<void> do_nothing(const admin& /*layout*/, std::size_t /*repeat*/) { return {}; }
+
+result<void> move_to_and_fro(const admin& layout, std::size_t repeat) {
+  return layout.move(table_name, partition_of(0), repeat % 2 == 0 ? "b" : "a");
 }
 
 step split_in_half(std::size_t entities) {
@@ -168,10 +197,11 @@ experiment merges_of(std::size_t entities) {
 }
 
 experiment moves_of(std::size_t entities, std::size_t moves) {
-  const auto nothing = [](const admin&, std::size_t) { return result<void>(); };
-  return against_control(entities, moves, nothing, [](const admin& layout, std::size_t i) {
-    return layout.move(table_name, partition_of(0), i % 2 == 0 ? "b" : "a");
-  });
+  return against_control(entities, moves, do_nothing, move_to_and_fro);
+}
+
+experiment moves_between_nodes_of(std::size_t entities, std::size_t moves) {
+  return against_control(entities, moves, do_nothing, move_to_and_fro, site::two_nodes);
 }
 
 }  // namespace tablecast::bench

@@ -16,7 +16,7 @@ measurement embedded(const trial& given) {
 measurement remote(const trial& given) {
   const auto entities = make_entities(given.scaled(concurrent_inserts));
   const examples::server_process server(given.directory);
-  const store reached = store::connect("tcp://127.0.0.1:" + std::to_string(server.port())).value();
+  const store reached = store::connect(server.address()).value();
   return insert_concurrently(reached.ensure_table("bench").value(), entities);
 }
 

@@ -6,6 +6,7 @@
 #include "formats/listing_format.hpp"
 #include "import/key_rules.hpp"
 
+#include <tablecast/cluster.hpp>
 #include <tablecast/gateway.hpp>
 #include <tablecast/layout.hpp>
 #include <tablecast/network.hpp>
@@ -139,6 +140,17 @@ void run(const context& shared, const pool_remove_args& args);
 struct pool_rebalance_args {};
 void run(const context& shared, const pool_rebalance_args& args);
 
+struct node_list_args {
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const node_list_args& args);
+
+struct node_drain_args {
+  std::string name;
+  bool undo = false;
+};
+void run(const context& shared, const node_drain_args& args);
+
 struct map_list_args {
   listing_format format = listing_format::table;
 };
@@ -179,6 +191,8 @@ struct serve_args {
   std::optional<std::string> listen;
 
   gateway_options azure;
+  /// Without etcd, the store is embedded.
+  node_options node;
   std::optional<std::string> key_file;
   std::optional<unsigned> idle_seconds;
 

@@ -81,6 +81,18 @@ void run(const context& shared, const pool_rebalance_args& /*unused*/) {
   change_layout(shared.open_store(), [](const admin& layout) { return layout.rebalance(); });
 }
 
+void run(const context& shared, const node_drain_args& args) {
+  change_layout(shared.open_store(), [&](const admin& layout) {
+    result<void> outcome = error(errc::not_found, "no pool is on a node called " + args.name);
+    for (const pool_info& each : layout.status().value().pools) {
+      if (each.node.empty() || !boost::iequals(each.node, args.name)) continue;
+      outcome = layout.drain_pool(each.name, !args.undo);
+      if (!outcome) break;
+    }
+    return outcome;
+  });
+}
+
 void run(const context& shared, const map_edit_args& args) {
   std::vector<assignment> edits;
   for (const std::string& key : args.shard_keys) edits.push_back({key, args.pool});

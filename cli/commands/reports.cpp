@@ -59,6 +59,23 @@ section pools_of(const store_status& status) {
   return pools;
 }
 
+section nodes_of(const store_status& status) {
+  section nodes{"nodes", {{"name"}, {"state"}, {"address"}, {"pools"}, {"ranges"}}};
+  for (const node_info& each : status.nodes) {
+    std::string pools;
+    std::uint64_t ranges = 0;
+    for (const pool_info& pool : status.pools) {
+      if (pool.node != each.name) continue;
+      pools += (pools.empty() ? "" : ",") + pool.name;
+      ranges += pool.ranges;
+    }
+    const char* state = each.is_up ? "up" : "down";
+    nodes.lines.push_back({each.name, each.is_supervisor ? "supervisor" : state, each.address,
+                           pools, figure(ranges)});
+  }
+  return nodes;
+}
+
 section advice_of(const store_status& status) {
   section advised{"advice", {{"kind"}, {"table"}, {"message"}}};
   for (const advice& each : status.advice) {
@@ -96,6 +113,13 @@ void run(const context& shared, const pool_list_args& args) {
   print_section(pools_of(shared.open_store().admin().status().value()), args.format);
 }
 
+void run(const context& shared, const node_list_args& args) {
+  const store_status status = shared.open_store().admin().status().value();
+  if (status.nodes.empty())
+    throw std::runtime_error("the store is not a cluster; see serve --etcd");
+  print_section(nodes_of(status), args.format);
+}
+
 void run(const context& shared, const map_list_args& args) {
   const admin layout = shared.open_store().admin();
   section maps{"maps", {{"name"}, {"entries"}, {"default_pool"}}};
@@ -116,9 +140,10 @@ void run(const context& shared, const map_show_args& args) {
 void run(const context& shared, const status_args& args) {
   const admin layout = shared.open_store().admin();
   const store_status status = layout.status().value();
-  print_sections({tables_of(status), health_of(status.indexes), pools_of(status), advice_of(status),
-                  latest_of(layout.events().value(), args.events)},
-                 args.format);
+  std::vector sections = {tables_of(status), health_of(status.indexes), pools_of(status),
+                          advice_of(status), latest_of(layout.events().value(), args.events)};
+  if (!status.nodes.empty()) sections.insert(sections.begin(), nodes_of(status));
+  print_sections(sections, args.format);
 }
 
 }  // namespace tablecast::cli

@@ -35,6 +35,13 @@ listen_options listener_settings(const context& shared, const serve_args& args) 
   return settings;
 }
 
+std::string address_of_node(const store& cluster, const std::string& name) {
+  for (const node_info& each : cluster.admin().status().value().nodes) {
+    if (each.name == name) return each.address;
+  }
+  return {};
+}
+
 }  // namespace
 
 void run(const context& shared, const serve_args& args) {
@@ -43,14 +50,19 @@ void run(const context& shared, const serve_args& args) {
         "--tls-ca is for --listen; the gateway checks signatures, and not certificates");
   }
   stop_signal stop;
-  const store served = shared.ensure_store_to_serve();
+  node_options place = args.node;
+  place.address = args.listen.value_or("");
+  place.tls = shared.tls();
+  const bool is_node = !place.etcd.empty();
+  const store served = shared.ensure_store_to_serve(place);
   std::optional<gateway> for_azure;
   std::optional<listener> for_peers;
   if (args.http || !args.listen)
     for_azure = gateway::start(served, gateway_settings(shared, args)).value();
-  if (args.listen) for_peers = served.listen(listener_settings(shared, args)).value();
+  if (args.listen && !is_node) for_peers = served.listen(listener_settings(shared, args)).value();
   if (for_azure) print(for_azure->connection_string() + '\n');
   if (for_peers) print(for_peers->address() + '\n');
+  if (is_node) print(address_of_node(served, place.name) + '\n');
   flush_output();
 
   stop.wait();

@@ -73,6 +73,12 @@ inline CLI::Option* add_list(CLI::App& parser, const std::string& name,
   return parser.add_option(name, target, help)->delimiter(',')->allow_extra_args(false);
 }
 
+inline CLI::Option* add_file(CLI::App& parser, const std::string& name,
+                             std::filesystem::path& target, const std::string& help) {
+  const auto set = [&target](const std::string& given) { target = given; };
+  return parser.add_option_function<std::string>(name, set, help)->type_name("FILE");
+}
+
 inline void add_format(CLI::App& parser, listing_format& target) {
   static const std::map<std::string, listing_format> formats{{"table", listing_format::table},
                                                              {"jsonl", listing_format::jsonl},

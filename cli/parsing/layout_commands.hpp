@@ -44,6 +44,7 @@ inline void add_layout(CLI::App& parser, table_options& layout) {
            "For range: PartitionKeys at which a range starts")
       ->type_name("PK,PK");
   parser.add_option("--pool", layout.pool, "The pool on which the ranges start")->type_name("POOL");
+  parser.add_flag("--reference", layout.reference, "Keep a copy on every node of a cluster");
 }
 
 inline void add_range_key(CLI::App& parser, range_args& args, const std::string& name,
@@ -91,6 +92,8 @@ inline void add_pool_commands(CLI::App& app, invocation& chosen) {
       .add_option_function<std::string>("--directory", set_directory,
                                         "By default, pools/NAME in the store")
       ->type_name("DIR");
+  parser.add_option("--node", args.settings.node, "In a cluster, the node that hosts it")
+      ->type_name("NODE");
   add_count(parser, "--capacity", args.settings.capacity, "The bytes at which it is full");
   parser.add_flag("--reserved", args.settings.reserved, "Hold only what a lookup map sends here");
   parser.add_flag("--no-rebalance", args.no_rebalance, "Leave hashed tables where they are");
@@ -117,6 +120,18 @@ inline void add_pool_commands(CLI::App& app, invocation& chosen) {
   add_command<pool_rebalance_args>(group, chosen, "rebalance",
                                    "Give each pool its share of the hashed tables",
                                    "pool rebalance");
+}
+
+inline void add_node_commands(CLI::App& app, invocation& chosen) {
+  CLI::App& group = add_group(app, "node", "List and drain a cluster's nodes");
+  const auto list =
+      add_command<node_list_args>(group, chosen, "list", "List the nodes", "node list");
+  add_format(list.parser, list.args.format);
+
+  const auto drain = add_command<node_drain_args>(
+      group, chosen, "drain", "Drain each of a node's pools", "node drain node2");
+  add_required(drain.parser, "NAME", drain.args.name, "The node");
+  drain.parser.add_flag("--undo", drain.args.undo, "Let them take ranges again");
 }
 
 inline void add_map_commands(CLI::App& app, invocation& chosen) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include "support/child_process.hpp"
 
 #include <cstdint>
 #include <filesystem>
@@ -12,22 +12,26 @@ namespace tablecast::examples {
 /// this process. The program's `main` must begin with `serve_if_asked`.
 class server_process {
  public:
-  /// Returns once the server is listening.
-  explicit server_process(const std::filesystem::path& directory);
-  ~server_process() { stop(); }
+  /// Returns once the server is listening. With etcd's URL, it is a node that is named as its
+  /// directory, and balances nothing.
+  explicit server_process(const std::filesystem::path& directory, const std::string& etcd = {});
 
-  server_process(const server_process&) = delete;
-  server_process& operator=(const server_process&) = delete;
+  /// Lets it close its store first.
+  ~server_process() {
+    if (!is_killed_) child_.finish();
+  }
 
-  pid_t id() const { return id_; }
+  /// Has the destructor kill it instead.
+  void doom() { is_killed_ = true; }
+
+  pid_t id() const { return child_.id(); }
   std::uint16_t port() const { return port_; }
+  std::string address() const { return "tcp://127.0.0.1:" + std::to_string(port_); }
 
  private:
-  void stop() const;
-
-  pid_t id_ = 0;
-  int lifeline_ = -1;
-  std::uint16_t port_ = 0;
+  std::uint16_t port_ = unused_port();
+  child_process child_;
+  bool is_killed_ = false;
 };
 
 /// In a `server_process`, serves and then returns the exit status. Otherwise returns nothing.

@@ -3,4 +3,5 @@ tablecast_add_test(api SOURCES
   sharding_test.cpp view_test.cpp write_test.cpp)
 
 add_test(NAME api-remote COMMAND test-api --log_level=message -- --remote)
-set_tests_properties(api-remote PROPERTIES TIMEOUT 600)
+add_test(NAME api-cluster COMMAND test-api --log_level=message -- --cluster)
+set_tests_properties(api-remote api-cluster PROPERTIES TIMEOUT 600)

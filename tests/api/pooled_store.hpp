@@ -2,7 +2,7 @@
 
 #include <tablecast/tablecast.hpp>
 
-#include "api/store_under_test.hpp"
+#include "support/store_under_test.hpp"
 #include "support/testing.hpp"
 
 #include <string>

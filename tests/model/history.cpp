@@ -54,7 +54,7 @@ history::history(const std::filesystem::path& directory, scenario setup, std::ui
       setup_(std::move(setup)),
       seeds_(seed),
       random_(seed),
-      store_(store::open(directory, setup_.settings).value()),
+      store_(opener_.open(directory, setup_.settings)),
       table_(store_.create_table(scenario_table, setup_.layout).value()) {}
 
 history::tally history::run(std::size_t steps) {
@@ -89,7 +89,7 @@ void history::step() {
 void history::reopen() {
   doing_ = "a reopening";
   store_.close();
-  store_ = store::open(directory_, setup_.settings).value();
+  store_ = opener_.open(directory_, setup_.settings);
   table_ = store_.open_table(scenario_table).value();
   ++tally_.reopenings;
 }

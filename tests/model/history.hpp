@@ -75,6 +75,7 @@ class history {
   scenario setup_;
   random_engine seeds_;
   random_engine random_;  // Seeded anew for each step, so that no step shifts the later ones.
+  store_under_test opener_;
   store store_;
   table table_;
 

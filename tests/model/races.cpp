@@ -21,7 +21,7 @@ class arena {
   arena(const std::filesystem::path& directory, scenario setup, std::uint64_t seed)
       : setup_(std::move(setup)),
         seeds_(seed),
-        store_(store::open(directory, setup_.settings).value()),
+        store_(opener_.open(directory, setup_.settings)),
         rows_(store_.create_table(scenario_table, setup_.layout).value()) {
     std::set<std::string> drawn;
     for (int i = 0; i < 4; ++i) drawn.insert(setup_.partition_key(seeds_));
@@ -67,6 +67,7 @@ class arena {
 
   scenario setup_;
   random_engine seeds_;
+  store_under_test opener_;
   store store_;
   table rows_;
   std::vector<std::string> partitions_;

@@ -3,6 +3,7 @@
 #include <tablecast/store.hpp>
 
 #include "model/generators.hpp"
+#include "support/store_under_test.hpp"
 
 #include <functional>
 #include <stdexcept>

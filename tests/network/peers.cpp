@@ -1,13 +1,10 @@
 #include "network/peers.hpp"
 
 #include <netinet/in.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <system_error>
 
 namespace tablecast::testing {
@@ -23,54 +20,6 @@ sockaddr_in loopback(std::uint16_t port) {
 }
 
 }  // namespace
-
-process::process(std::vector<std::string> command) {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()));
-  pipe_ = ends[0];
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& each) { return each.data(); });
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  // Asio's sockets would otherwise stay open in the child.
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  const int failure =
-      posix_spawnp(&id_, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (failure != 0) throw std::system_error(failure, std::generic_category(), command[0]);
-}
-
-process::~process() {
-  if (id_ != 0) {
-    kill(id_, SIGKILL);
-    waitpid(id_, nullptr, 0);
-  }
-  close(pipe_);
-}
-
-std::string process::read_line() const {
-  std::string line;
-  for (char next = 0; read(pipe_, &next, 1) == 1 && next != '\n';) line += next;
-  return line;
-}
-
-void process::freeze() const {
-  checked(kill(id_, SIGSTOP));
-  checked(waitpid(id_, nullptr, WUNTRACED));
-}
-
-void process::thaw() const { checked(kill(id_, SIGCONT)); }
-
-int process::finish() {
-  shutdown(pipe_, SHUT_WR);
-  int status = 0;
-  checked(waitpid(std::exchange(id_, 0), &status, 0));
-  return status;
-}
 
 std::vector<std::string> peer(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), PEER_PROGRAM);

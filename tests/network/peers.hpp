@@ -4,9 +4,8 @@
 
 #include <tablecast/tablecast.hpp>
 
+#include "support/child_process.hpp"
 #include "support/testing.hpp"
-
-#include <sys/types.h>
 
 #include <optional>
 #include <string>
@@ -30,29 +29,7 @@ struct served_store {
   table rows = db.create_table("rows").value();
 };
 
-/// A child process, which is killed with this object.
-class process {
- public:
-  /// The program is looked for on the PATH.
-  explicit process(std::vector<std::string> command);
-  ~process();
-
-  process(const process&) = delete;
-  process& operator=(const process&) = delete;
-
-  std::string read_line() const;
-
-  /// Returns once it has stopped.
-  void freeze() const;
-  void thaw() const;
-
-  /// Ends its input, and returns its exit status.
-  int finish();
-
- private:
-  pid_t id_ = 0;
-  int pipe_ = -1;
-};
+using process = examples::child_process;
 
 /// The command for peer.cpp.
 std::vector<std::string> peer(std::vector<std::string> arguments);

@@ -145,8 +145,8 @@ BOOST_AUTO_TEST_CASE(a_page_sees_the_whole_of_a_shard_that_is_newer_than_its_que
     open.indexers.stop(table.indexes.at(0).id);
     rows.replace(coloured(7, "red")).value();
     const query_request request{red, {}};
-    BOOST_TEST(build_index_page(early, request, choose_index(early, request)).entities.size() ==
-               2U);
+    BOOST_TEST(build_index_page(early, request, choose_index(early, request), std::nullopt)
+                   .entities.size() == 2U);
   });
 }
 

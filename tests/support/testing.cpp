@@ -7,17 +7,6 @@
 
 namespace tablecast::testing {
 
-scratch_directory::scratch_directory() {
-  std::string pattern = std::filesystem::temp_directory_path() / "tablecast-test-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
-  path_ = pattern;
-}
-
-scratch_directory::~scratch_directory() {
-  std::error_code ignored;
-  remove_all(path_, ignored);
-}
-
 std::mt19937_64 seeded_random() {
   const char* given = std::getenv("TABLECAST_TEST_SEED");
   const std::uint64_t seed = given != nullptr ? std::stoull(given) : 1;

@@ -2,6 +2,8 @@
 
 #include <tablecast/result.hpp>
 
+#include "support/scratch_directory.hpp"
+
 #include <boost/test/unit_test.hpp>
 
 #include <filesystem>
@@ -11,20 +13,7 @@
 
 namespace tablecast::testing {
 
-/// A new, empty directory that is removed with this object.
-class scratch_directory {
- public:
-  scratch_directory();
-  ~scratch_directory();
-
-  scratch_directory(const scratch_directory&) = delete;
-  scratch_directory& operator=(const scratch_directory&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
+using examples::scratch_directory;
 
 /// Seeded from TABLECAST_TEST_SEED, or else with a fixed number. Prints the seed.
 std::mt19937_64 seeded_random();

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tablecast::examples {
+
+/// A child process, which is killed with this object, or when the thread that made it ends.
+class child_process {
+ public:
+  /// The program is looked for on the PATH. Its input and output are connected to this object.
+  explicit child_process(std::vector<std::string> command);
+  ~child_process();
+
+  child_process(const child_process&) = delete;
+  child_process& operator=(const child_process&) = delete;
+
+  pid_t id() const { return id_; }
+
+  /// Empty at the end of its output.
+  std::string read_line() const;
+
+  /// Returns once it has stopped.
+  void freeze() const;
+  void thaw() const;
+
+  /// Each returns its exit status: after ending its input, and after SIGTERM.
+  int finish();
+  int terminate();
+
+ private:
+  pid_t id_ = 0;
+  int pipe_ = -1;
+};
+
+/// A free port of loopback, and not one that the kernel would give to an outgoing connection.
+std::uint16_t unused_port();
+
+/// Whether something accepts connections on that port of loopback.
+bool is_listening(std::uint16_t port);
+
+}  // namespace tablecast::examples

@@ -1,0 +1,92 @@
+// Moves between nodes that a crash has left at each side of their commit, staged on disk.
+
+#include "cluster/process_cluster.hpp"
+#include "pool.hpp"
+#include "wire.hpp"
+
+namespace tablecast::testing {
+namespace {
+
+struct interrupted_move : process_cluster {
+  interrupted_move() {
+    rows.insert({"b", "1"}).value();
+    stop("b");
+    stop("c");
+  }
+
+  database pool_of_node(const std::string& node) const {
+    return {directory_of(node) / "pools" / node, resources, open_mode::existing};
+  }
+
+  /// Copies b's range to c, and if asked, commits the move on b.
+  void stage(bool is_handed) {
+    // Pools and tables take their ids in turn.
+    constexpr pool_id pool_b = 2;
+    constexpr pool_id pool_c = 3;
+    database source = pool_of_node("b");
+    range = source.system_records<range_descriptor>('r').at(0);
+    const datetime epoch = stamp_clock::system_time();
+
+    effects copy;
+    source.scan(column::rows, range.span.extent().keys(), direction::ascending, {},
+                [&](std::string_view key, std::string_view stored) {
+                  copy.changes.push_back({column::rows, std::string(key), std::string(stored)});
+                  return true;
+                });
+    put_move(copy, {epoch, move_record::side::incoming, range, pool_b});
+    pool_of_node("c").write(std::array<const effects*, 1>{&copy}, /*sync=*/true);
+
+    effects handed;
+    erase_descriptor(handed, range);
+    put_move(handed, {epoch, move_record::side::handed, range, pool_c});
+    if (is_handed) source.write(std::array<const effects*, 1>{&handed}, /*sync=*/true);
+  }
+
+  /// Whether the node comes to have no record of a move, and none of the range's rows.
+  bool cleans_up(const std::string& node) {
+    return eventually([&] {
+      stop(node);
+      bool has_leftovers = false;
+      const auto note = [&](auto /*key*/, auto /*stored*/) { return has_leftovers = true; };
+      {
+        const database files = pool_of_node(node);
+        files.scan(column::system, {"m", "n"}, direction::ascending, {}, note);
+        files.scan(column::rows, range.span.extent().keys(), direction::ascending, {}, note);
+      }
+      start(node);
+      return !has_leftovers;
+    });
+  }
+
+  table rows = spread_table();
+  database_resources resources{16 << 20};
+  range_descriptor range;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(handovers, interrupted_move)
+
+BOOST_AUTO_TEST_CASE(a_move_that_was_handed_over_is_finished) {
+  stage(/*is_handed=*/true);
+  start("b");
+  BOOST_TEST(fails_with(rows.insert({"b", "2"}), errc::unavailable));
+  start("c");
+  BOOST_TEST(eventually([&] { return !rows.get("b", "1").error(); }));
+  BOOST_TEST(pool_of("b") == "c");
+  BOOST_TEST(cleans_up("b"));
+}
+
+BOOST_AUTO_TEST_CASE(one_that_was_not_is_undone) {
+  stage(/*is_handed=*/false);
+  start("c");
+  BOOST_TEST(fails_with(rows.get("b", "1"), errc::unavailable));
+  start("b");
+  BOOST_TEST(eventually([&] { return !rows.get("b", "1").error(); }));
+  BOOST_TEST(pool_of("b") == "b");
+  BOOST_TEST(cleans_up("c"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tablecast::testing

@@ -1,0 +1,66 @@
+#include "cluster/process_cluster.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+namespace tablecast::testing {
+
+using namespace std::chrono_literals;
+
+process_cluster::process_cluster(std::string_view settings) : db(start_all(settings)) {}
+
+store process_cluster::start_all(std::string_view settings) {
+  std::ofstream(directory_.path() / "settings.toml") << settings;
+  for (const char* each : {"a", "b", "c"}) start(each);
+  return connect("c");
+}
+
+void process_cluster::start(const std::string& node, bool moves) {
+  running_node& started = nodes_[node];
+  if (moves) started.port = examples::unused_port();
+  const std::string address = "127.0.0.1:" + std::to_string(started.port);
+  started.process.emplace(std::vector<std::string>{TABLECAST_PROGRAM, "--store", directory_of(node),
+                                                   "--config", directory_.path() / "settings.toml",
+                                                   "serve", "--listen", address, "--etcd",
+                                                   etcd.url(), "--node", node});
+  BOOST_REQUIRE(started.process->read_line() == "tcp://" + address);
+}
+
+void process_cluster::stop(const std::string& node) {
+  BOOST_REQUIRE(nodes_.at(node).process.value().terminate() == 0);
+}
+
+const examples::child_process& process_cluster::process(const std::string& node) const {
+  return nodes_.at(node).process.value();
+}
+
+std::filesystem::path process_cluster::directory_of(const std::string& node) const {
+  return directory_.path() / node;
+}
+
+store process_cluster::connect(const std::string& node) const {
+  const std::string address = "tcp://127.0.0.1:" + std::to_string(nodes_.at(node).port);
+  return store::connect(address, {.patience = 2s}).value();
+}
+
+std::string process_cluster::supervisor() const {
+  const auto status = db.admin().status();
+  if (!status) return "";
+  const auto found = std::ranges::find_if(status->nodes, &node_info::is_supervisor);
+  return found == status->nodes.end() ? "" : found->name;
+}
+
+table process_cluster::spread_table() const {
+  const table rows = db.create_table("rows", {.split_points = {"b", "c"}}).value();
+  for (const char* each : {"a", "b", "c"}) db.admin().move("rows", each, each).value();
+  return rows;
+}
+
+std::string process_cluster::pool_of(std::string_view partition) const {
+  for (const range_info& each : db.admin().ranges("rows").value()) {
+    if (each.start <= partition && (!each.end || partition < *each.end)) return each.pool;
+  }
+  return "";
+}
+
+}  // namespace tablecast::testing

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <tablecast/tablecast.hpp>
+
+#include "support/etcd_process.hpp"
+#include "support/testing.hpp"
+
+#include <map>
+
+namespace tablecast::testing {
+
+/// A fixture: etcd and the nodes a, b and c, each a `tablecast serve` of its own on loopback. The
+/// first supervisor is a.
+class process_cluster {
+ public:
+  /// `settings` is TOML.
+  explicit process_cluster(std::string_view settings = "[balancing]\nenabled = false\n");
+
+  /// Returns once it serves. A node keeps its port, unless it is to move.
+  void start(const std::string& node, bool moves = false);
+  void kill(const std::string& node) { nodes_.at(node).process.reset(); }
+  /// Requires a clean exit.
+  void stop(const std::string& node);
+  const examples::child_process& process(const std::string& node) const;
+
+  std::filesystem::path directory_of(const std::string& node) const;
+  store connect(const std::string& node) const;
+
+  /// Empty while there is none that answers.
+  std::string supervisor() const;
+
+  /// The table "rows", with the partition "a" on pool a, "b" on b, and "c" on c.
+  table spread_table() const;
+  std::string pool_of(std::string_view partition) const;
+
+  examples::etcd_process etcd;
+
+ private:
+  struct running_node {
+    std::uint16_t port = examples::unused_port();
+    std::optional<examples::child_process> process;
+  };
+
+  store start_all(std::string_view settings);
+
+  scratch_directory directory_;
+  std::map<std::string, running_node> nodes_;
+
+ public:
+  store db;
+};
+
+}  // namespace tablecast::testing

@@ -1,0 +1,75 @@
+// A cluster in good health. The API's and the model's tests also run on one.
+
+#include "cluster/ledger.hpp"
+#include "cluster/process_cluster.hpp"
+
+#include <algorithm>
+
+namespace tablecast::testing {
+
+BOOST_AUTO_TEST_SUITE(serving)
+
+BOOST_FIXTURE_TEST_CASE(a_client_goes_straight_to_the_owner, process_cluster) {
+  spread_table();
+  const table rows = connect("a").open_table("rows").value();
+  process("a").freeze();
+  process("c").freeze();
+  rows.insert({"b", "1"}).value();
+  BOOST_TEST(rows.get("b", "1")->row_key == "1");
+}
+
+BOOST_FIXTURE_TEST_CASE(writes_in_flight_keep_their_order_across_moves, process_cluster) {
+  const table rows = spread_table();
+  const admin layout = connect("a").admin();
+  std::atomic<int> moves = 0;
+  examples::background_load moving(1, [&](std::size_t /*thread*/) {
+    layout.move("rows", "a", ++moves % 2 == 0 ? "a" : "b").value();
+  });
+  while (moves < 20) {
+    std::vector<pending<etag>> writes;
+    for (int i = 0; i < 50; ++i) writes.push_back(rows.async().insert_or_replace({"a", "r"}));
+    datetime last;
+    for (pending<etag>& each : writes) {
+      const datetime stamp = each.wait()->timestamp();
+      BOOST_REQUIRE((std::exchange(last, stamp) < stamp));
+    }
+  }
+  moving.stop();
+}
+
+BOOST_AUTO_TEST_CASE(a_node_joins_is_given_its_share_and_is_drained_under_load) {
+  process_cluster nodes("[balancing]\ninterval = \"100ms\"\n");
+  const admin layout = nodes.db.admin();
+  ledger writes(nodes.db.create_table("rows", {.sharding = sharding::hash, .shards = 8}).value(),
+                {"p", "q", "r", "s", "t", "u"});
+
+  nodes.start("d");
+  BOOST_TEST(eventually([&] { return layout.status()->pools.at(3).ranges > 0; }));
+  BOOST_TEST(writes.makes_progress());
+
+  layout.drain_pool("a").value();
+  BOOST_TEST(layout.status()->pools.at(0).ranges == 0U);
+  layout.remove_pool("a").value();
+  nodes.stop("a");
+  BOOST_TEST(eventually(
+      [&] { return layout.status()->nodes.size() == 3 && !nodes.supervisor().empty(); }));
+  writes.check();
+}
+
+BOOST_AUTO_TEST_CASE(load_is_split_and_moved_to_other_nodes) {
+  process_cluster nodes("[balancing]\ninterval = \"100ms\"\nsplit_rate = 100\nbusy_rate = 50\n");
+  const table rows = nodes.db.create_table("rows", {.pool = "b"}).value();
+  std::atomic<int> next = 0;
+  examples::background_load load(4, [&](std::size_t /*thread*/) {
+    rows.insert_or_replace({std::to_string(++next * 37 % 100), "r"}).value();
+  });
+  BOOST_TEST(eventually([&] {
+    return std::ranges::any_of(nodes.db.admin().ranges("rows").value(),
+                               [](const range_info& each) { return each.pool != "b"; });
+  }));
+  load.stop();
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tablecast::testing

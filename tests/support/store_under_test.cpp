@@ -1,0 +1,58 @@
+#include "support/store_under_test.hpp"
+
+#include <tablecast/cluster.hpp>
+
+#include "support/etcd_process.hpp"
+#include "support/testing.hpp"
+
+#include <algorithm>
+
+namespace tablecast::testing {
+
+reach reach_under_test() {
+  const auto& run = boost::unit_test::framework::master_test_suite();
+  const std::string_view last = run.argv[run.argc - 1];
+  if (last == "--cluster") return reach::cluster;
+  return last == "--remote" ? reach::remote : reach::embedded;
+}
+
+store store_under_test::open(const std::filesystem::path& directory, const options& settings) {
+  close();
+  if (reach_under_test() == reach::cluster) return open_cluster(directory, settings);
+  opened_.push_back(store::open(directory, settings).value());
+  if (reach_under_test() == reach::remote) {
+    listener_ = opened_.back().listen({"127.0.0.1:0"}).value();
+    opened_.push_back(store::connect(listener_->address()).value());
+  }
+  return opened_.back();
+}
+
+// The calls start at the last node, and the first is the supervisor.
+store store_under_test::open_cluster(const std::filesystem::path& directory,
+                                     const options& settings) {
+  static const examples::etcd_process etcd;
+  for (const pool_options& pool :
+       settings.pools.empty() ? std::vector<pool_options>{{"default"}} : settings.pools) {
+    options own = settings;
+    own.pools = {pool};
+    node_options place{pool.name, {etcd.url()}, "127.0.0.1:0"};
+    place.etcd_prefix = directory.string() + "/";
+    opened_.push_back(open_node(directory / pool.name, place, own).value());
+  }
+  const auto is_whole = [&] {
+    const auto status = opened_.back().admin().status();
+    return status && std::ranges::all_of(status->nodes, &node_info::is_up) &&
+           std::ranges::any_of(status->nodes, &node_info::is_supervisor);
+  };
+  if (!eventually(is_whole)) throw std::runtime_error("the cluster did not come together");
+  return opened_.back();
+}
+
+void store_under_test::close() {
+  for (; !opened_.empty(); opened_.pop_back()) {
+    opened_.back().close();
+    listener_.reset();
+  }
+}
+
+}  // namespace tablecast::testing
