@@ -6,11 +6,13 @@
 
 namespace tablecast::cli {
 
-store context::ensure_store_to_serve(const node_options& place) const {
-  if (is_remote()) throw usage_error("serve needs a directory for --store");
-  constexpr permissions all{.may_create = true, .may_balance = true};
-  if (place.etcd.empty()) return open_directory(all);
-  return open_node(globals_.store, place, settings_for(all)).value();
+store context::ensure_store_to_serve() const {
+  return open_directory({.may_create = true, .may_balance = true});
+}
+
+cluster_node context::ensure_node(const node_options& place) const {
+  return open_node(globals_.store, place, settings_for({.may_create = true, .may_balance = true}))
+      .value();
 }
 
 store context::open(permissions given) const {
@@ -23,6 +25,7 @@ store context::open(permissions given) const {
 }
 
 options context::settings_for(permissions given) const {
+  if (is_remote()) throw usage_error("this command needs a directory for --store");
   options settings =
       globals_.config ? options::from_toml_file(*globals_.config).value() : options{};
   settings.create_if_missing = settings.create_if_missing && given.may_create;

@@ -26,8 +26,9 @@ class context {
   /// nothing, so that the ranges which one lists are those that the next finds.
   store ensure_balanced_store() const { return open({.may_create = true, .may_balance = true}); }
 
-  /// As that, but only for a directory. With etcd, it opens as a node.
-  store ensure_store_to_serve(const node_options& place) const;
+  /// As that, but only for a directory.
+  store ensure_store_to_serve() const;
+  cluster_node ensure_node(const node_options& place) const;
 
   const tls_options& tls() const { return globals_.tls; }
 

@@ -12,13 +12,16 @@ constexpr std::size_t recent_updates_max = 64;
 std::vector<effects> parts_of(const effects& changes) {
   constexpr std::size_t part_bytes = 256 << 10;
   std::vector<effects> parts = {{changes.erasures, {}}};
-  for (const effects::change& each : changes.changes) {
+  // etcd refuses a transaction that has a key twice.
+  std::map<std::string_view, const effects::change*> latest;
+  for (const effects::change& each : changes.changes) latest[each.key] = &each;
+  for (const auto& [key, each] : latest) {
     const effects& last = parts.back();
     if (last.erasures.size() + last.changes.size() + 1 == etcd::operations_max ||
         last.bytes() > part_bytes) {
       parts.emplace_back();
     }
-    parts.back().changes.push_back(each);
+    parts.back().changes.push_back(*each);
   }
   return parts;
 }

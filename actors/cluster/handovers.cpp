@@ -52,10 +52,15 @@ class handovers::remote_target final : public move_target {
 
   void announce() override {
     owner_.store_.pools.at(source_)->secure_clock();  // Or a later move could get an earlier epoch.
-    call(begin_call);
+    owner_.board_.persist([&](std::string& asked) {
+      asked = node_;
+      owner_.board_.start(node_, begin_call, target_, incoming_)(check_wanted_);
+    });
   }
 
-  void write(effects batch, bool is_urgent) override { call(write_call, batch, is_urgent); }
+  void write(effects batch, bool is_urgent) override {
+    owner_.board_.start(node_, write_call, target_, incoming_, batch, is_urgent)(check_wanted_);
+  }
 
   // The held writes are sent on only afterwards, when the map says where to.
   error take_over() override {
@@ -70,13 +75,6 @@ class handovers::remote_target final : public move_target {
   void discard() override { owner_.board_.tell(node_, discard_call, target_, incoming_); }
 
  private:
-  /// To whoever asked for the move, `moved` would mean that this is not the range's node.
-  void call(const auto& step, const auto&... arguments) {
-    const auto done = detail::capture<void>(
-        [&] { owner_.board_.start(node_, step, target_, incoming_, arguments...)(check_wanted_); });
-    result<void>(detail::retry_pace::final_form(done.error())).value();
-  }
-
   handovers& owner_;
   const move_record handed_;
   const move_record incoming_;

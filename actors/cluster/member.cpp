@@ -38,7 +38,8 @@ class member final : public detail::remote_store, detail::node_desk {
 
   ~member() override { member::close(); }
 
-  void start(const node_options& place) {
+  /// Returns its address.
+  std::string start(const node_options& place) {
     const auto dial = [settings = connect_options{.tls = place.tls, .patience = peer_patience}](
                           const node_card& card) -> std::shared_ptr<detail::link> {
       return std::make_shared<detail::socket_link>(card.address, settings,
@@ -59,6 +60,7 @@ class member final : public detail::remote_store, detail::node_desk {
     endpoint reached{place.advertised_host, listener_->port()};
     if (reached.host.empty()) reached.host = endpoint::parse(place.address).host;
     peers_.start(to_string(reached));
+    return to_string(reached);
   }
 
   /// The pools that it should have and lacks. One that it once had may have been removed.
@@ -151,15 +153,14 @@ void furnish(member& joined, const admin& layout, const std::vector<pool_options
 }  // namespace
 }  // namespace cluster
 
-result<store> open_node(const std::filesystem::path& directory, const node_options& place,
-                        const options& settings) {
-  return detail::capture<store>([&] {
+result<cluster_node> open_node(const std::filesystem::path& directory, const node_options& place,
+                               const options& settings) {
+  return detail::capture<cluster_node>([&] {
     settings.validate().value();
     cluster::check(place);
     try {
       const auto joined = std::make_shared<cluster::member>(directory, place, settings);
-      joined->start(place);
-      store whole(joined);
+      cluster_node whole(store(joined), joined->start(place));
       cluster::furnish(*joined, whole.admin(), settings.pools);
       return whole;
     } catch (const std::system_error& failure) {

@@ -25,6 +25,7 @@ void membership::start() {
   for (; failure == errc::locked && clock::now() < give_up; failure = poll())
     std::this_thread::sleep_for(poll_interval);
   if (failure == errc::locked || failure == errc::invalid_argument) throw exception(failure);
+  if (!failure) std::ignore = poll();  // Now with a lease, so that it can stand for election.
   ticker_.emplace(poll_interval, [this] { ignoring_failure([&] { std::ignore = poll(); }); });
 }
 

@@ -117,7 +117,10 @@ void supervision::add_shard(table_id table, std::string_view partition_key) {
 }
 
 void supervision::report(const event& happened) {
-  board_.ask(self_.map().supervisor().node, report_call, happened);
+  board_.persist([&](std::string& asked) {
+    asked = self_.map().supervisor().node;
+    board_.ask(asked, report_call, happened);
+  });
 }
 
 }  // namespace tablecast::cluster

@@ -35,13 +35,6 @@ listen_options listener_settings(const context& shared, const serve_args& args) 
   return settings;
 }
 
-std::string address_of_node(const store& cluster, const std::string& name) {
-  for (const node_info& each : cluster.admin().status().value().nodes) {
-    if (each.name == name) return each.address;
-  }
-  return {};
-}
-
 }  // namespace
 
 void run(const context& shared, const serve_args& args) {
@@ -53,16 +46,17 @@ void run(const context& shared, const serve_args& args) {
   node_options place = args.node;
   place.address = args.listen.value_or("");
   place.tls = shared.tls();
-  const bool is_node = !place.etcd.empty();
-  const store served = shared.ensure_store_to_serve(place);
+  std::optional<cluster_node> node;
+  if (!place.etcd.empty()) node = shared.ensure_node(place);
+  const store served = node ? *node : shared.ensure_store_to_serve();
   std::optional<gateway> for_azure;
   std::optional<listener> for_peers;
   if (args.http || !args.listen)
     for_azure = gateway::start(served, gateway_settings(shared, args)).value();
-  if (args.listen && !is_node) for_peers = served.listen(listener_settings(shared, args)).value();
+  if (args.listen && !node) for_peers = served.listen(listener_settings(shared, args)).value();
   if (for_azure) print(for_azure->connection_string() + '\n');
   if (for_peers) print(for_peers->address() + '\n');
-  if (is_node) print(address_of_node(served, place.name) + '\n');
+  if (node) print(node->address() + '\n');
   flush_output();
 
   stop.wait();

@@ -49,7 +49,7 @@ BOOST_AUTO_TEST_CASE(split_move_and_merge_leave_events_that_outlive_a_restart) {
   BOOST_TEST(films().count().value() == 3U);
 
   const std::vector<event> events = admin().events().value();
-  BOOST_REQUIRE(events.size() == 4U);
+  BOOST_TEST_REQUIRE(events.size() == 4U);
   BOOST_TEST(to_string(events[0]) == "films: split [start, end) at 'Drama' (by hand)");
   BOOST_TEST(to_string(events[1]) == "films: moved ['Drama', end) from one to two (by hand)");
   BOOST_TEST((events[3].kind == event_kind::merge));
@@ -117,6 +117,7 @@ BOOST_AUTO_TEST_CASE(one_pool_always_stays_open) {
   admin().reserve_pool("one", false).value();
   admin().drain_pool("two").value();
 
+  if (reach_under_test() == reach::cluster) return;  // A node's options only add pools.
   opener.close();
   settings.pools = {{.name = "one", .reserved = true}};
   BOOST_TEST(fails_with(store::open(directory.path(), settings), errc::in_use));
@@ -128,7 +129,8 @@ BOOST_AUTO_TEST_CASE(a_new_pool_needs_a_new_name_and_an_empty_directory) {
   BOOST_TEST(fails_with(admin().add_pool({"../up"}), errc::invalid_argument));
   BOOST_TEST(fails_with(admin().add_pool({""}), errc::invalid_argument));
   BOOST_TEST(fails_with(admin().add_pool({"new", "pools/one"}), errc::invalid_argument, "empty"));
-  BOOST_TEST(fails_with(admin().add_pool({"new", "file/below"}), errc::io_error));
+  BOOST_TEST(
+      fails_with(admin().add_pool({"new", directory.path() / "file/below"}), errc::io_error));
   BOOST_TEST(fails_with(admin().drain_pool("new"), errc::not_found));
   BOOST_TEST(fails_with(admin().reserve_pool("new"), errc::not_found));
   reopen();
@@ -151,7 +153,7 @@ BOOST_AUTO_TEST_CASE(annotations_last_as_long_as_their_table) {
   BOOST_TEST(admin().annotations("")->empty());
 }
 
-BOOST_AUTO_TEST_CASE(options_add_pools_and_change_those_that_exist) {
+BOOST_AUTO_TEST_CASE(options_add_pools_and_change_those_that_exist, *unless_clustered()) {
   settings = options::from_toml(R"(
     [balancing]
     interval = "10ms"
@@ -175,7 +177,7 @@ BOOST_AUTO_TEST_CASE(options_add_pools_and_change_those_that_exist) {
   BOOST_TEST(films().count().value() == 3U);
 }
 
-BOOST_AUTO_TEST_CASE(a_directory_may_move_but_not_pass_for_another) {
+BOOST_AUTO_TEST_CASE(a_directory_may_move_but_not_pass_for_another, *unless_clustered()) {
   opener.close();
   const std::filesystem::path root = directory.path();
   rename(root / "pools/one", root / "moved");
@@ -189,7 +191,7 @@ BOOST_AUTO_TEST_CASE(a_directory_may_move_but_not_pass_for_another) {
   BOOST_TEST(films().count().value() == 3U);
 }
 
-BOOST_AUTO_TEST_CASE(a_pool_that_is_restored_alone_is_refused) {
+BOOST_AUTO_TEST_CASE(a_pool_that_is_restored_alone_is_refused, *unless_clustered()) {
   const std::filesystem::path root = directory.path();
   opener.close();
   copy(root / "pools/one", root / "earlier");

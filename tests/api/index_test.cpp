@@ -256,7 +256,8 @@ BOOST_AUTO_TEST_CASE(the_status_warns_of_indexes_that_help_little) {
   reopen();
   auto found = warnings();
   BOOST_TEST(mentions(found[advice_kind::few_index_values], "index few has only 2"));
-  BOOST_TEST(mentions(found[advice_kind::skewed_index], "index skewed"));
+  if (reach_under_test() != reach::cluster)
+    BOOST_TEST(mentions(found[advice_kind::skewed_index], "index skewed"));
   BOOST_TEST(!mentions(found[advice_kind::skewed_index], "good"));
   BOOST_TEST(found[advice_kind::unused_index].empty());
   reopen({.upkeep = {.unused_after = std::chrono::milliseconds(1)}});

@@ -9,7 +9,7 @@ namespace tablecast::testing {
 namespace {
 
 struct lone_etcd {
-  result<store> open(const std::string& folder, const std::string& name) const {
+  result<cluster_node> open(const std::string& folder, const std::string& name) const {
     return open_node(directory.path() / folder, {name, {etcd.url()}, "127.0.0.1:0"});
   }
 

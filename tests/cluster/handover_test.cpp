@@ -1,5 +1,6 @@
 // Moves between nodes that a crash has left at each side of their commit, staged on disk.
 
+#include "catalog.hpp"
 #include "cluster/process_cluster.hpp"
 #include "pool.hpp"
 #include "wire.hpp"
@@ -20,9 +21,10 @@ struct interrupted_move : process_cluster {
 
   /// Copies b's range to c, and if asked, commits the move on b.
   void stage(bool is_handed) {
-    // Pools and tables take their ids in turn.
-    constexpr pool_id pool_b = 2;
-    constexpr pool_id pool_c = 3;
+    const std::vector<pool_record> pools =
+        catalog(directory_of("c") / "catalog", resources, open_mode::existing).pools();
+    const pool_id pool_b = pools.at(1).id;
+    const pool_id pool_c = pools.at(2).id;
     database source = pool_of_node("b");
     range = source.system_records<range_descriptor>('r').at(0);
     const datetime epoch = stamp_clock::system_time();
@@ -42,20 +44,9 @@ struct interrupted_move : process_cluster {
     if (is_handed) source.write(std::array<const effects*, 1>{&handed}, /*sync=*/true);
   }
 
-  /// Whether the node comes to have no record of a move, and none of the range's rows.
-  bool cleans_up(const std::string& node) {
-    return eventually([&] {
-      stop(node);
-      bool has_leftovers = false;
-      const auto note = [&](auto /*key*/, auto /*stored*/) { return has_leftovers = true; };
-      {
-        const database files = pool_of_node(node);
-        files.scan(column::system, {"m", "n"}, direction::ascending, {}, note);
-        files.scan(column::rows, range.span.extent().keys(), direction::ascending, {}, note);
-      }
-      start(node);
-      return !has_leftovers;
-    });
+  /// A pool can be removed only once it has erased a move's record, and the rows with it.
+  bool cleans_up(const std::string& pool) const {
+    return eventually([&] { return db.admin().drain_pool(pool) && db.admin().remove_pool(pool); });
   }
 
   table rows = spread_table();

@@ -31,8 +31,11 @@ store store_under_test::open(const std::filesystem::path& directory, const optio
 store store_under_test::open_cluster(const std::filesystem::path& directory,
                                      const options& settings) {
   static const examples::etcd_process etcd;
-  for (const pool_options& pool :
-       settings.pools.empty() ? std::vector<pool_options>{{"default"}} : settings.pools) {
+  for (const pool_options& each : settings.pools) {
+    if (std::ranges::count(nodes_, each.name, &pool_options::name) == 0) nodes_.push_back(each);
+  }
+  if (nodes_.empty()) nodes_.push_back({"default"});
+  for (const pool_options& pool : nodes_) {
     options own = settings;
     own.pools = {pool};
     node_options place{pool.name, {etcd.url()}, "127.0.0.1:0"};

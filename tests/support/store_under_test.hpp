@@ -2,6 +2,8 @@
 
 #include <tablecast/store.hpp>
 
+#include <boost/test/unit_test.hpp>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -17,6 +19,12 @@ enum class reach : std::uint8_t {
 };
 
 reach reach_under_test();
+
+/// Decorates a test that knows where one store keeps its files.
+inline auto unless_clustered() {
+  return boost::unit_test::precondition(
+      [](auto /*test*/) { return reach_under_test() != reach::cluster; });
+}
 
 /// Opens a store in that way.
 class store_under_test {
@@ -35,6 +43,7 @@ class store_under_test {
  private:
   store open_cluster(const std::filesystem::path& directory, const options& settings);
 
+  std::vector<pool_options> nodes_;
   std::vector<store> opened_;
   std::optional<listener> listener_;
 };

@@ -32,7 +32,20 @@ struct node_options {
   std::string etcd_prefix = "/tablecast/";
 };
 
-/// Opens a directory as a node, and returns the whole cluster's store. Closing that stops the node.
+/// The whole cluster's store, from one of its nodes. Closing it stops the node.
+class cluster_node : public store {
+ public:
+  cluster_node(store whole, std::string address)
+      : store(std::move(whole)), address_(std::move(address)) {}
+
+  /// For `store::connect`: tcp://HOST:PORT.
+  const std::string& address() const { return address_; }
+
+ private:
+  std::string address_;
+};
+
+/// Opens a directory as a node.
 ///
 /// The first node founds the cluster, and may bring an embedded store's data. Later ones start with
 /// an absent or empty directory. A node that is given no pools gets one with its own name. etcd is
@@ -40,7 +53,7 @@ struct node_options {
 ///
 /// Fails as `store::open` does, and with `errc::unavailable` if it needs etcd or the supervisor in
 /// vain, or `already_exists` if the name is another node's.
-result<store> open_node(const std::filesystem::path& directory, const node_options& place,
-                        const options& settings = {});
+result<cluster_node> open_node(const std::filesystem::path& directory, const node_options& place,
+                               const options& settings = {});
 
 }  // namespace tablecast
