@@ -13,6 +13,14 @@ namespace tablecast::cluster {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// From a node that has just started, perhaps at a new address.
+constexpr peer_call<void(node_card)> greet_call{
+    {"node.greet", need::nothing, 1s, detail::call_kind::short_read}};
+
+}  // namespace
+
 struct cluster_peers::parts {
   node& store;
   standing& self;
@@ -39,6 +47,8 @@ cluster_peers::~cluster_peers() = default;
 
 void cluster_peers::attach(node& store, detail::node_links::link_factory make_link) {
   parts_ = std::make_unique<parts>(store, self_, etcd_, std::move(make_link));
+  parts_->board.serve(greet_call,
+                      [this](node_card card) { self_.map().learn(std::vector{std::move(card)}); });
   parts_->follower.adopt();
 }
 
@@ -47,6 +57,11 @@ void cluster_peers::start(std::string address) {
   all.card.set_address(std::move(address));
   all.card.refresh();
   all.members.start();
+
+  std::vector<switchboard::awaited<void>> greetings;
+  for (const std::string& each : all.follower.colleagues())
+    greetings.push_back(all.board.start(each, greet_call, *all.card.refresh()));
+  for (const auto& reply : greetings) ignoring_failure([&] { reply({}); });
 
   // Apart, since each can be kept waiting by a node that is out of reach.
   const auto every = [&](std::chrono::milliseconds pause, std::function<void()> work) {
