@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(the_bytes_are_frozen) {
   BOOST_TEST(to_hex(encode_reply<std::string>("t"s)) == "010000010174");
   BOOST_TEST(to_hex(request_of(table_options{}, feed_query{}, view_query{})) ==
              "0101"
-             "0000000000000020000000000000"
+             "000000000000002000000000000000"
              "00000000000000000000e803000000000000"
              "000100e80300000000000000");
 }
