@@ -1,11 +1,14 @@
 tablecast_add_layer(actors
   SOURCES
-    admin/births.cpp admin/indexes.cpp admin/move.cpp admin/pools_by_hand.cpp admin/ranges.cpp
-    admin/ranges_by_hand.cpp admin/reports.cpp admin/settle.cpp admin/tables.cpp
+    admin/backup.cpp admin/backup_steps.cpp admin/births.cpp admin/check.cpp admin/indexes.cpp
+    admin/move.cpp admin/pools_by_hand.cpp admin/problems.cpp admin/ranges.cpp
+    admin/ranges_by_hand.cpp admin/reports.cpp admin/settle.cpp admin/table_figures.cpp
+    admin/tables.cpp
     balancer/balancer.cpp balancer/move_planner.cpp balancer/policy.cpp balancer/split_policy.cpp
     balancer/surveyor.cpp
-    client/admin.cpp client/call.cpp client/callback_thread.cpp client/continuation.cpp
-    client/engine.cpp client/feed_reader.cpp client/handlers.cpp client/index_choice.cpp
+    client/admin.cpp client/call.cpp client/call_meter.cpp client/callback_thread.cpp
+    client/continuation.cpp client/engine.cpp client/erase_all.cpp
+    client/feed_reader.cpp client/handlers.cpp client/index_choice.cpp
     client/index_page.cpp client/page_builder.cpp client/queries.cpp client/store.cpp client/table.cpp
     client/table_reader.cpp client/table_rules.cpp client/view_reader.cpp
     index/index_actors.cpp index/index_follower.cpp index/index_reports.cpp index/live_index.cpp

@@ -1,16 +1,24 @@
 tablecast_find_package(libboost-url1.81-dev Boost 1.81 CONFIG COMPONENTS url)
 tablecast_find_package(libpugixml-dev pugixml CONFIG)
+tablecast_find_package(prometheus-cpp-dev prometheus-cpp CONFIG)
 tablecast_find_package(rapidjson-dev RapidJSON CONFIG)
+
+foreach(type html css js)
+  file(READ monitor/page.${type} page_${type})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS monitor/page.${type})
+endforeach()
+configure_file(monitor/page_files.hpp.in page_files.hpp @ONLY)
 
 add_library(tablecast_gateway
   access_policies.cpp address.cpp authorization.cpp batch.cpp cors.cpp entities.cpp entity_json.cpp
-  fault.cpp http_server.cpp message.cpp multipart.cpp odata.cpp operation.cpp router.cpp
-  service_properties.cpp shared_access.cpp tables.cpp xml.cpp)
+  fault.cpp gateway.cpp http_server.cpp message.cpp multipart.cpp odata.cpp operation.cpp router.cpp
+  service_properties.cpp shared_access.cpp tables.cpp xml.cpp
+  monitor/documents.cpp monitor/monitor.cpp monitor/prometheus.cpp)
 add_library(tablecast::gateway ALIAS tablecast_gateway)
 set_target_properties(tablecast_gateway PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(tablecast_gateway PUBLIC include PRIVATE .)
+target_include_directories(tablecast_gateway PUBLIC include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(tablecast_gateway SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(tablecast_gateway
   PUBLIC tablecast::tablecast
-  PRIVATE Boost::url fmt::fmt OpenSSL::SSL pugixml::pugixml Threads::Threads)
+  PRIVATE Boost::url fmt::fmt OpenSSL::SSL prometheus-cpp::core pugixml::pugixml Threads::Threads)
 tablecast_set_warnings(tablecast_gateway)

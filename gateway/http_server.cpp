@@ -1,6 +1,4 @@
-// What stands behind a `gateway`.
-
-#include <tablecast/gateway.hpp>
+#include "http_server.hpp"
 
 #include "http_connection.hpp"
 
@@ -16,8 +14,7 @@
 #include <map>
 #include <thread>
 
-namespace tablecast {
-namespace rest {
+namespace tablecast::rest {
 namespace {
 
 using namespace std::chrono_literals;
@@ -35,7 +32,7 @@ void require(bool holds, const std::string& rule) {
   if (!holds) throw exception(errc::invalid_argument, rule);
 }
 
-std::optional<boost::asio::ssl::context> load_tls(const gateway_options& settings) {
+std::optional<boost::asio::ssl::context> load_tls(const http_settings& settings) {
   if (settings.certificate.empty() && settings.certificate_key.empty()) return std::nullopt;
   boost::asio::ssl::context tls(boost::asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
@@ -68,13 +65,11 @@ struct event_loop {
   std::thread thread{[this] { context.run(); }};
 };
 
-}  // namespace
-
-class http_server {
+class beast_server final : public http_server {
  public:
-  http_server(const store& served, gateway_options settings)
+  beast_server(std::unique_ptr<site> served, http_settings settings)
       : settings_(std::move(settings)),
-        router_(served, account(settings_.account, settings_.keys)),
+        site_(std::move(served)),
         tls_(load_tls(settings_)),
         loops_(settings_.threads > 0 ? settings_.threads
                                      : std::max(std::thread::hardware_concurrency(), 1U)),
@@ -87,21 +82,16 @@ class http_server {
     post(loops_.front().context, [this] { accept(); });
   }
 
-  ~http_server() { close(); }
+  ~beast_server() override { close(); }
 
-  std::uint16_t port() const { return port_; }
+  std::uint16_t port() const override { return port_; }
 
-  std::string connection_string() const {
-    const std::string_view scheme = tls_ ? "https" : "http";
-    const std::string key = router_.owner().has_development_key()
-                                ? fmt::format("AccountKey={};", account::development_key)
-                                : "";
-    return fmt::format(
-        "DefaultEndpointsProtocol={0};AccountName={1};{2}TableEndpoint={0}://{3}:{4}/{1};", scheme,
-        settings_.account, key, settings_.address.substr(0, settings_.address.rfind(':')), port_);
+  std::string url() const override {
+    return fmt::format("{}://{}:{}", tls_ ? "https" : "http",
+                       settings_.address.substr(0, settings_.address.rfind(':')), port_);
   }
 
-  void close() {
+  void close() override {
     std::call_once(closed_, [&] {
       std::promise<void> has_stopped;
       post(loops_.front().context, [&] {
@@ -131,10 +121,7 @@ class http_server {
     const tcp::endpoint local = *tcp::resolver(loops_.front().context)
                                      .resolve(parsed->host_address(), std::string(parsed->port()))
                                      .begin();
-    require(local.address().is_loopback() || !router_.owner().has_development_key(),
-            "everyone knows the development key, so it is allowed only on a loopback address; make "
-            "one with `openssl rand -base64 32 > keys`, and give it with --key-file keys or in "
-            "gateway_options::keys");
+    site_->note_address(local.address().is_loopback());
     return local;
   }
 
@@ -180,7 +167,7 @@ class http_server {
   }
 
   void schedule(const request& asked, const std::function<void(response)>& respond) {
-    const workload kind = router::workload_of(asked);
+    const workload kind = site_->workload_of(asked);
     if (kind == workload::point_read) return run(asked, respond);
     const std::size_t bytes = asked.body.size() + request_overhead_bytes;
     const auto settle = [this, bytes, respond](response reply) {
@@ -197,12 +184,12 @@ class http_server {
     auto deliver = [&asked, respond = std::move(respond)](result<response> reply) {
       respond(reply ? std::move(*reply) : router::refuse(asked, fault::of(reply.error(), "")));
     };
-    pending<response> answering = router_.answer(asked);
+    pending<response> answering = site_->answer(asked);
     answering.ready() ? deliver(answering.wait()) : answering.then(std::move(deliver));
   }
 
-  const gateway_options settings_;
-  const router router_;
+  const http_settings settings_;
+  const std::unique_ptr<site> site_;
   std::optional<boost::asio::ssl::context> tls_;
 
   std::atomic<std::size_t> connections_ = 0;
@@ -223,21 +210,16 @@ class http_server {
   std::once_flag closed_;
 };
 
-}  // namespace rest
+}  // namespace
 
-result<gateway> gateway::start(const store& served, const gateway_options& settings) {
-  return detail::capture<gateway>([&] {
-    try {
-      return gateway(std::make_shared<rest::http_server>(served, settings));
-    } catch (const boost::system::system_error& failure) {
-      throw exception(errc::io_error, fmt::format("cannot listen on {}: {}", settings.address,
-                                                  failure.code().message()));
-    }
-  });
+std::shared_ptr<http_server> http_server::start(std::unique_ptr<site> served,
+                                                const http_settings& settings) {
+  try {
+    return std::make_shared<beast_server>(std::move(served), settings);
+  } catch (const boost::system::system_error& failure) {
+    throw exception(errc::io_error, fmt::format("cannot listen on {}: {}", settings.address,
+                                                failure.code().message()));
+  }
 }
 
-std::uint16_t gateway::port() const { return server_->port(); }
-std::string gateway::connection_string() const { return server_->connection_string(); }
-void gateway::close() const { server_->close(); }
-
-}  // namespace tablecast
+}  // namespace tablecast::rest

@@ -95,7 +95,16 @@ void add_common_headers(const request& asked, std::string request_id, response& 
 
 }  // namespace
 
-workload router::workload_of(const request& asked) {
+void router::note_address(bool is_loopback) {
+  if (is_loopback || !owner_.has_development_key()) return;
+  throw exception(
+      errc::invalid_argument,
+      "everyone knows the development key, so it is allowed only on a loopback address; make "
+      "one with `openssl rand -base64 32 > keys`, and give it with --key-file keys or in "
+      "gateway_options::keys");
+}
+
+workload router::workload_of(const request& asked) const {
   const std::string_view path = std::string_view(asked.target).substr(0, asked.target.find('?'));
   // The host in a whole URL may hold any text.
   const bool names_keys =

@@ -2,6 +2,7 @@
 
 // The Cereal forms of values, records and whatever else is both stored and sent.
 
+#include <tablecast/backup.hpp>
 #include <tablecast/index.hpp>
 #include <tablecast/query.hpp>
 #include <tablecast/status.hpp>
@@ -83,6 +84,10 @@ void serialize(auto& archive, index_options& index) {
 void serialize(auto& archive, event& happened) {
   archive(happened.number, happened.time, happened.kind, happened.table, happened.action,
           happened.reason);
+}
+
+void serialize(auto& archive, backup_info& made) {
+  archive(made.name, made.time, made.bytes, made.copied_bytes, made.pools, made.nodes);
 }
 
 template <class T>

@@ -3,6 +3,7 @@
 // The Cereal forms of the arguments and results of remote calls. Peers of other releases hold these
 // too, so a call that needs other fields needs another name.
 
+#include <tablecast/metrics.hpp>
 #include <tablecast/status.hpp>
 
 #include "wire.hpp"
@@ -140,7 +141,8 @@ void serialize(auto& archive, node_info& node) {
 }
 
 void serialize(auto& archive, table_info& table) {
-  archive(table.name, table.layout, table.ranges, table.usage, table.expiry, table.feed_retention);
+  archive(table.name, table.layout, table.ranges, table.usage, table.expiry, table.feed_retention,
+          table.entities, table.is_count_exact);
 }
 
 void serialize(auto& archive, index_info& index) {
@@ -154,6 +156,24 @@ void serialize(auto& archive, index_check& found) {
 }
 
 void serialize(auto& archive, advice& given) { archive(given.kind, given.table, given.message); }
+
+void serialize(auto& archive, backup_options& settings) { archive(settings.keep); }
+
+void serialize(auto& archive, check_report& found) {
+  archive(found.tables, found.ranges, found.entities, found.indexes, found.faults);
+}
+
+void serialize(auto& archive, call_metrics::bucket& fast) { archive(fast.at_most, fast.calls); }
+
+void serialize(auto& archive, call_metrics& timed) {
+  archive(timed.kind, timed.calls, timed.total_time, timed.latencies, timed.failures);
+}
+
+void serialize(auto& archive, problem& found) {
+  archive(found.subject, found.message, found.stops_writes);
+}
+
+void serialize(auto& archive, store_metrics& metrics) { archive(metrics.calls, metrics.problems); }
 
 void serialize(auto& archive, store_status& status) {
   archive(status.tables, status.pools, status.advice, status.indexes, status.nodes);

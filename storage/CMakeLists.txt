@@ -1,6 +1,6 @@
 tablecast_add_layer(storage
   SOURCES
-    catalog.cpp change_log.cpp commit_queue.cpp database.cpp file_handle.cpp index_key.cpp
+    backup_directory.cpp pool_backups.cpp restore.cpp catalog.cpp change_log.cpp commit_queue.cpp database.cpp file_handle.cpp index_key.cpp
     index_planner.cpp index_rows.cpp key_layout.cpp local_indexes.cpp planner.cpp pool.cpp
     range_copy.cpp range_reader.cpp recovery.cpp seek_list.cpp sharding.cpp slice.cpp
     store_directory.cpp view_totals.cpp wal_check.cpp write_draft.cpp

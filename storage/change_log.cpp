@@ -199,6 +199,8 @@ datetime change_log::read(std::span<const pool_ptr> pools, datetime after, datet
   for (const pool_ptr& each : pools) unfinished.push_back(&sources.emplace_back(*each, keys));
 
   log_entry entry;
+  datetime last_stamp;
+  std::vector<std::string> first_rows;  // Of the entries that have that stamp.
   while (true) {
     std::erase_if(unfinished, [](pool_entries* each) { return each->first() == nullptr; });
     if (unfinished.empty()) return through;
@@ -207,7 +209,12 @@ datetime change_log::read(std::span<const pool_ptr> pools, datetime after, datet
         [](pool_entries* each) -> std::string_view { return each->first()->first; });
     decode_into(next.first()->second, entry);
     entry.stored_bytes = next.first()->second.size();
-    if (!visit(entry)) return entry.stamp - ticks(1);
+    if (std::exchange(last_stamp, entry.stamp) != entry.stamp) first_rows.clear();
+    // An entry that has been copied between nodes may be in two pools.
+    if (std::ranges::count(first_rows, entry.rows.at(0).key) == 0) {
+      first_rows.emplace_back(entry.rows[0].key);
+      if (!visit(entry)) return entry.stamp - ticks(1);
+    }
     next.pop();
   }
 }

@@ -70,6 +70,11 @@ std::optional<commit_queue::queued_row> commit_queue::find_queued(std::string_vi
   return queued_row{found->second->value};
 }
 
+error commit_queue::last_failure() const {
+  const std::lock_guard lock(mutex_);
+  return last_failure_;
+}
+
 bool commit_queue::is_congested(const generation& owner) const {
   return owner.queued_bytes_ >= owner_bytes_max || queued_bytes_ >= queued_bytes_max_;
 }
@@ -114,6 +119,7 @@ void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
   const std::size_t attempted = group.size();
   {
     const std::lock_guard lock(mutex_);
+    last_failure_ = outcome;
     if (outcome) {
       // Anything that is waiting may have been built on the failed changes.
       ++failures_;

@@ -80,6 +80,9 @@ class commit_queue {
   /// Rises with each failed write. What was read before a rise may never reach the disk.
   std::uint64_t failures() const { return failures_; }
 
+  /// Why the last group could not be written, if it could not.
+  error last_failure() const;
+
   /// Whether the owner should let its commits drain before it prepares more.
   bool is_congested(const generation& owner) const;
 
@@ -104,6 +107,7 @@ class commit_queue {
   std::condition_variable wake_;
   std::deque<commit> waiting_;
   boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
+  error last_failure_;
   bool stopping_ = false;
 
   std::thread thread_;

@@ -3,6 +3,7 @@
 #include <tablecast/result.hpp>
 
 #include "file_handle.hpp"
+#include "rocksdb_status.hpp"
 #include "wal_check.hpp"
 
 #include <fmt/core.h>
@@ -10,6 +11,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/write_buffer_manager.h>
 
 #include <algorithm>
@@ -19,16 +21,7 @@ namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
-void check(const rocksdb::Status& status, std::string_view action,
-           const std::filesystem::path& directory) {
-  if (status.ok()) return;
-  if (status.IsCorruption()) {
-    throw exception(errc::corruption, fmt::format("cannot {} {}: its log or files are damaged ({})",
-                                                  action, directory.string(), status.ToString()));
-  }
-  throw exception(errc::io_error,
-                  fmt::format("cannot {} {}: {}", action, directory.string(), status.ToString()));
-}
+constexpr std::string_view checkpoint_folder = "checkpoint";
 
 /// For a column in which keys are hardly ever looked up one by one.
 rocksdb::ColumnFamilyOptions scanned_column(rocksdb::ColumnFamilyOptions options,
@@ -109,6 +102,8 @@ database::database(std::filesystem::path directory, const database_resources& re
   check(rocksdb::DB::Open(options, directory_.string(), columns, &columns_, &opened), "open",
         directory_);
   db_.reset(opened);
+  std::error_code ignored;
+  remove_all(directory_ / checkpoint_folder, ignored);  // Which a crash during a backup leaves.
 }
 
 database::~database() {
@@ -196,6 +191,21 @@ std::uint64_t database::stored_bytes(column in, const key_interval& keys) const 
   std::uint64_t bytes = 0;
   check(db_->GetApproximateSizes(options, handle(in), &range, 1, &bytes), "measure", directory_);
   return bytes;
+}
+
+std::uint64_t database::version() const { return db_->GetLatestSequenceNumber(); }
+
+void database::verify_checksums() const { check(db_->VerifyChecksum(), "read", directory_); }
+
+std::filesystem::path database::make_checkpoint() const {
+  const std::filesystem::path folder = directory_ / checkpoint_folder;
+  remove_all(folder);
+  create_directory(folder);
+  rocksdb::Checkpoint* made = nullptr;
+  check(rocksdb::Checkpoint::Create(db_.get(), &made), "checkpoint", directory_);
+  check(std::unique_ptr<rocksdb::Checkpoint>(made)->CreateCheckpoint(folder / "files"),
+        "checkpoint", directory_);
+  return folder / "files";
 }
 
 bool database::is_behind() const {

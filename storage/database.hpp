@@ -79,9 +79,9 @@ class database {
 
   /// The values of the system column's keys that start with `tag`, in order of key.
   template <class T>
-  std::vector<T> system_records(char tag) const {
+  std::vector<T> system_records(char tag, const snapshot& at = {}) const {
     std::vector<T> records;
-    scan(column::system, {{tag}, {static_cast<char>(tag + 1)}}, direction::ascending, {},
+    scan(column::system, {{tag}, {static_cast<char>(tag + 1)}}, direction::ascending, at,
          [&](std::string_view /*key*/, std::string_view stored) {
            decode_into(stored, records.emplace_back());
            return true;
@@ -94,6 +94,15 @@ class database {
 
   /// An estimate, from the sizes of files and write buffers.
   std::uint64_t stored_bytes(column in, const key_interval& keys) const;
+
+  /// Rises with every write.
+  std::uint64_t version() const;
+
+  /// Reads every file.
+  void verify_checksums() const;
+
+  /// Flushes, links the files into a folder's only entry, and returns that. See `checkpoint`.
+  std::filesystem::path make_checkpoint() const;
 
   /// Whether flushes or compactions are so far behind that more bulk writes could stall all writes.
   bool is_behind() const;

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
+#include <random>
 
 namespace tablecast {
 
@@ -37,6 +39,17 @@ void create_directories_durably(const std::filesystem::path& path) {
     if (!exists(reached / part) && create_directory(reached / part)) file_handle(reached).sync();
     reached /= part;
   }
+}
+
+// Nodes that share a directory may write the same file at once, so each has a draft of its own.
+void write_file_durably(const std::filesystem::path& path, std::string_view bytes) {
+  const std::filesystem::path draft =
+      path.string() + ".draft" + std::to_string(std::random_device()());
+  if (!(std::ofstream(draft, std::ios::binary) << bytes << std::flush))
+    throw_io_error("write", draft);
+  file_handle(draft).sync();
+  rename(draft, path);
+  file_handle(absolute(path).parent_path()).sync();
 }
 
 std::optional<std::string> first_file_in(const std::filesystem::path& directory) {

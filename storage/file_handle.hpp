@@ -29,6 +29,9 @@ class file_handle {
 /// Makes the directory and its missing parents, in a way that survives a power cut.
 void create_directories_durably(const std::filesystem::path& path);
 
+/// After a crash the file is whole, or as it was.
+void write_file_durably(const std::filesystem::path& path, std::string_view bytes);
+
 /// The name of something in the directory, not counting the lost+found of a fresh disk.
 std::optional<std::string> first_file_in(const std::filesystem::path& directory);
 

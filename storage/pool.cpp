@@ -76,18 +76,19 @@ pool::~pool() {
   }
 }
 
-std::vector<range_descriptor> pool::stored_ranges(const region& keys) const {
+std::vector<range_descriptor> pool::stored_ranges(const region& keys,
+                                                  const database::snapshot& at) const {
   std::vector<range_descriptor> found;
   data_.scan(column::system, {descriptor_tag + keys.low.key(), descriptor_tag + keys.high.key()},
-             direction::ascending, {}, [&](std::string_view /*key*/, std::string_view stored) {
+             direction::ascending, at, [&](std::string_view /*key*/, std::string_view stored) {
                decode_into(stored, found.emplace_back());
                return true;
              });
   return found;
 }
 
-std::vector<move_record> pool::stored_moves() const {
-  return data_.system_records<move_record>(move_tag);
+std::vector<move_record> pool::stored_moves(const database::snapshot& at) const {
+  return data_.system_records<move_record>(move_tag, at);
 }
 
 std::set<table_id> pool::stored_tables() const {

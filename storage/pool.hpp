@@ -48,8 +48,9 @@ class pool {
   commit_queue& commits() { return *commits_; }
   stamp_clock& clock() { return context_.clock; }
 
-  std::vector<range_descriptor> stored_ranges(const region& keys = region::everything()) const;
-  std::vector<move_record> stored_moves() const;
+  std::vector<range_descriptor> stored_ranges(const region& keys = region::everything(),
+                                              const database::snapshot& at = {}) const;
+  std::vector<move_record> stored_moves(const database::snapshot& at = {}) const;
 
   /// The tables of which it holds a range, a move or some change log.
   std::set<table_id> stored_tables() const;

@@ -28,29 +28,27 @@ effects erasure_of_unowned(const range_span& span, const std::vector<range_descr
   return changes;
 }
 
-void check_coverage(const table_record& table, const std::vector<hosted_range>& ranges) {
+}  // namespace
+
+std::optional<std::string> coverage_fault(const table_record& table,
+                                          std::span<const range_span> spans) {
   position next{{table.id, 0}, ""};
-  const auto damage = [&] {
-    return exception(
-        errc::corruption,
-        fmt::format("the pools disagree on who holds key {} in shard {} of table {}; they may "
-                    "have been copied or restored at different times",
-                    excerpt(next.partition_key), next.shard.shard, table.name));
+  const auto fault = [&](const position& key, std::string_view holders) {
+    return fmt::format("the pools disagree on who holds key {} in shard {} of table {}: {}",
+                       excerpt(key.partition_key), key.shard.shard, table.name, holders);
   };
-  for (const hosted_range& range : ranges) {
-    if (range.span().first() != next) {
-      next = std::min(next, range.span().first());
-      throw damage();
-    }
-    next.partition_key = range.span().end;
+  for (const range_span& span : spans) {
+    if (span.shard.shard >= table.shards) break;
+    if (span.first() < next) return fault(span.first(), "two ranges do");
+    if (span.first() > next) break;
+    next.partition_key = span.end;
     if (next.partition_key != end_of_keys) continue;
     next.partition_key.clear();
     ++next.shard.shard;
   }
-  if (next.shard.shard != table.shards) throw damage();
+  return next.shard.shard == table.shards ? std::nullopt
+                                          : std::optional(fault(next, "no range does"));
 }
-
-}  // namespace
 
 void recover_moves(std::span<const pool_ptr> pools) {
   std::set<datetime> handed;
@@ -136,7 +134,12 @@ std::map<table_id, std::vector<hosted_range>> load_ranges(std::span<const pool_p
   }
   for (const table_record& table : tables) {
     std::ranges::sort(ranges[table.id], {}, &hosted_range::span);
-    check_coverage(table, ranges[table.id]);
+    std::vector<range_span> spans;
+    for (const hosted_range& range : ranges[table.id]) spans.push_back(range.span());
+    if (const auto fault = coverage_fault(table, spans)) {
+      throw exception(errc::corruption,
+                      *fault + "; they may have been copied or restored at different times");
+    }
   }
   return ranges;
 }

@@ -9,6 +9,10 @@
 
 namespace tablecast {
 
+/// The first key that is not in exactly one of the table's spans, which are in order; for people.
+std::optional<std::string> coverage_fault(const table_record& table,
+                                          std::span<const range_span> spans);
+
 /// Finishes each move whose source had handed its range over, and rolls the others back. Leaves
 /// those to or from another node, which it takes both nodes to settle.
 void recover_moves(std::span<const pool_ptr> pools);

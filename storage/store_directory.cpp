@@ -85,6 +85,10 @@ void store_directory::begin_creation() {
   mode_ = open_mode::create_if_missing;
 }
 
+void store_directory::mark_as_store(const fs::path& path) {
+  write_file_durably(path / format_file, fmt::format("{}{}\n", format_preamble, format_version));
+}
+
 void store_directory::mark_created() {
   if (mode_ == open_mode::existing) return;
   fs::rename(path_ / format_draft, path_ / format_file);

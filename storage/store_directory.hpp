@@ -21,6 +21,9 @@ class store_directory {
   /// Call once the catalog and the first pool are on disk.
   void mark_created();
 
+  /// For a directory that has been given a catalog and pools in another way.
+  static void mark_as_store(const std::filesystem::path& path);
+
   const std::filesystem::path& path() const { return path_; }
 
  private:

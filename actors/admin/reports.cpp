@@ -62,6 +62,14 @@ store_status report_status(const node& store) {
     add(table.usage, usage_of(range));
     add(home.usage, usage_of(range));
   }
+  for (const auto& [id, figures] :
+       store.peers ? store.peers->take_census() : store.census.take(store)) {
+    table_info& table = tables[id];
+    table.entities = figures.entities;
+    table.is_count_exact = figures.is_exact;
+    add(table.usage, {.operations = figures.operations, .written_bytes = figures.written_bytes});
+  }
+
   store_status status;
   status.nodes = std::move(layout.nodes);
   for (const auto& table : store.map.tables()) {

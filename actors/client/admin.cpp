@@ -18,6 +18,23 @@ Reply<std::vector<event>> basic_admin<Reply>::events(std::uint64_t after, deadli
 }
 
 template <template <class> class Reply>
+Reply<store_metrics> basic_admin<Reply>::metrics(deadline due) const {
+  return invoke<Reply>(*backend_, procedures::metrics, due);
+}
+
+template <template <class> class Reply>
+Reply<backup_info> basic_admin<Reply>::backup(const std::filesystem::path& directory,
+                                              const backup_options& settings, deadline due) const {
+  return invoke<Reply>(*backend_, procedures::backup, due, std::string_view(directory.native()),
+                       settings);
+}
+
+template <template <class> class Reply>
+Reply<check_report> basic_admin<Reply>::check(deadline due) const {
+  return invoke<Reply>(*backend_, procedures::check, due);
+}
+
+template <template <class> class Reply>
 Reply<std::vector<range_info>> basic_admin<Reply>::ranges(std::string_view table,
                                                           deadline due) const {
   return invoke<Reply>(*backend_, procedures::ranges, due, table);

@@ -45,7 +45,10 @@ engine::engine(const std::filesystem::path& directory, const options& settings,
       administrators_(administrator_threads),
       node_(std::make_unique<node>(directory, settings, thread_count(settings), world, place)),
       balancer_(std::make_unique<balancer>(*node_, settings.balancing)),
-      upkeep_(std::make_unique<upkeep>(*node_)) {}
+      upkeep_(std::make_unique<upkeep>(*node_)) {
+  node_->log(
+      {log_level::info, "opened", "opened the store", {{"directory", node_->directory.path()}}});
+}
 
 void engine::close() {
   std::call_once(closed_, [&] {
@@ -57,6 +60,7 @@ void engine::close() {
     upkeep_.reset();
     readers_.stop();
     administrators_.stop();
+    node_->log({log_level::info, "closing", "closing the store"});
     node_.reset();
   });
   run_remaining_callbacks();
@@ -64,15 +68,20 @@ void engine::close() {
 
 pending<etag> engine::write(std::string_view table, result<write_request> request,
                             const call_context& context) {
+  const call_meter::timing timed(meter_, call_kind::write);
   auto caller = start<etag>(context);
-  const auto sent =
-      request ? capture<void>([&] { send(table, std::move(*request), caller); }) : request.error();
-  if (!sent) caller->fail(sent.error());
+  const auto sent = request
+                        ? capture<void>([&] { send(table, std::move(*request), caller, timed); })
+                        : request.error();
+  if (!sent) {
+    timed.end(sent.error().code());
+    caller->fail(sent.error());
+  }
   return pending<etag>(std::move(caller));
 }
 
 void engine::send(std::string_view table, write_request request,
-                  const std::shared_ptr<call_returning<etag>>& caller) {
+                  const std::shared_ptr<call_returning<etag>>& caller, call_meter::timing timed) {
   const gate::pass inside(gate_);
   const range_map& map = node_->map;
   const auto served = map.table(table);
@@ -90,7 +99,7 @@ void engine::send(std::string_view table, write_request request,
   range->meter->record(request.partition_key, request.rows.size(), bytes);
   auto room = admission_.admit(range->account, bytes + overhead_of(request), give_up);
   const auto inbox = map.inbox_at(shard, request.partition_key);
-  inbox->send(std::make_shared<write_job>(std::move(request), std::move(room), caller));
+  inbox->send(std::make_shared<write_job>(std::move(request), std::move(room), caller, timed));
 }
 
 // The writer waits, as it does for room, so that its next write cannot overtake this one.

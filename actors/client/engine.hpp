@@ -5,6 +5,7 @@
 
 #include "balancer/balancer.hpp"
 #include "client/backend.hpp"
+#include "client/call_meter.hpp"
 #include "client/table_reader.hpp"
 #include "index/upkeep.hpp"
 #include "partition/admission.hpp"
@@ -27,6 +28,7 @@ struct call_context {
   /// Set for a peer's call, whose reads end once it is true. Such a call's continuation runs on
   /// whichever thread ends it, so that the host's callbacks cannot hold it up.
   const std::atomic<bool>* is_abandoned = nullptr;
+  call_kind kind = call_kind::change;
 };
 
 /// An embedded store. It takes each call to the thread that carries it out, and sees to it that the
@@ -45,6 +47,8 @@ class engine final : public backend {
   /// Call from inside `inspect`.
   std::vector<advice> current_advice() const { return balancer_->current_advice(); }
 
+  const call_meter& meter() const { return meter_; }
+
   pending<etag> write(std::string_view table, result<write_request> request,
                       const call_context& context);
 
@@ -60,18 +64,23 @@ class engine final : public backend {
   /// Calls `use(const table_reader&)` on this thread.
   template <class T>
   result<T> read(std::string_view table, const call_context& context, auto use) {
-    return inspect<T>([&](node& open) {
+    const call_meter::timing timed(meter_, context.kind);
+    result<T> outcome = inspect<T>([&](node& open) {
       return use(table_reader(open, table, readers_, context.due, context.is_abandoned));
     });
+    timed.end(outcome.error().code());
+    return outcome;
   }
 
   /// Calls `change(node&)` on a worker thread.
   template <class T>
   pending<T> administer(const call_context& context, auto change) {
     auto caller = start<T>(context);
-    post(caller, [caller, change = std::move(change)](node& open) {
+    post(caller, [caller, timed = call_meter::timing(meter_, call_kind::change),
+                  change = std::move(change)](node& open) {
       auto outcome = capture<T>([&] { return change(open); });
       if (open.peers) open.peers->announce();
+      timed.end(outcome.error().code());
       caller->finish(std::move(outcome));
     });
     return pending<T>(caller);
@@ -85,10 +94,11 @@ class engine final : public backend {
   }
 
   void send(std::string_view table, write_request request,
-            const std::shared_ptr<call_returning<etag>>& caller);
+            const std::shared_ptr<call_returning<etag>>& caller, call_meter::timing timed);
   shard_id make_shard(table_id table, const write_request& request, call::time_point due);
   void post(const std::shared_ptr<call>& caller, std::function<void(node&)> work);
 
+  call_meter meter_;
   gate gate_;
   admission admission_;
   worker_pool readers_;

@@ -86,6 +86,10 @@ store_status status(store_view store) {
   return found;
 }
 
+store_metrics metrics(store_view store) {
+  return {store.running.meter().report(), find_problems(store)};
+}
+
 std::vector<event> events(const node& store, std::uint64_t after) {
   if (!store.is_supervising()) return event_log::stored_after(store.catalog, after);
   return store.events.after(after);

@@ -22,6 +22,7 @@ void annotate(node& store, std::string_view table, std::string_view name, std::s
 annotation_map annotations(const node& store, std::string_view table);
 
 store_status status(store_view store);
+store_metrics metrics(store_view store);
 std::vector<event> events(const node& store, std::uint64_t after);
 std::vector<std::string> list_maps(const node& store);
 

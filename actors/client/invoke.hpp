@@ -32,7 +32,8 @@ template <template <class> class Reply, class Procedure>
 Reply<typename Procedure::result_type> invoke(backend& store, const Procedure& procedure,
                                               deadline due, const auto&... arguments) {
   if (engine* embedded = store.embedded()) {
-    return store.deliver<Reply>(Procedure::run(*embedded, {store.resolve(due)}, arguments...));
+    return store.deliver<Reply>(Procedure::run(
+        *embedded, {store.resolve(due), nullptr, procedure.traits.kind}, arguments...));
   }
   return store.deliver<Reply>(send_remotely(static_cast<remote_store&>(store), procedure,
                                             store.resolve(due), std::tie(arguments...)));

@@ -2,7 +2,9 @@
 
 // Every call of the API. The names are part of the protocol.
 
+#include "admin/backup.hpp"
 #include "admin/by_hand.hpp"
+#include "admin/check.hpp"
 #include "admin/indexes.hpp"
 #include "admin/reports.hpp"
 #include "client/handlers.hpp"
@@ -33,6 +35,7 @@ inline constexpr reporting<handlers::list_tables> list_tables{"list_tables", sto
 inline constexpr reporting<handlers::annotations> annotations{"annotations", table,
                                                               privilege::read};
 inline constexpr reporting<handlers::status> status{"status", store, venue::supervisor_if_up};
+inline constexpr reporting<handlers::metrics> metrics{"metrics", store};
 inline constexpr reporting<handlers::events> events{"events", store, venue::supervisor_if_up};
 inline constexpr reporting<report_ranges> ranges{"ranges", table, venue::owner};
 inline constexpr reporting<report_lookup_map> get_map{"get_map", store};
@@ -58,15 +61,19 @@ inline constexpr changing<by_hand::drain_pool> drain_pool{"drain_pool", store};
 inline constexpr changing<by_hand::remove_pool> remove_pool{"remove_pool", store};
 inline constexpr changing<by_hand::assign> assign{"assign", store};
 inline constexpr changing<by_hand::assign_default> assign_default{"assign_default", store};
+inline constexpr changing<back_up> backup{"backup", store};
+inline constexpr changing<check_store> check{"check", store};
 
 /// Those that a server answers.
 inline constexpr std::tuple all{
-    write,       commit,        get,           get_many,     query,          count,
-    explain,     view,          read_changes,  list_indexes, wait_for_index, open_table,
-    list_tables, annotations,   status,        events,       ranges,         get_map,
-    list_maps,   create_table,  drop_table,    annotate,     ensure_index,   create_index,
-    drop_index,  rebuild_index, verify_index,  set_feed,     set_expiry,     split,
-    merge,       move,          add_pool,      rebalance,    reserve_pool,   drain_pool,
-    remove_pool, assign,        assign_default};
+    write,          commit,       get,          get_many,       query,
+    count,          explain,      view,         read_changes,   list_indexes,
+    wait_for_index, open_table,   list_tables,  annotations,    status,
+    events,         ranges,       get_map,      list_maps,      create_table,
+    drop_table,     annotate,     ensure_index, create_index,   drop_index,
+    rebuild_index,  verify_index, set_feed,     set_expiry,     split,
+    merge,          move,         add_pool,     rebalance,      reserve_pool,
+    drain_pool,     remove_pool,  assign,       assign_default, metrics,
+    backup,         check};
 
 }  // namespace tablecast::detail::procedures

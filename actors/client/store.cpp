@@ -1,6 +1,7 @@
 #include <tablecast/store.hpp>
 
 #include "client/invoke.hpp"
+#include "restore.hpp"
 
 namespace tablecast {
 
@@ -16,6 +17,14 @@ auto to_table(Named named, const std::shared_ptr<detail::backend>& backend) {
   return detail::transform<table>(std::move(named), [backend](std::string name) -> result<table> {
     return table(backend, std::move(name));
   });
+}
+
+/// As `capture`, and also for what <filesystem> and <thread> throw.
+template <class T>
+result<T> capture_system_errors(auto work) try {
+  return detail::capture<T>(work);
+} catch (const std::system_error& failure) {
+  return error(errc::io_error, failure.what());
 }
 
 /// Opening comes first, since it waits for no other change and needs no privilege.
@@ -36,13 +45,25 @@ pending<table> open_or_create(Store tables, std::string name, table_options layo
 }  // namespace
 
 result<store> store::open(const std::filesystem::path& directory, const options& settings) {
-  return detail::capture<store>([&] {
+  return capture_system_errors<store>([&] {
     settings.validate().value();
-    try {
-      return store(std::make_shared<detail::engine>(directory, settings));
-    } catch (const std::system_error& failure) {
-      throw exception(errc::io_error, failure.what());
-    }
+    return store(std::make_shared<detail::engine>(directory, settings));
+  });
+}
+
+result<backup_info> store::restore(const std::filesystem::path& backups,
+                                   const std::filesystem::path& directory,
+                                   const restore_options& settings) {
+  return capture_system_errors<backup_info>(
+      [&] { return restore_store(backups, directory, settings); });
+}
+
+result<std::vector<backup_info>> store::list_backups(const std::filesystem::path& backups) {
+  return capture_system_errors<std::vector<backup_info>>([&] {
+    const backup_directory source(backups);
+    std::vector<backup_info> all;
+    for (const std::string& name : source.names()) all.push_back(source.read(name).info);
+    return all;
   });
 }
 

@@ -3,7 +3,8 @@ tablecast_find_package(libcurl4-openssl-dev CURL 7.85)
 add_library(tablecast_cluster
   adoption.cpp catalog_follower.cpp catalog_mirror.cpp cluster_log.cpp cluster_peers.cpp
   enrolment.cpp etcd.cpp handovers.cpp local_link.cpp member.cpp membership.cpp own_card.cpp
-  reference_copies.cpp remote_layout.cpp remote_rows.cpp supervision.cpp switchboard.cpp)
+  reference_copies.cpp remote_care.cpp remote_layout.cpp remote_rows.cpp supervision.cpp
+  switchboard.cpp)
 add_library(tablecast::cluster ALIAS tablecast_cluster)
 set_target_properties(tablecast_cluster PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tablecast_cluster

@@ -3,6 +3,7 @@
 #include "cluster/cluster_log.hpp"
 #include "cluster/handovers.hpp"
 #include "cluster/reference_copies.hpp"
+#include "cluster/remote_care.hpp"
 #include "cluster/remote_layout.hpp"
 #include "cluster/remote_rows.hpp"
 #include "cluster/supervision.hpp"
@@ -36,6 +37,7 @@ struct cluster_peers::parts {
   cluster_log log{store, self, board, mirror, card};
   remote_rows rows{store, self, board, card};
   remote_layout layout{store, self, board, follower};
+  remote_care care{store, self, board, follower};
   handovers moves{store, self, board, card};
   reference_copies references{store, self.seat().cluster};
   std::list<ticker> tickers{};
@@ -71,6 +73,7 @@ void cluster_peers::start(std::string address) {
   every(100ms, [&all] { all.references.follow(); });
   every(200ms, [&all] {
     all.rows.forget_snapshots(deadline::clock::now() - 15s);
+    all.care.end_orphaned_backup();
     all.moves.resolve();
   });
 }
@@ -79,6 +82,14 @@ void cluster_peers::follow_cluster() {
   parts& all = *parts_;
   ignoring_failure([&] { all.card.save_map(); });
   const membership::view seen = all.members.last_seen();
+  reaches_etcd_ = seen.reaches_etcd;
+  if (const reign current = self_.map().supervisor();
+      std::exchange(logged_term_, current.term) != current.term) {
+    all.store.log({log_level::info,
+                   "election",
+                   current.node + " is the supervisor",
+                   {{"term", std::to_string(current.term)}}});
+  }
   if (!seen.is_seeded && self_.seat().is_founder && all.mirror.version().sequence == 0)
     all.mirror.seed();
   const auto caught_up = detail::capture<void>(
@@ -173,6 +184,16 @@ void cluster_peers::add_shard(table_id table, std::string_view partition_key) {
 }
 
 void cluster_peers::report(const event& happened) { parts_->office.report(happened); }
+
+figures_by_table cluster_peers::take_census() { return parts_->care.take_census(); }
+
+pool_findings cluster_peers::inspect_pools(bool reads_everything) {
+  return parts_->care.inspect_pools(reads_everything);
+}
+
+backup_sizes cluster_peers::take_backup_step(const backup_step& step) {
+  return parts_->care.take_backup_step(step);
+}
 
 void cluster_peers::extend(survey& seen, const region& keys, bool measures_load) {
   parts_->layout.extend(seen, keys, measures_load);

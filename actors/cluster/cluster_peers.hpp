@@ -10,8 +10,8 @@
 namespace tablecast::cluster {
 
 /// A node's side of its cluster: the parts that talk to etcd and the other nodes, and the threads
-/// that keep them going. The store is given this before it opens, and asks only `is_supervisor`
-/// until it has tables.
+/// that keep them going. The store is given this before it opens, and asks only `is_supervisor` and
+/// `reaches_etcd` until it has tables.
 class cluster_peers final : public peers {
  public:
   cluster_peers(etcd& coordinator, standing& self);
@@ -35,6 +35,7 @@ class cluster_peers final : public peers {
   std::string answer(std::string_view call, std::string_view request);
 
   bool is_supervisor() const override { return self_.authority() != 0; }
+  bool reaches_etcd() const override { return reaches_etcd_; }
   bool is_up(std::string_view node) const override;
   std::optional<placed_range> find_range(const range_place& place) const override;
   std::vector<placed_range> ranges_in(const region& keys) const override;
@@ -51,6 +52,9 @@ class cluster_peers final : public peers {
                                       time_point until) override;
   void add_shard(table_id table, std::string_view partition_key) override;
   void report(const event& happened) override;
+  figures_by_table take_census() override;
+  pool_findings inspect_pools(bool reads_everything) override;
+  backup_sizes take_backup_step(const backup_step& step) override;
   void extend(survey& seen, const region& keys, bool measures_load) override;
   void carry_out(const decision& decided, patience when_taken) override;
   void settle(std::string_view map) override;
@@ -68,6 +72,8 @@ class cluster_peers final : public peers {
   etcd& etcd_;
   standing& self_;
   std::unique_ptr<parts> parts_;
+  std::atomic<bool> reaches_etcd_ = true;
+  std::uint64_t logged_term_ = 0;
 };
 
 }  // namespace tablecast::cluster

@@ -9,11 +9,6 @@
 #include <random>
 
 namespace tablecast::cluster {
-
-void serialize(auto& archive, enrolment& seat) {
-  archive(seat.name, seat.cluster, seat.is_founder);
-}
-
 namespace {
 
 /// A store's catalog, without the rest of the store.
@@ -60,17 +55,40 @@ effects labelling_of_pools(catalog& records, const std::string& node) {
   return *changes;
 }
 
+void claim_name(etcd& coordinator, const std::string& name, const std::string& token) {
+  if (put_if_absent(coordinator, keys::members + boost::to_lower_copy(name), token) == token)
+    return;
+  throw exception(errc::already_exists,
+                  fmt::format("the cluster already has a node {}, in another directory", name));
+}
+
+/// The nodes that are restored from one backup agree on their cluster's identity.
+void introduce_restored(seat_record& seat, catalog& records, etcd& coordinator) {
+  const std::string identity = encode(seat.cluster);
+  if (put_if_absent(coordinator, keys::identity, identity) != identity) {
+    throw exception(errc::invalid_argument,
+                    "restored nodes make a new cluster, and etcd already has another; give them a "
+                    "new prefix, and restore all from the same backup");
+  }
+  claim_name(coordinator, seat.name, token_of(records));
+  seat.is_known_to_etcd = true;
+  records.put_note(seat_record::note, encode(seat));
+}
+
 }  // namespace
 
-enrolment enrol(const std::filesystem::path& directory, const node_options& place,
-                const options& settings, etcd& coordinator) {
+seat_record enrol(const std::filesystem::path& directory, const node_options& place,
+                  const options& settings, etcd& coordinator) {
   std::optional<bare_catalog> opened(std::in_place, directory, settings);
-  if (const auto stored = opened->records.note(seat::note)) {
-    auto known = decode<enrolment>(*stored);
-    if (known.name == place.name) return known;
-    throw exception(errc::invalid_argument,
-                    fmt::format("the store in {} is node {}, not {}", directory.string(),
-                                known.name, place.name));
+  if (const auto stored = opened->records.note(seat_record::note)) {
+    auto known = decode<seat_record>(*stored);
+    if (known.name != place.name) {
+      throw exception(errc::invalid_argument,
+                      fmt::format("the store in {} is node {}, not {}", directory.string(),
+                                  known.name, place.name));
+    }
+    if (!known.is_known_to_etcd) introduce_restored(known, opened->records, coordinator);
+    return known;
   }
 
   const bool has_data = !opened->records.pools().empty();
@@ -90,16 +108,11 @@ enrolment enrol(const std::filesystem::path& directory, const node_options& plac
                                 "into it; a node that joins needs an empty directory",
                                 directory.string()));
   }
-  const std::string name_key = keys::members + boost::to_lower_copy(place.name);
-  if (put_if_absent(coordinator, name_key, token) != token) {
-    throw exception(errc::already_exists,
-                    fmt::format("the cluster already has a node {}, in another directory than {}",
-                                place.name, directory.string()));
-  }
+  claim_name(coordinator, place.name, token);
 
-  enrolment seated{place.name, decode<std::uint64_t>(identity), identity == token};
+  seat_record seated{place.name, decode<std::uint64_t>(identity), identity == token};
   effects changes = labelling_of_pools(records, place.name);
-  changes.changes.push_back(catalog::change_of_note(seat::note, encode(seated)));
+  changes.changes.push_back(catalog::change_of_note(seat_record::note, encode(seated)));
   records.copy(changes);
   opened->directory.mark_created();
   return seated;

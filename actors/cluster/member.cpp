@@ -3,6 +3,7 @@
 #include <tablecast/cluster.hpp>
 
 #include "cluster/cluster_peers.hpp"
+#include "cluster/enrolment.hpp"
 #include "cluster/local_link.hpp"
 #include "network/remote_store.hpp"
 #include "network/socket_link.hpp"

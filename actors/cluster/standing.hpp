@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cluster/enrolment.hpp"
 #include "network/cluster_map.hpp"
+#include "seat_record.hpp"
 
 #include <atomic>
 
@@ -10,9 +10,9 @@ namespace tablecast::cluster {
 /// Who this node is in its cluster. Thread-safe.
 class standing {
  public:
-  standing(enrolment seat, cluster_map& map) : seat_(std::move(seat)), map_(map) {}
+  standing(seat_record seat, cluster_map& map) : seat_(std::move(seat)), map_(map) {}
 
-  const enrolment& seat() const { return seat_; }
+  const seat_record& seat() const { return seat_; }
   const std::string& name() const { return seat_.name; }
   cluster_map& map() const { return map_; }
 
@@ -31,7 +31,7 @@ class standing {
   void lead(std::uint64_t term) { led_term_ = term; }
 
  private:
-  const enrolment seat_;
+  const seat_record seat_;
   cluster_map& map_;
   std::atomic<std::uint64_t> led_term_ = 0;
 };

@@ -120,6 +120,7 @@ upkeep::~upkeep() {
 }
 
 void upkeep::tick() {
+  problems_.look(store_);
   for (const auto& table : store_.map.tables()) {
     if (table->indexes.empty() && !table->feed && !table->expiry.is_set()) continue;
     ignoring_failure([&] { look_after(*table); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "admin/problems.hpp"
 #include "supervisor/node.hpp"
 #include "support/ticker.hpp"
 #include "support/worker_pool.hpp"
@@ -49,6 +50,7 @@ class upkeep {
   void run_when_rested(table_id id, clock::duration least_rest, std::function<double()> job);
 
   node& store_;
+  problem_watch problems_;
   std::map<table_id, trim_history> trims_;
 
   std::mutex mutex_;

@@ -40,7 +40,13 @@ class verifier {
 
   void catch_up() const {
     const datetime written = log_.last_written();
-    store_.wait_unless_closing([&](auto limit) { return index_.wait_for(written, limit); });
+    store_.wait_unless_closing([&](auto limit) {
+      if (index_.wait_for(written, limit)) return true;
+      // Any other problem may pass.
+      if (const error problem = index_.problem(); problem.code() >= errc::closed)
+        throw exception(problem);
+      return false;
+    });
   }
 
   std::string stored_key_of(shard_ref shard, const entity_key& source,

@@ -88,7 +88,7 @@ void session::start(const procedure_traits& traits, const job& asked) {
   const auto waited = deadline::clock::now() - asked.arrived;
   const call_context context{
       store.resolve(request.timeout ? deadline(*request.timeout) : deadline()) - waited,
-      &is_abandoned_};
+      &is_abandoned_, traits.kind};
   constexpr bool lists_tables = std::same_as<const Procedure, decltype(procedures::list_tables)>;
   responder respond = asked.respond;
   if (host_.store->desk() != nullptr && !lists_tables) {

@@ -2,6 +2,7 @@
 
 #include <tablecast/call.hpp>
 
+#include "client/call_meter.hpp"
 #include "partition/admission.hpp"
 #include "slice.hpp"
 
@@ -16,8 +17,12 @@ namespace tablecast {
 class write_job {
  public:
   write_job(slice_request request, std::optional<admission::ticket> room,
-            std::shared_ptr<detail::call_returning<etag>> caller)
-      : request_(std::move(request)), room_(std::move(room)), caller_(std::move(caller)) {}
+            std::shared_ptr<detail::call_returning<etag>> caller,
+            detail::call_meter::timing timed = {})
+      : request_(std::move(request)),
+        room_(std::move(room)),
+        caller_(std::move(caller)),
+        timed_(timed) {}
 
   ~write_job() {
     if (caller_) answer(error(errc::unavailable, "the range's actor failed; send the write again"));
@@ -29,12 +34,14 @@ class write_job {
   /// Empty if the deadline has passed, in which case nothing must be written.
   std::optional<slice_request> begin() {
     if (caller_->begin()) return std::move(request_);
+    timed_.end(errc::timed_out);
     caller_.reset();
     return std::nullopt;
   }
 
   void answer(result<etag> outcome) {
     room_.reset();  // First, so that a caller that writes again at once finds the room free.
+    timed_.end(outcome.error().code());
     std::exchange(caller_, nullptr)->finish(std::move(outcome));
   }
 
@@ -42,6 +49,7 @@ class write_job {
   slice_request request_;
   std::optional<admission::ticket> room_;
   std::shared_ptr<detail::call_returning<etag>> caller_;
+  detail::call_meter::timing timed_;
 };
 
 /// The way to a partition actor. When the last sender lets go of it, the actor finishes its mail

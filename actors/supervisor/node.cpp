@@ -2,14 +2,16 @@
 
 #include "index/upkeep.hpp"
 #include "recovery.hpp"
+#include "seat_record.hpp"
 #include "support/gate.hpp"
+#include "support/ignoring_failure.hpp"
 
 namespace tablecast {
 namespace {
 
 const std::string& checked_name(const catalog& records, const std::filesystem::path& path,
                                 const seat& place) {
-  if (place.others != nullptr || !records.note(seat::note)) return place.name;
+  if (place.others != nullptr || !records.note(seat_record::note)) return place.name;
   throw exception(errc::locked, "the store in " + path.string() +
                                     " is a node of a cluster, and opens only as that");
 }
@@ -86,7 +88,19 @@ std::shared_ptr<served_table> node::load_table(const table_record& record,
   return table;
 }
 
+void node::log(log_record record) const {
+  if (!settings.log) return;
+  record.time = stamp_clock::system_time();
+  if (peers != nullptr) record.fields.emplace_back("node", pools.node());
+  std::ignore = log_thread.post(
+      [this, record = std::move(record)] { ignoring_failure([&] { settings.log(record); }); });
+}
+
 void node::report(event happened) {
+  log({happened.kind == event_kind::failure ? log_level::warning : log_level::info,
+       std::string(to_string(happened.kind)),
+       happened.action,
+       {{"table", happened.table}, {"reason", happened.reason}}});
   if (is_supervising()) return events.add(std::move(happened));
   std::ignore = detail::capture<void>([&] { peers->report(happened); });
 }

@@ -3,6 +3,8 @@
 #include <tablecast/deadline.hpp>
 #include <tablecast/options.hpp>
 
+#include "admin/backup_steps.hpp"
+#include "admin/table_figures.hpp"
 #include "catalog.hpp"
 #include "index/index_actors.hpp"
 #include "store_directory.hpp"
@@ -30,9 +32,6 @@ struct surroundings {
 
 /// A node's place in a cluster. Empty for an embedded store.
 struct seat {
-  /// The catalog's note that says which node a store is.
-  static constexpr std::string_view note = "seat";
-
   std::string name{};
   peers* others = nullptr;
 };
@@ -48,7 +47,10 @@ struct node {
   /// Whether this is where definitions change, indexes are followed and load is balanced.
   bool is_supervising() const { return peers == nullptr || peers->is_supervisor(); }
 
-  /// Adds it to the supervisor's events, if it can.
+  /// Never waits for the sink.
+  void log(log_record record) const;
+
+  /// Logs it, and adds it to the supervisor's events, if it can.
   void report(event happened);
 
   /// Makes a served table of its record, with its indexes where the catalog has them.
@@ -70,6 +72,7 @@ struct node {
   void reclaim(const pool_ptr& home, const region& erased, std::uint64_t bytes);
 
   const options settings;
+  mutable worker_pool log_thread{1};
   tablecast::peers* const peers;  ///< Null outside a cluster.
   store_directory directory;
   pool_context context;
@@ -93,6 +96,8 @@ struct node {
   std::atomic<bool> is_unsettled = true;
 
   std::atomic<bool> is_closing = false;
+  backup_steps backups{*this};
+  mutable table_census census;
   worker_pool janitor{1};
 };
 

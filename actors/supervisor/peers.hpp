@@ -1,5 +1,8 @@
 #pragma once
 
+#include "admin/backup_steps.hpp"
+#include "admin/check.hpp"
+#include "admin/table_figures.hpp"
 #include "balancer/survey.hpp"
 #include "catalog.hpp"
 #include "range_copy.hpp"
@@ -44,6 +47,7 @@ class peers {
   virtual ~peers() = default;
 
   virtual bool is_supervisor() const = 0;
+  virtual bool reaches_etcd() const = 0;
   virtual bool is_up(std::string_view node) const = 0;
 
   // Where ranges are, as last heard.
@@ -82,6 +86,13 @@ class peers {
                                               time_point until) = 0;
   virtual void add_shard(table_id table, std::string_view partition_key) = 0;
   virtual void report(const event& happened) = 0;
+
+  // For every node to do, this one included. Each gives the sum.
+
+  /// A node that does not answer makes the counts inexact.
+  virtual figures_by_table take_census() = 0;
+  virtual pool_findings inspect_pools(bool reads_everything) = 0;
+  virtual backup_sizes take_backup_step(const backup_step& step) = 0;
 
   // For other nodes to do.
 

@@ -107,6 +107,12 @@ std::vector<range_map::range_ptr> range_map::ranges_in(const region& keys) const
   return found;
 }
 
+usage range_map::retired_usage(table_id table) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = retired_.find(table);
+  return found == retired_.end() ? usage() : found->second;
+}
+
 void range_map::put_table(const table_ptr& table) {
   const std::lock_guard lock(mutex_);
   tables_[table->name] = tables_by_id_[table->id] = table;
@@ -119,6 +125,7 @@ void range_map::erase_table(const table_record& table) {
   const auto named = tables_.find(table.name);
   if (named != tables_.end() && named->second->id == table.id) tables_.erase(named);
   tables_by_id_.erase(table.id);
+  retired_.erase(table.id);
 }
 
 std::vector<range_map::range_ptr> range_map::replace_ranges(const region& keys,
@@ -129,6 +136,14 @@ std::vector<range_map::range_ptr> range_map::replace_ranges(const region& keys,
     const std::lock_guard lock(mutex_);
     swap_region(ranges_, keys, swapped);
     ++version_;
+    for (const auto& [start, old] : swapped) {
+      const auto next = ranges_.find(start);
+      const bool keeps_meter = next != ranges_.end() && next->second->meter == old->meter;
+      if (keeps_meter || !tables_by_id_.contains(start.shard.table)) continue;
+      const usage done = old->meter->totals();
+      retired_[start.shard.table].operations += done.operations;
+      retired_[start.shard.table].written_bytes += done.written_bytes;
+    }
   }
   note_activity();
   std::vector<range_ptr> replaced;

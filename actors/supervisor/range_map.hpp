@@ -72,6 +72,9 @@ class range_map {
   bool take_activity() { return is_active_.exchange(false); }
   void note_activity() const;
 
+  /// The operations and written bytes of the table's ranges that have been replaced.
+  usage retired_usage(table_id table) const;
+
   /// Rises whenever ranges are replaced.
   std::uint64_t version() const { return version_; }
 
@@ -88,6 +91,7 @@ class range_map {
   mutable std::mutex mutex_;
   std::map<std::string, table_ptr, less_ignoring_case> tables_;
   std::map<table_id, table_ptr> tables_by_id_;
+  std::map<table_id, usage> retired_;
   std::map<position, range_ptr, std::less<>> ranges_;
   std::map<position, inbox_ptr, std::less<>> inboxes_;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <tablecast/backup.hpp>
 #include <tablecast/deadline.hpp>
 #include <tablecast/layout.hpp>
+#include <tablecast/metrics.hpp>
 #include <tablecast/pending.hpp>
 #include <tablecast/result.hpp>
 #include <tablecast/status.hpp>
@@ -34,6 +36,23 @@ class basic_admin {
 
   /// The events whose numbers exceed `after`, oldest first. They outlive a restart.
   Reply<std::vector<event>> events(std::uint64_t after = 0, deadline due = {}) const;
+
+  /// Latencies, failures, and what is wrong now. It is quick, and asks no other node.
+  Reply<store_metrics> metrics(deadline due = {}) const;
+
+  // Care.
+
+  /// Adds a backup of the whole store to a directory of backups, while it goes on serving. Only the
+  /// files that are not there yet are copied. The path is one on the server, or on every node. Each
+  /// partition is of one moment during the call, and the indexes agree with the tables.
+  Reply<backup_info> backup(const std::filesystem::path& directory,
+                            const backup_options& settings = backup_options(),
+                            deadline due = deadline::never()) const;
+
+  /// Reads everything, while writes go on: the files' checksums, whether each key is in exactly one
+  /// range and each entity in its own, and whether indexes and views match their tables. Damage is
+  /// in the report, and is no error.
+  Reply<check_report> check(deadline due = deadline::never()) const;
 
   // Ranges. Those of an index or a view are under the name TABLE.INDEX, with hexadecimal keys.
 

@@ -81,6 +81,17 @@ class store : public basic_store<result> {
   /// end as `errc::outcome_unknown`.
   static result<store> connect(std::string_view address, const connect_options& settings = {});
 
+  /// Makes a store from one of the backups that `admin::backup` has put in a directory, and
+  /// verifies every file's checksum. Fails with `errc::already_exists` unless the store's directory
+  /// and its pools' are absent or empty, or with `not_found`, `corruption` or `io_error`, and then
+  /// leaves them as they were.
+  static result<backup_info> restore(const std::filesystem::path& backups,
+                                     const std::filesystem::path& directory,
+                                     const restore_options& settings = {});
+
+  /// Oldest first.
+  static result<std::vector<backup_info>> list_backups(const std::filesystem::path& backups);
+
   /// Serves an embedded store to `connect`, and to CAF's `remote_actor`; see <tablecast/caf.hpp>.
   result<listener> listen(const listen_options& settings = {}) const;
 

@@ -205,6 +205,12 @@ class table : public basic_table<result> {
 
   async_table async() const { return {backend(), name()}; }
 
+  /// Each deletes entities in transactions of up to 100, so not atomically, and returns how many.
+  /// One that is rewritten meanwhile is deleted only if it still matches. A failure after the first
+  /// deletion is `errc::outcome_unknown`. The deadline is as for `query`.
+  result<std::uint64_t> erase_all(const filter& where, deadline due = {}) const;
+  result<std::uint64_t> erase_partition(std::string_view partition_key, deadline due = {}) const;
+
   /// All the entities that match, in key order. Each page is a snapshot of its own. A deadline
   /// that is given bounds the whole loop; the default one bounds each page.
   template <class T = entity>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tablecast/layout.hpp>
+#include <tablecast/log.hpp>
 #include <tablecast/result.hpp>
 
 #include <chrono>
@@ -102,6 +103,9 @@ struct options {
 
   balancing_options balancing{};
   upkeep_options upkeep{};
+
+  /// Empty logs nothing. It has no TOML form.
+  log_sink log = log_to_standard_error();
 
   /// Reads TOML. An unknown key, or a value of the wrong type or range, is an error that names it.
   static result<options> from_toml(std::string_view text);

@@ -53,15 +53,17 @@ class gateway {
   std::uint16_t port() const;
 
   /// For Azure's SDKs. It holds the key only if that is the published one.
-  std::string connection_string() const;
+  const std::string& connection_string() const { return connection_string_; }
 
   /// Takes no more requests, and returns when those that had begun are answered.
   void close() const;
 
  private:
-  explicit gateway(std::shared_ptr<rest::http_server> server) : server_(std::move(server)) {}
+  gateway(std::shared_ptr<rest::http_server> server, std::string connection_string)
+      : server_(std::move(server)), connection_string_(std::move(connection_string)) {}
 
   std::shared_ptr<rest::http_server> server_;
+  std::string connection_string_;
 };
 
 }  // namespace tablecast

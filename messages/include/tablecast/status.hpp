@@ -100,6 +100,11 @@ struct table_info {
 
   expiry_rule expiry;
   std::optional<std::chrono::milliseconds> feed_retention;  ///< Empty if it has no change feed.
+
+  /// A large table's is estimated from a sample; `table::count` is always exact. It includes
+  /// expired entities that have yet to be deleted.
+  std::uint64_t entities = 0;
+  bool is_count_exact = true;
 };
 
 /// Short texts by name, which an application keeps with a table or a store.

@@ -7,4 +7,5 @@ export default [
     languageOptions: { globals: globals.nodeBuiltin },
     rules: { eqeqeq: "error", "max-len": ["error", 100], "prefer-const": "error" },
   },
+  { files: ["gateway/monitor/*.js"], languageOptions: { globals: globals.browser } },
 ];

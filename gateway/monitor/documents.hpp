@@ -1,0 +1,13 @@
+// The JSON that a monitor serves. Failures are exceptions.
+#pragma once
+
+#include <tablecast/admin.hpp>
+
+namespace tablecast::rest {
+
+/// All that the page shows; page.js describes it.
+std::string status_document(const admin& watched);
+
+std::string health_document(bool is_healthy, const std::vector<problem>& problems);
+
+}  // namespace tablecast::rest

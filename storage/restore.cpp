@@ -1,0 +1,134 @@
+#include "restore.hpp"
+
+#include "backup_directory.hpp"
+#include "catalog.hpp"
+#include "pool_backups.hpp"
+#include "seat_record.hpp"
+#include "store_directory.hpp"
+#include "text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+namespace tablecast {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A directory that was empty or absent, and is so again unless it is kept.
+class fresh_directory {
+ public:
+  explicit fresh_directory(const fs::path& path)
+      : path_(path), was_absent_(!exists(path)), handle_(made(path)) {
+    const auto occupant = first_file_in(path);
+    if (!occupant && handle_.try_lock()) return;
+    throw exception(
+        errc::already_exists,
+        fmt::format("restoring overwrites nothing, and {} {}; choose an empty directory",
+                    path.string(), occupant ? "holds " + excerpt(*occupant) : "is in use"));
+  }
+
+  ~fresh_directory() {
+    if (is_kept_) return;
+    std::error_code failure;
+    std::ignore = detail::capture<void>([&] {
+      while (const auto left =
+                 exists(path_, failure) && !failure ? first_file_in(path_) : std::nullopt) {
+        if (remove_all(path_ / *left, failure); failure) return;
+      }
+    });
+    if (was_absent_) remove(path_, failure);
+  }
+
+  void keep() { is_kept_ = true; }
+
+ private:
+  static const fs::path& made(const fs::path& path) {
+    create_directories_durably(path);
+    return path;
+  }
+
+  fs::path path_;
+  bool was_absent_;
+  file_handle handle_;
+  bool is_kept_ = false;
+};
+
+using directory_map = std::map<std::string, fs::path, less_ignoring_case>;
+
+/// Only those of this node, if one is named.
+std::vector<backup_manifest::pool_entry> pools_to_restore(const backup_manifest& manifest,
+                                                          const restore_options& settings) {
+  std::vector<backup_manifest::pool_entry> pools = manifest.pools;
+  std::erase_if(pools,
+                [&](auto& each) { return !settings.node.empty() && each.node != settings.node; });
+  if (pools.empty()) {
+    throw exception(errc::not_found,
+                    fmt::format("the backup has no node {}; it has {}", excerpt(settings.node),
+                                manifest.info.nodes.empty()
+                                    ? "an embedded store"
+                                    : fmt::to_string(fmt::join(manifest.info.nodes, ", "))));
+  }
+  directory_map unknown(settings.pool_directories.begin(), settings.pool_directories.end());
+  for (const auto& each : manifest.pools) unknown.erase(each.name);
+  if (!unknown.empty())
+    throw exception(errc::not_found, "the backup has no pool " + excerpt(unknown.begin()->first));
+  return pools;
+}
+
+void restore_catalog(const backup_manifest& manifest, const fs::path& directory,
+                     const std::string& node, const directory_map& moved) {
+  const database_resources resources(16 << 20);
+  catalog records(directory / "catalog", resources, open_mode::create_if_missing);
+  effects contents;
+  for (const auto& [key, stored] : manifest.catalog)
+    contents.changes.push_back({column::system, key, stored});
+  records.copy(contents);
+
+  for (pool_record& pool : records.pools()) {
+    const auto chosen = moved.find(pool.settings.name);
+    pool.settings.directory = chosen == moved.end() ? fs::path() : chosen->second;
+    if (node.empty()) pool.settings.node.clear();
+    pool.ready ? records.put(pool) : records.erase(pool);
+  }
+  if (node.empty()) return;
+  records.put_note(seat_record::note,
+                   encode(seat_record{node, manifest.new_cluster,
+                                      /*is_founder=*/true, /*is_known_to_etcd=*/false}));
+}
+
+}  // namespace
+
+backup_info restore_store(const fs::path& backups, const fs::path& directory,
+                          const restore_options& settings) {
+  const backup_directory source(backups);
+  const backup_manifest manifest = source.read(settings.backup);
+  const auto pools = pools_to_restore(manifest, settings);
+  for (const auto& each : pools) {
+    if (exists(source.of_pool(each.identity))) continue;
+    throw exception(
+        errc::not_found,
+        fmt::format("{} lacks the files of pool {}{}", backups.string(), each.name,
+                    each.node.empty() ? "" : "; copy them there from node " + each.node));
+  }
+
+  const directory_map moved(settings.pool_directories.begin(), settings.pool_directories.end());
+  std::list<fresh_directory> made;
+  made.emplace_front(directory);
+  for (const auto& each : pools) {
+    const auto chosen = moved.find(each.name);
+    const fs::path target =
+        directory / (chosen == moved.end() ? "pools" / fs::path(each.name) : chosen->second);
+    made.emplace_front(target);
+    restore_pool(source.of_pool(each.identity), manifest.info.name, target);
+  }
+  restore_catalog(manifest, directory, settings.node, moved);
+  // Last, so that what a crash leaves cannot be opened.
+  store_directory::mark_as_store(directory);
+  for (fresh_directory& each : made) each.keep();
+  return manifest.info;
+}
+
+}  // namespace tablecast
