@@ -50,7 +50,7 @@ void router::transmit(const stream_ptr& line, std::uint64_t number) {
   if (is_first) line->node = choose_node(*line);
   const auto take_reply = [this, line, number](result<std::string> reply) {
     // A call that was not carried out may end under a lock: ours, or its link's.
-    if (error_in(reply).code() < errc::busy) return on_reply(line, number, reply);
+    if (reply && error_in(reply).code() < errc::busy) return on_reply(line, number, reply);
     run_later({}, [=, this] { on_reply(line, number, reply); });
   };
   links_.send(line->node, outgoing_call::for_bytes(

@@ -2,8 +2,10 @@
 
 #include "cluster/ledger.hpp"
 #include "cluster/process_cluster.hpp"
+#include "network/router.hpp"
 
 #include <algorithm>
+#include <future>
 
 namespace tablecast::testing {
 
@@ -68,6 +70,23 @@ BOOST_AUTO_TEST_CASE(load_is_split_and_moved_to_other_nodes) {
                                [](const range_info& each) { return each.pool != "b"; });
   }));
   load.stop();
+}
+
+BOOST_AUTO_TEST_CASE(a_call_ends_if_no_link_can_be_made_to_its_node) {
+  cluster_map map;
+  map.learn(std::vector{node_card{"a", "tcp://127.0.0.1:1", {}, {}}});
+  std::promise<error> ended;
+  detail::router calls(
+      map,
+      [](const node_card& /*card*/) -> std::shared_ptr<detail::link> {
+        throw exception(errc::invalid_argument, "the certificate has expired");
+      },
+      "a");
+  calls.send(detail::outgoing_call::for_bytes(
+                 "list_tables", detail::call_kind::short_read, "", deadline::never().resolve({}),
+                 [&](const result<std::string>& reply) { ended.set_value(reply.error()); }),
+             {});
+  BOOST_TEST(fails_with(ended.get_future().get(), errc::invalid_argument, "certificate"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
