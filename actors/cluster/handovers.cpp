@@ -102,13 +102,17 @@ std::unique_ptr<move_target> handovers::target_for(const move_record& handed, po
 void handovers::complete(const move_record& handed, pool_id source,
                          const std::function<void()>& check_wanted) {
   const pool_id target = handed.foreign_pool.value();
-  const auto adopted = detail::capture<std::optional<node_card>>([&] {
-    return board_.start(node_of(target), adopt_call, target, target_side_of(handed, source),
-                        store_.context.clock.next())(check_wanted);
-  });
-  // A pool is removed only once it has no record of a move.
-  if (adopted.error() == errc::not_found) return;
-  if (*adopted) self_.map().learn(std::vector{**adopted});
+  if (is_removed(target)) return;
+  const auto card =
+      board_.start(node_of(target), adopt_call, target, target_side_of(handed, source),
+                   store_.context.clock.next())(check_wanted);
+  if (card) self_.map().learn(std::vector{*card});
+}
+
+// A pool is removed only once it has no record of a move. Rows are erased on the strength of this,
+// so it is the catalog that says it, and not another node's error.
+bool handovers::is_removed(pool_id pool) const {
+  return std::ranges::count(store_.pools.records(), pool, &pool_record::id) == 0;
 }
 
 bool handovers::is_under_way(datetime epoch) const {
@@ -191,9 +195,8 @@ void handovers::resolve() {
       const auto& [own, move] = each;
       if (move.state == side::incoming) {
         const pool_id source = *move.foreign_pool;
-        const auto is_wanted = detail::capture<bool>(
-            [&] { return board_.ask(node_of(source), wanted_call, source, each.second.epoch); });
-        if (is_wanted.error() == errc::not_found || !is_wanted.value()) discard(own, move);
+        if (is_removed(source) || !board_.ask(node_of(source), wanted_call, source, move.epoch))
+          discard(own, move);
       } else if (!is_under_way(move.epoch) && has_record(*store_.pools.at(own), move.epoch)) {
         complete(move, own, {});
         erase_leftovers(store_, store_.pools.at(own), move);

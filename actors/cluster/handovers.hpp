@@ -35,6 +35,7 @@ class handovers {
   std::optional<node_card> adopt(pool_id target, const move_record& incoming, datetime clock);
   void discard(pool_id target, const move_record& incoming);
 
+  bool is_removed(pool_id pool) const;
   std::string node_of(pool_id pool) const { return store_.pools.record(pool).settings.node; }
 
   node& store_;

@@ -8,12 +8,16 @@ namespace tablecast::cluster {
 namespace {
 
 struct peer_request {
+  std::uint64_t cluster = 0;
+  std::string callee;
   std::string caller;
   reign supervisor;
   catalog_version catalog;
   std::string_view arguments;
 
-  void serialize(auto& archive) { archive(caller, supervisor, catalog, arguments); }
+  void serialize(auto& archive) {
+    archive(cluster, callee, caller, supervisor, catalog, arguments);
+  }
 };
 
 struct peer_reply {
@@ -33,6 +37,11 @@ std::optional<detail::call_kind> switchboard::kind_of(std::string_view name) con
 std::string switchboard::answer(std::string_view name, std::string_view request) {
   const service& called = served_.at(name);
   const auto asked = decode<peer_request>(request);
+  // An address can pass to another node, whose answers must not be taken for the first one's.
+  if (asked.cluster != self_.seat().cluster || asked.callee != self_.name()) {
+    throw exception(errc::unavailable,
+                    fmt::format("node {} is out of reach: another has its address", asked.callee));
+  }
   self_.map().learn(asked.supervisor);
   catch_up_(asked.caller, called.traits.needs, asked.catalog);
   std::string outcome = called.handle(asked.arguments);
@@ -50,7 +59,8 @@ switchboard::awaited<std::string> switchboard::send(const std::string& node,
   const auto due = deadline::clock::now() + call.timeout;
   const auto reply = std::make_shared<std::promise<result<std::string>>>();
   const std::shared_future arrival = reply->get_future().share();
-  const peer_request request{self_.name(), self_.map().supervisor(), mirror_.version(), arguments};
+  const peer_request request{self_.seat().cluster, node,     self_.name(), self_.map().supervisor(),
+                             mirror_.version(),    arguments};
   links_.send(node,
               detail::outgoing_call::for_bytes(
                   std::string(call.name), call.kind, encode(request), due,

@@ -78,6 +78,20 @@ BOOST_AUTO_TEST_CASE(one_that_was_not_is_undone) {
   BOOST_TEST(cleans_up("c"));
 }
 
+BOOST_AUTO_TEST_CASE(a_node_at_the_targets_old_address_does_not_answer_for_it) {
+  stage(/*is_handed=*/true);
+  stop("a");
+  swap_ports("a", "c");
+  start("a");
+  start("b");
+  const store through_b = connect("b");
+  BOOST_TEST(fails_with(through_b.open_table("rows")->get_many({{"c", "1"}}), errc::unavailable,
+                        "another has its address"));
+  start("c");
+  const table moved = through_b.open_table("rows").value();
+  BOOST_TEST(eventually([&] { return !moved.get("b", "1").error(); }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tablecast::testing

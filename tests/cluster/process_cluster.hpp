@@ -18,6 +18,10 @@ class process_cluster {
 
   /// Returns once it serves. A node keeps its port, unless it is to move.
   void start(const std::string& node, bool moves = false);
+  /// For two nodes that are not running.
+  void swap_ports(const std::string& one, const std::string& other) {
+    std::swap(nodes_.at(one).port, nodes_.at(other).port);
+  }
   void kill(const std::string& node) { nodes_.at(node).process.reset(); }
   /// Requires a clean exit.
   void stop(const std::string& node);
