@@ -55,6 +55,7 @@ void catalog_follower::adopt_locked() {
   if (copied.definitions != adopted_definitions_ || adopted_doubts_ != doubts) {
     adopt_definitions(store_);
     publish_routes(copied.definitions);
+    ++adoptions_;
   }
   if (copied.sequence != adopted_sequence_ && !store_.is_supervising()) {
     const std::lock_guard lock(store_.definitions);

@@ -22,6 +22,9 @@ class catalog_follower {
 
   std::uint64_t adopted_definitions() const { return adopted_definitions_; }
 
+  /// Rises whenever it may have come to serve other tables or indexes, even at the same version.
+  std::uint64_t adoptions() const { return adoptions_; }
+
   /// The other nodes that have a pool or are up.
   std::vector<std::string> colleagues() const;
 
@@ -39,6 +42,7 @@ class catalog_follower {
   std::optional<std::uint64_t> adopted_doubts_;
   std::atomic<std::uint64_t> adopted_sequence_ = 0;
   std::atomic<std::uint64_t> adopted_definitions_ = 0;
+  std::atomic<std::uint64_t> adoptions_ = 0;
   std::atomic<std::uint64_t> announced_ = 0;
 };
 

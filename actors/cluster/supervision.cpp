@@ -56,9 +56,10 @@ void supervision::review(std::uint64_t won_term) {
   }
   follower_.adopt();
 
-  // An index whose creation had an unknown outcome arrives by adoption.
-  const std::uint64_t definitions = follower_.adopted_definitions();
-  if (std::exchange(followed_definitions_, definitions) == definitions) return;
+  // After an unknown outcome, adoption brings an index that was created, or a table that was not
+  // dropped.
+  const std::uint64_t adoptions = follower_.adoptions();
+  if (std::exchange(followed_adoptions_, adoptions) == adoptions) return;
   const std::lock_guard lock(store_.definitions);
   for (const auto& table : store_.map.tables()) {
     for (const auto& index : table->live_indexes) store_.indexers.start(index);
@@ -74,7 +75,7 @@ void supervision::take_over(std::uint64_t term) {
   self_.lead(term);
   term_ = term;
   has_recovered_ = false;
-  followed_definitions_ = 0;
+  followed_adoptions_ = 0;
 }
 
 index_standing supervision::await_own_index(table_id table, table_id index, datetime position,

@@ -37,7 +37,7 @@ class supervision {
   catalog_follower& follower_;
   std::uint64_t term_ = 0;  // That of the work that is running here.
   bool has_recovered_ = false;
-  std::uint64_t followed_definitions_ = 0;
+  std::uint64_t followed_adoptions_ = 0;
 };
 
 }  // namespace tablecast::cluster

@@ -88,6 +88,21 @@ BOOST_AUTO_TEST_CASE(all_but_definitions_go_on_without_etcd) {
   BOOST_TEST(eventually([&] { return !db.ensure_table("later").error(); }));
 }
 
+BOOST_AUTO_TEST_CASE(indexes_go_on_after_a_drop_that_etcd_never_stored) {
+  const table rows = db.create_table("rows", {.pool = "a"}).value();
+  rows.create_index("by-n", {{"n"}}).value();
+  etcd.process().freeze();
+  BOOST_REQUIRE(db.drop_table("rows").error());
+  etcd.kill();
+
+  BOOST_REQUIRE(
+      eventually([&] { return !rows.insert_or_replace({"p", "r", {{"n", 1}}}).error(); }));
+  BOOST_TEST(eventually([&] {
+    const auto found = rows.query_page(prop("n") == 1, {.index = "by-n"});
+    return found && found->entities.size() == 1;
+  }));
+}
+
 BOOST_AUTO_TEST_CASE(a_reference_table_is_read_while_its_node_is_down) {
   const table rates = db.create_table("rates", {.pool = "b", .reference = true}).value();
   rates.insert({"EUR", "2019", {{"rate", 1}}}).value();
