@@ -3,6 +3,8 @@
 #include "cluster/adoption.hpp"
 #include "support/ignoring_failure.hpp"
 
+#include <limits>
+
 namespace tablecast::cluster {
 namespace {
 
@@ -32,7 +34,25 @@ catalog_follower::catalog_follower(node& store, const standing& self, catalog_mi
 
 void catalog_follower::adopt() {
   const std::lock_guard lock(mutex_);
+  const bool is_first = adoptions_ == 0;
   adopt_locked();
+  if (!is_first) return;
+  copy_from_colleagues();
+  adopt_locked();
+}
+
+// If etcd is down, nothing else tells a node of the tables and shards that were added while it was
+// away, and its queries would leave them out.
+void catalog_follower::copy_from_colleagues() {
+  std::vector<switchboard::awaited<std::vector<catalog_update>>> replies;
+  for (const std::string& each : colleagues())
+    replies.push_back(board_.start(each, updates_call, mirror_.version().sequence));
+  for (const auto& reply : replies) {
+    ignoring_failure([&] {
+      mirror_.follow(std::numeric_limits<std::uint64_t>::max(),
+                     [&](auto /*after*/) { return reply({}); });
+    });
+  }
 }
 
 void catalog_follower::catch_up(const std::string& source, std::uint64_t sequence) {

@@ -11,7 +11,7 @@ class catalog_follower {
   catalog_follower(node& store, const standing& self, catalog_mirror& mirror, switchboard& board,
                    const membership& members, own_card& card);
 
-  /// Adopts what the node's own copy has.
+  /// Adopts what the node's own copy has, and the first time, what other nodes have beyond that.
   void adopt();
 
   /// Asks `source` first, and then etcd.
@@ -30,6 +30,7 @@ class catalog_follower {
 
  private:
   void adopt_locked();
+  void copy_from_colleagues();
   void publish_routes(std::uint64_t definitions) const;
 
   node& store_;

@@ -88,6 +88,20 @@ BOOST_AUTO_TEST_CASE(all_but_definitions_go_on_without_etcd) {
   BOOST_TEST(eventually([&] { return !db.ensure_table("later").error(); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_node_that_restarts_without_etcd_learns_what_it_missed) {
+  const table rows = db.create_table("rows", {.sharding = sharding::lookup,
+                                              .shard_key = shard_key_rule::after_last("@")})
+                         .value();
+  db.admin().reserve_pool("b").value();
+  rows.insert({"p@early", "r"}).value();
+  kill("b");
+  rows.insert({"p@late", "r"}).value();
+  etcd.kill();
+
+  start("b");
+  BOOST_TEST(connect("b").open_table("rows")->count().value() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(indexes_go_on_after_a_drop_that_etcd_never_stored) {
   const table rows = db.create_table("rows", {.pool = "a"}).value();
   rows.create_index("by-n", {{"n"}}).value();
