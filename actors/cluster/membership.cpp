@@ -51,10 +51,13 @@ error membership::poll() {
   const auto began = clock::now();
   const auto read = detail::capture<view>([&] { return read_cluster(); });
   if (!read) {
-    // A longer wait means that this process was stalled, which says nothing of etcd.
-    if (clock::now() - began < 2 * etcd::quick) reaches_etcd_ = false;
+    // One longer wait may mean that this process was stalled, which says nothing of etcd. But every
+    // wait is long if it is the look-up of etcd's name that hangs.
+    if (std::exchange(has_failed_, true) || clock::now() - began < 2 * etcd::quick)
+      reaches_etcd_ = false;
     return read.error();
   }
+  has_failed_ = false;
   {
     const std::lock_guard lock(mutex_);
     seen_ = *read;

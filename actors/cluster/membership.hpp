@@ -54,6 +54,7 @@ class membership {
   etcd::revision enlisted_at_ = 0;
   etcd::revision read_at_ = 0;
   datetime published_;
+  bool has_failed_ = false;
 
   std::atomic<bool> reaches_etcd_ = true;
   std::atomic<clock::time_point> heard_at_{};
