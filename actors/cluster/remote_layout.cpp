@@ -42,7 +42,12 @@ remote_layout::remote_layout(node& store, const standing& self, switchboard& boa
       throw exception(errc::io_error, failure.what());
     }
   });
-  board.serve(removable_call, [this](pool_id id) { check_own_pool_is_removable(id); });
+  board.serve(removable_call, [this](pool_id id) {
+    check_own_pool_is_removable(id);
+    // A move that began before the drain may not have written to the pool yet.
+    store_.reservations.wait_for_earlier(region::everything());
+    check_own_pool_is_removable(id);
+  });
 }
 
 survey remote_layout::as_last_heard(const std::string& node, const region& keys) const {
