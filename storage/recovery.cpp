@@ -62,7 +62,8 @@ void recover_moves(std::span<const pool_ptr> pools) {
   // Every target comes first, since a source's record is the proof that its target needs.
   for (const pool_ptr& target : pools) {
     for (const move_record& move : target->stored_moves()) {
-      if (move.state != side::incoming || !handed.contains(move.epoch)) continue;
+      if (move.state != side::incoming || move.foreign_pool || !handed.contains(move.epoch))
+        continue;
       effects adoption;
       put_descriptor(adoption, move.range);
       erase_move(adoption, move);

@@ -16,16 +16,19 @@ constexpr peer_call<void(pool_id, move_record, effects, bool)> write_call{
 constexpr peer_call<std::optional<node_card>(pool_id, move_record, datetime)> adopt_call{
     {"move.adopt", need::everything}};
 constexpr peer_call<void(pool_id, move_record)> discard_call{{"move.discard", need::nothing}};
-constexpr peer_call<bool(pool_id, datetime)> wanted_call{{"move.wanted", need::nothing}};
+constexpr peer_call<bool(pool_id, move_record)> wanted_call{{"move.wanted", need::nothing}};
 
 move_record target_side_of(const move_record& handed, pool_id source) {
   return {handed.epoch, side::incoming, handed.range, source};
 }
 
-/// What the pool owes after a failure is written first, since that may be to erase the record.
-bool has_record(pool& home, datetime epoch) {
+/// What the pool owes after a failure is written first, since that may be to erase the record. Two
+/// nodes can give the same epoch to moves of different keys.
+bool has_record(pool& home, const move_record& move) {
   home.apply({});
-  return std::ranges::count(home.stored_moves(), epoch, &move_record::epoch) > 0;
+  return std::ranges::any_of(home.stored_moves(), [&](const move_record& each) {
+    return each.epoch == move.epoch && each.range.span == move.range.span;
+  });
 }
 
 }  // namespace
@@ -120,13 +123,15 @@ bool handovers::is_under_way(datetime epoch) const {
   return under_way_.contains(epoch);
 }
 
-bool handovers::is_wanted(pool_id source, datetime epoch) const {
-  return is_under_way(epoch) || has_record(*store_.pools.at(source), epoch);
+bool handovers::is_wanted(pool_id source, const move_record& move) const {
+  return is_under_way(move.epoch) || has_record(*store_.pools.at(source), move);
 }
 
 void handovers::begin(pool_id target, const move_record& incoming) {
   const range_span& span = incoming.range.span;
   const auto turn = arrivals_.reserve(span.extent());
+  // A try that the source gave up on must not erase what it has copied since the next one.
+  if (has_record(*store_.pools.at(target), incoming)) return;
   const auto refuse = [] {
     throw exception(errc::unavailable, "an earlier move of the range has not ended; try again");
   };
@@ -153,7 +158,7 @@ void handovers::begin(pool_id target, const move_record& incoming) {
 void handovers::write(pool_id target, const move_record& incoming, effects batch, bool is_urgent) {
   const auto turn = arrivals_.reserve(incoming.range.span.extent());
   const pool_ptr home = store_.pools.at(target);
-  if (!has_record(*home, incoming.epoch))
+  if (!has_record(*home, incoming))
     throw exception(errc::unavailable, "the target has given the move up");
   write_copy(*home, std::move(batch), is_urgent);
 }
@@ -165,7 +170,7 @@ std::optional<node_card> handovers::adopt(pool_id target, const move_record& inc
   const auto turn = arrivals_.reserve(span.extent());
   const std::lock_guard lock(store_.definitions);
   const pool_ptr home = store_.pools.at(target);
-  if (has_record(*home, incoming.epoch)) {
+  if (has_record(*home, incoming)) {
     const auto table = store_.map.table(span.shard.table);
     store_.context.clock.skip_past(clock);
     table->log->mark();
@@ -180,7 +185,7 @@ std::optional<node_card> handovers::adopt(pool_id target, const move_record& inc
 void handovers::discard(pool_id target, const move_record& incoming) {
   const auto turn = arrivals_.reserve(incoming.range.span.extent());
   const pool_ptr home = store_.pools.at(target);
-  if (has_record(*home, incoming.epoch)) erase_leftovers(store_, home, incoming);
+  if (has_record(*home, incoming)) erase_leftovers(store_, home, incoming);
 }
 
 void handovers::resolve() {
@@ -195,9 +200,9 @@ void handovers::resolve() {
       const auto& [own, move] = each;
       if (move.state == side::incoming) {
         const pool_id source = *move.foreign_pool;
-        if (is_removed(source) || !board_.ask(node_of(source), wanted_call, source, move.epoch))
+        if (is_removed(source) || !board_.ask(node_of(source), wanted_call, source, move))
           discard(own, move);
-      } else if (!is_under_way(move.epoch) && has_record(*store_.pools.at(own), move.epoch)) {
+      } else if (!is_under_way(move.epoch) && has_record(*store_.pools.at(own), move)) {
         complete(move, own, {});
         erase_leftovers(store_, store_.pools.at(own), move);
       }

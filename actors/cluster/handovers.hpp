@@ -27,7 +27,7 @@ class handovers {
   void complete(const move_record& handed, pool_id source,
                 const std::function<void()>& check_wanted);
   bool is_under_way(datetime epoch) const;
-  bool is_wanted(pool_id source, datetime epoch) const;
+  bool is_wanted(pool_id source, const move_record& move) const;
 
   // As the target.
   void begin(pool_id target, const move_record& incoming);

@@ -19,15 +19,14 @@ struct interrupted_move : process_cluster {
     return {directory_of(node) / "pools" / node, resources, open_mode::existing};
   }
 
-  /// Copies b's range to c, and if asked, commits the move on b.
-  void stage(bool is_handed) {
+  /// Copies the node's range to c, and if asked, commits the move on that node.
+  void stage(bool is_handed, const std::string& node = "b") {
     const std::vector<pool_record> pools =
         catalog(directory_of("c") / "catalog", resources, open_mode::existing).pools();
-    const pool_id pool_b = pools.at(1).id;
+    const pool_id source_pool = pools.at(node == "a" ? 0 : 1).id;
     const pool_id pool_c = pools.at(2).id;
-    database source = pool_of_node("b");
+    database source = pool_of_node(node);
     range = source.system_records<range_descriptor>('r').at(0);
-    const datetime epoch = stamp_clock::system_time();
 
     effects copy;
     source.scan(column::rows, range.span.extent().keys(), direction::ascending, {},
@@ -35,7 +34,7 @@ struct interrupted_move : process_cluster {
                   copy.changes.push_back({column::rows, std::string(key), std::string(stored)});
                   return true;
                 });
-    put_move(copy, {epoch, move_record::side::incoming, range, pool_b});
+    put_move(copy, {epoch, move_record::side::incoming, range, source_pool});
     pool_of_node("c").write(std::array<const effects*, 1>{&copy}, /*sync=*/true);
 
     effects handed;
@@ -52,6 +51,7 @@ struct interrupted_move : process_cluster {
   table rows = spread_table();
   database_resources resources{16 << 20};
   range_descriptor range;
+  const datetime epoch = stamp_clock::system_time();
 };
 
 }  // namespace
@@ -76,6 +76,20 @@ BOOST_AUTO_TEST_CASE(one_that_was_not_is_undone) {
   BOOST_TEST(eventually([&] { return !rows.get("b", "1").error(); }));
   BOOST_TEST(pool_of("b") == "b");
   BOOST_TEST(cleans_up("c"));
+}
+
+BOOST_AUTO_TEST_CASE(a_move_within_the_target_that_has_the_same_epoch_does_not_commit_it) {
+  start("c");
+  db.admin().add_pool({.name = "c2", .node = "c"}).value();
+  stop("c");
+  stage(/*is_handed=*/false);
+  effects local;
+  put_move(local, {epoch, move_record::side::handed, {{range.span.shard, "c"}}});
+  database(directory_of("c") / "pools/c2", resources, open_mode::existing)
+      .write(std::array<const effects*, 1>{&local}, /*sync=*/true);
+
+  start("c");
+  BOOST_TEST(fails_with(connect("c").open_table("rows")->get("b", "1"), errc::unavailable));
 }
 
 BOOST_AUTO_TEST_CASE(a_node_at_the_targets_old_address_does_not_answer_for_it) {
