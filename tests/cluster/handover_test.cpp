@@ -10,7 +10,7 @@ namespace {
 
 struct interrupted_move : process_cluster {
   interrupted_move() {
-    rows.insert({"b", "1"}).value();
+    for (const char* each : {"a", "b"}) rows.insert({each, "1"}).value();
     stop("b");
     stop("c");
   }
@@ -76,6 +76,14 @@ BOOST_AUTO_TEST_CASE(one_that_was_not_is_undone) {
   BOOST_TEST(eventually([&] { return !rows.get("b", "1").error(); }));
   BOOST_TEST(pool_of("b") == "b");
   BOOST_TEST(cleans_up("c"));
+}
+
+BOOST_AUTO_TEST_CASE(two_that_have_the_same_epoch_are_both_finished) {
+  stop("a");
+  for (const char* each : {"a", "b"}) stage(/*is_handed=*/true, each);
+  BOOST_REQUIRE(pool_of_node("c").system_records<move_record>('m').size() == 2U);
+  for (const char* each : {"a", "b", "c"}) start(each);
+  BOOST_TEST(eventually([&] { return rows.get("a", "1") && rows.get("b", "1"); }));
 }
 
 BOOST_AUTO_TEST_CASE(a_move_within_the_target_that_has_the_same_epoch_does_not_commit_it) {
