@@ -125,11 +125,12 @@ BOOST_AUTO_TEST_CASE(a_reference_table_is_read_while_its_node_is_down) {
   rates.insert({"JPY", "2019", {{"rate", 3}}}).value();
   start("d");
   const auto has_copy = [&](const char* node) {
-    // Only a copy is read without its being metered on b.
+    // Only a copy is read without its being metered on b. A get would not tell, since a node that
+    // has none sends the client on to b, which answers from its own.
     const table local = connect(node).open_table("rates").value();
     return eventually([&] {
       const std::uint64_t before = db.admin().ranges("rates")->at(0).usage.operations;
-      return local.get("JPY", "2019") &&
+      return local.count(prop("rate") == 3).value() == 1 &&
              db.admin().ranges("rates")->at(0).usage.operations == before;
     });
   };
