@@ -11,7 +11,7 @@ class catalog_follower {
   catalog_follower(node& store, const standing& self, catalog_mirror& mirror, switchboard& board,
                    const membership& members, own_card& card);
 
-  /// Adopts what the node's own copy has.
+  /// Adopts what the node's own copy has, and the first time, what other nodes have beyond that.
   void adopt();
 
   /// Asks `source` first, and then etcd.
@@ -22,11 +22,15 @@ class catalog_follower {
 
   std::uint64_t adopted_definitions() const { return adopted_definitions_; }
 
+  /// Rises whenever it may have come to serve other tables or indexes, even at the same version.
+  std::uint64_t adoptions() const { return adoptions_; }
+
   /// The other nodes that have a pool or are up.
   std::vector<std::string> colleagues() const;
 
  private:
   void adopt_locked();
+  void copy_from_colleagues();
   void publish_routes(std::uint64_t definitions) const;
 
   node& store_;
@@ -39,6 +43,7 @@ class catalog_follower {
   std::optional<std::uint64_t> adopted_doubts_;
   std::atomic<std::uint64_t> adopted_sequence_ = 0;
   std::atomic<std::uint64_t> adopted_definitions_ = 0;
+  std::atomic<std::uint64_t> adoptions_ = 0;
   std::atomic<std::uint64_t> announced_ = 0;
 };
 

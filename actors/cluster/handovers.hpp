@@ -27,7 +27,7 @@ class handovers {
   void complete(const move_record& handed, pool_id source,
                 const std::function<void()>& check_wanted);
   bool is_under_way(datetime epoch) const;
-  bool is_wanted(pool_id source, datetime epoch) const;
+  bool is_wanted(pool_id source, const move_record& move) const;
 
   // As the target.
   void begin(pool_id target, const move_record& incoming);
@@ -35,6 +35,7 @@ class handovers {
   std::optional<node_card> adopt(pool_id target, const move_record& incoming, datetime clock);
   void discard(pool_id target, const move_record& incoming);
 
+  bool is_removed(pool_id pool) const;
   std::string node_of(pool_id pool) const { return store_.pools.record(pool).settings.node; }
 
   node& store_;

@@ -88,6 +88,35 @@ BOOST_AUTO_TEST_CASE(all_but_definitions_go_on_without_etcd) {
   BOOST_TEST(eventually([&] { return !db.ensure_table("later").error(); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_node_that_restarts_without_etcd_learns_what_it_missed) {
+  const table rows = db.create_table("rows", {.sharding = sharding::lookup,
+                                              .shard_key = shard_key_rule::after_last("@")})
+                         .value();
+  db.admin().reserve_pool("b").value();
+  rows.insert({"p@early", "r"}).value();
+  kill("b");
+  rows.insert({"p@late", "r"}).value();
+  etcd.kill();
+
+  start("b");
+  BOOST_TEST(connect("b").open_table("rows")->count().value() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(indexes_go_on_after_a_drop_that_etcd_never_stored) {
+  const table rows = db.create_table("rows", {.pool = "a"}).value();
+  rows.create_index("by-n", {{"n"}}).value();
+  etcd.process().freeze();
+  BOOST_REQUIRE(db.drop_table("rows").error());
+  etcd.kill();
+
+  BOOST_REQUIRE(
+      eventually([&] { return !rows.insert_or_replace({"p", "r", {{"n", 1}}}).error(); }));
+  BOOST_TEST(eventually([&] {
+    const auto found = rows.query_page(prop("n") == 1, {.index = "by-n"});
+    return found && found->entities.size() == 1;
+  }));
+}
+
 BOOST_AUTO_TEST_CASE(a_reference_table_is_read_while_its_node_is_down) {
   const table rates = db.create_table("rates", {.pool = "b", .reference = true}).value();
   rates.insert({"EUR", "2019", {{"rate", 1}}}).value();
@@ -96,11 +125,12 @@ BOOST_AUTO_TEST_CASE(a_reference_table_is_read_while_its_node_is_down) {
   rates.insert({"JPY", "2019", {{"rate", 3}}}).value();
   start("d");
   const auto has_copy = [&](const char* node) {
-    // Only a copy is read without its being metered on b.
+    // Only a copy is read without its being metered on b. A get would not tell, since a node that
+    // has none sends the client on to b, which answers from its own.
     const table local = connect(node).open_table("rates").value();
     return eventually([&] {
       const std::uint64_t before = db.admin().ranges("rates")->at(0).usage.operations;
-      return local.get("JPY", "2019") &&
+      return local.count(prop("rate") == 3).value() == 1 &&
              db.admin().ranges("rates")->at(0).usage.operations == before;
     });
   };
