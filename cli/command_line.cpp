@@ -6,6 +6,7 @@
 #include "parsing/arguments.hpp"
 #include "parsing/index_commands.hpp"
 #include "parsing/layout_commands.hpp"
+#include "parsing/transfer_commands.hpp"
 
 #include <span>
 #include <string_view>
@@ -50,11 +51,15 @@ void add_put(CLI::App& app, invocation& chosen) {
 
 void add_delete(CLI::App& app, invocation& chosen) {
   const auto [parser, args] = add_command<delete_args>(
-      app, chosen, "delete", "Delete one entity, or a whole partition", "delete films 1995 Heat");
+      app, chosen, "delete", "Delete one entity, a whole partition, or all that match a filter",
+      R"(delete films --filter "year lt 1950")");
   add_required(parser, "TABLE", args.table, "The table");
-  add_required(parser, "PK", args.partition_key, "The PartitionKey");
-  add_optional(parser, "RK", args.row_key, "The RowKey; without it, the whole partition")
-      ->type_name("");
+  add_optional(parser, "PK", args.partition_key, "The PartitionKey")->type_name("");
+  CLI::Option* row_key =
+      add_optional(parser, "RK", args.row_key, "The RowKey; without it, the whole partition")
+          ->type_name("");
+  add_narrowing_filter(parser, args.filter, "All that match, in PK if that is given")
+      ->excludes(row_key);
 }
 
 void add_query(CLI::App& app, invocation& chosen) {
@@ -71,31 +76,6 @@ void add_query(CLI::App& app, invocation& chosen) {
   parser.add_flag("--count", args.count, "Print only how many entities there are");
   parser.add_flag("--explain", args.explain, "Print how the table would be read, and read nothing");
   add_format(parser, args.format);
-}
-
-void add_import(CLI::App& app, invocation& chosen) {
-  const auto [parser, args] = add_command<import_args>(
-      app, chosen, "import", "Insert the rows of a file, creating a missing store or table",
-      "import films films.json --partition-key year --row-key title --escape-keys");
-  add_required(parser, "TABLE", args.table, "The table");
-  add_required(parser, "FILE", args.file, "A JSON array or JSON Lines; - is standard input");
-
-  CLI::Option* partition_column = parser
-                                      .add_option("--partition-key", args.keys.partition_column,
-                                                  "The column that holds the PartitionKey")
-                                      ->type_name("COL");
-  add_optional(parser, "--partition", args.keys.partition, "One PartitionKey for every row")
-      ->type_name("VALUE")
-      ->excludes(partition_column);
-
-  CLI::Option* row_column =
-      parser.add_option("--row-key", args.keys.row_column, "The column that holds the RowKey")
-          ->type_name("COL");
-  parser.add_flag("--row-number", args.keys.row_number, "Use each row's number as its RowKey")
-      ->excludes(row_column);
-
-  parser.add_flag("--escape-keys", args.keys.escape,
-                  "Write / \\ # ? % and control characters in keys as %XX");
 }
 
 /// Returns --etcd.
@@ -142,6 +122,15 @@ void add_serve(CLI::App& app, invocation& chosen) {
                             .add_option("--listen", args.listen,
                                         "For --store tcp:// and CAF actors; port 0 takes any")
                             ->type_name("HOST:PORT");
+  CLI::Option* status =
+      add_optional(parser, "--status", args.status,
+                   "For the status page, /metrics and /health; by default any port of 127.0.0.1")
+          ->type_name("HOST:PORT");
+  parser.add_flag("--no-status", args.no_status, "Do not serve those")->excludes(status);
+  add_choice<log_level>(
+      parser, "--log-level", args.least_logged,
+      {{"info", log_level::info}, {"warning", log_level::warning}, {"error", log_level::error}},
+      "The least that is logged");
   CLI::Option* etcd = add_node_options(parser, args.node)->needs(listen);
   // An unset shell variable must not open every table.
   const auto check_name = [](const std::string& given) {
@@ -207,6 +196,8 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_delete(app, chosen);
   add_query(app, chosen);
   add_import(app, chosen);
+  add_export(app, chosen);
+  add_care_commands(app, chosen);
   add_index_commands(app, chosen);
   add_view_commands(app, chosen);
   add_feed_commands(app, chosen);

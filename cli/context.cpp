@@ -6,16 +6,22 @@
 
 namespace tablecast::cli {
 
-store context::ensure_store_to_serve() const {
-  return open_directory({.may_create = true, .may_balance = true});
+store context::ensure_store_to_serve(log_sink log) const {
+  return open_directory({.may_create = true, .may_balance = true, .log = std::move(log)});
 }
 
-cluster_node context::ensure_node(const node_options& place) const {
-  return open_node(globals_.store, place, settings_for({.may_create = true, .may_balance = true}))
+cluster_node context::ensure_node(const node_options& place, log_sink log) const {
+  return open_node(directory(), place,
+                   settings_for({.may_create = true, .may_balance = true, .log = std::move(log)}))
       .value();
 }
 
-store context::open(permissions given) const {
+const std::string& context::directory() const {
+  if (is_remote()) throw usage_error("this command needs a directory for --store");
+  return globals_.store;
+}
+
+store context::open(const permissions& given) const {
   if (!is_remote()) {
     if (tls().is_set()) throw usage_error("the TLS options are for serve and --store tcp://");
     return open_directory(given);
@@ -24,17 +30,17 @@ store context::open(permissions given) const {
   return store::connect(globals_.store, {.tls = tls()}).value();
 }
 
-options context::settings_for(permissions given) const {
-  if (is_remote()) throw usage_error("this command needs a directory for --store");
+options context::settings_for(const permissions& given) const {
   options settings =
       globals_.config ? options::from_toml_file(*globals_.config).value() : options{};
   settings.create_if_missing = settings.create_if_missing && given.may_create;
   settings.balancing.enabled = settings.balancing.enabled && given.may_balance;
+  settings.log = given.log;
   return settings;
 }
 
-store context::open_directory(permissions given) const {
-  const result<store> opened = store::open(globals_.store, settings_for(given));
+store context::open_directory(const permissions& given) const {
+  const result<store> opened = store::open(directory(), settings_for(given));
   if (opened.error() == errc::locked) {
     throw std::runtime_error(opened.error().message() +
                              "; if it is being served, use --store tcp://HOST:PORT");

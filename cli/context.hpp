@@ -27,8 +27,11 @@ class context {
   store ensure_balanced_store() const { return open({.may_create = true, .may_balance = true}); }
 
   /// As that, but only for a directory.
-  store ensure_store_to_serve() const;
-  cluster_node ensure_node(const node_options& place) const;
+  store ensure_store_to_serve(log_sink log) const;
+  cluster_node ensure_node(const node_options& place, log_sink log) const;
+
+  /// Throws if --store names a server.
+  const std::string& directory() const;
 
   const tls_options& tls() const { return globals_.tls; }
 
@@ -36,14 +39,16 @@ class context {
   struct permissions {
     bool may_create = false;
     bool may_balance = false;
+    /// Other commands report what goes wrong themselves.
+    log_sink log{};
   };
 
   bool is_remote() const { return globals_.store.starts_with("tcp://"); }
 
   /// A server's store exists already, and balances as the server was told to.
-  store open(permissions given) const;
-  store open_directory(permissions given) const;
-  options settings_for(permissions given) const;
+  store open(const permissions& given) const;
+  store open_directory(const permissions& given) const;
+  options settings_for(const permissions& given) const;
 
   global_args globals_;
 };

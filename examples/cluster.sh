@@ -57,6 +57,7 @@ for number in 1 2 3; do
 done
 
 grep -hE '^(tcp://|DefaultEndpoints)' "$directory"/node[123].log
+echo "cluster: $(grep -o 'the status page is at [^"]*' "$directory/node1.log")" >&2
 echo "cluster: try '$program --store tcp://127.0.0.1:$port status'; Ctrl-C stops it" >&2
 # Returns only once every process has ended, so that a node can be killed to see what happens.
 wait

@@ -23,6 +23,8 @@ std::string key_of(const range_descriptor& range) {
 std::string key_of(const move_record& move) {
   std::string key(1, move_tag);
   append_time(key, move.epoch);
+  // Two nodes can choose the same epoch.
+  if (move.foreign_pool) key += move.range.span.first().key();
   return key;
 }
 

@@ -17,8 +17,7 @@ using namespace std::chrono_literals;
 namespace {
 
 /// From a node that has just started, perhaps at a new address.
-constexpr peer_call<void(node_card)> greet_call{
-    {"node.greet", need::nothing, 1s, detail::call_kind::short_read}};
+constexpr peer_call<void(node_card)> greet_call{{"node.greet", need::definitions, 1s}};
 
 }  // namespace
 

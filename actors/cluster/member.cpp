@@ -27,6 +27,13 @@ options for_a_node(options settings) {
   return settings;
 }
 
+std::string advertised_address(const node_options& place, std::uint16_t port) {
+  endpoint reached = endpoint::parse(place.address);
+  if (!place.advertised_host.empty()) reached.host = place.advertised_host;
+  reached.port = port;
+  return to_string(reached);
+}
+
 /// A client of the cluster like any other, with one of its nodes inside.
 class member final : public detail::remote_store, detail::node_desk {
  public:
@@ -58,10 +65,9 @@ class member final : public detail::remote_store, detail::node_desk {
         place.name);
     listener_ = detail::listen_for_peers(unowned, {place.address, place.tls});
 
-    endpoint reached{place.advertised_host, listener_->port()};
-    if (reached.host.empty()) reached.host = endpoint::parse(place.address).host;
-    peers_.start(to_string(reached));
-    return to_string(reached);
+    std::string address = advertised_address(place, listener_->port());
+    peers_.start(address);
+    return address;
   }
 
   /// The pools that it should have and lacks. One that it once had may have been removed.
@@ -127,10 +133,10 @@ class member final : public detail::remote_store, detail::node_desk {
 
 void check(const node_options& place) {
   result<void>(check_name("node", place.name)).value();
-  const std::string host = endpoint::parse(place.address).host;
-  if (place.advertised_host.empty() && (host == "0.0.0.0" || host == "::")) {
+  const endpoint reached = endpoint::parse(advertised_address(place, 1));
+  if (reached.host == "0.0.0.0" || reached.host == "::") {
     throw exception(errc::invalid_argument,
-                    "a node that listens on " + host + " needs a host to advertise");
+                    "a node that listens on every address needs a host to advertise");
   }
 }
 

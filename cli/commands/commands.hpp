@@ -4,7 +4,6 @@
 // `run` throws if the command fails, wholly or in part.
 
 #include "formats/listing_format.hpp"
-#include "import/key_rules.hpp"
 
 #include <tablecast/cluster.hpp>
 #include <tablecast/gateway.hpp>
@@ -58,7 +57,10 @@ void run(const context& shared, const put_args& args);
 
 struct delete_args {
   std::string table;
-  std::string partition_key;
+
+  /// It has one of these at least.
+  std::optional<std::string> filter;
+  std::optional<std::string> partition_key;
 
   /// Absent means the whole partition. Empty is a key like any other.
   std::optional<std::string> row_key;
@@ -78,13 +80,6 @@ struct query_args {
   listing_format format = listing_format::table;
 };
 void run(const context& shared, const query_args& args);
-
-struct import_args {
-  std::string table;
-  std::string file;
-  key_rules keys;
-};
-void run(const context& shared, const import_args& args);
 
 struct range_list_args {
   std::string table;
@@ -181,6 +176,7 @@ void run(const context& shared, const map_default_args& args);
 
 struct status_args {
   std::uint64_t events = 10;
+  bool counts = false;
   listing_format format = listing_format::table;
 };
 void run(const context& shared, const status_args& args);
@@ -190,6 +186,10 @@ struct serve_args {
   std::optional<std::string> http;
   std::optional<std::string> listen;
 
+  /// By default any free port of loopback, unless peers' rights are limited.
+  std::optional<std::string> status;
+  bool no_status = false;
+  log_level least_logged = log_level::info;
   gateway_options azure;
   /// Without etcd, the store is embedded.
   node_options node;

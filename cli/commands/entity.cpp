@@ -1,3 +1,4 @@
+#include "command_line.hpp"
 #include "commands/commands.hpp"
 #include "console.hpp"
 #include "context.hpp"
@@ -6,32 +7,16 @@
 #include "import/entity_builder.hpp"
 #include "import/text_file.hpp"
 
-#include <fmt/core.h>
-
 namespace tablecast::cli {
 namespace {
 
 /// Stops just past the limit, which is enough for the parser to refuse the text.
 std::string read_standard_input() {
-  text_file input("-");
+  text_file input("-", "");
   std::string text;
-  while (!input.at_end() && text.size() <= json_row_bytes_max) text += input.take();
+  while (!input.at_end() && text.size() <= json_row_bytes_max)
+    input.take_line(text, json_row_bytes_max);
   return text;
-}
-
-void erase_partition(const table& target, const std::string& partition_key) {
-  query_options keys_only{.select = {row_key_name},
-                          .page_size = limits::transaction_operations_max};
-  std::uint64_t erased = 0;
-  do {
-    auto found = target.query_page(prop(partition_key_name) == partition_key, keys_only).value();
-    transaction group;
-    for (const entity& each : found.entities) group.erase(partition_key, each.row_key);
-    if (!found.entities.empty()) target.commit(group).value();
-    erased += found.entities.size();
-    keys_only.continuation = std::move(found.continuation);
-  } while (!keys_only.continuation.empty());
-  report(fmt::format("deleted {} {}", erased, erased == 1 ? "entity" : "entities"));
 }
 
 }  // namespace
@@ -47,18 +32,19 @@ void run(const context& shared, const get_args& args) {
 }
 
 void run(const context& shared, const put_args& args) {
-  row fields = parse_json_row(args.json == "-" ? read_standard_input() : args.json).value();
-  const entity given = entity_builder().build(std::move(fields)).value();
+  auto cells = parse_json_cells(args.json == "-" ? read_standard_input() : args.json).value();
+  const entity given = entity_builder().build(cells).value();
   shared.open_table(args.table).insert_or_replace(given).value();
 }
 
 void run(const context& shared, const delete_args& args) {
+  if (!args.filter && !args.partition_key)
+    throw usage_error("delete needs a PartitionKey or --filter; see 'tablecast delete --help'");
+  filter where = filter::parse(args.filter.value_or("")).value();
   const table target = shared.open_table(args.table);
-  if (args.row_key) {
-    target.erase(args.partition_key, *args.row_key).value();
-  } else {
-    erase_partition(target, args.partition_key);
-  }
+  if (args.row_key) return target.erase(*args.partition_key, *args.row_key).value();
+  if (args.partition_key) where = prop(partition_key_name) == *args.partition_key && where;
+  report("deleted " + counted(target.erase_all(where).value(), "entity", "entities"));
 }
 
 }  // namespace tablecast::cli

@@ -1,49 +1,100 @@
-#include "commands/commands.hpp"
+#include "command_line.hpp"
+#include "commands/transfer_commands.hpp"
 #include "console.hpp"
 #include "context.hpp"
 #include "import/bulk_writer.hpp"
 #include "import/entity_builder.hpp"
-#include "import/json_source.hpp"
 
 #include <fmt/core.h>
 
-#include <stdexcept>
+#include <algorithm>
+#include <set>
 
 namespace tablecast::cli {
 namespace {
 
-std::string rows(std::uint64_t count) {
-  return fmt::format("{} {}", count, count == 1 ? "row" : "rows");
-}
+/// Lists the rejected rows, and if asked, writes them to a file that can be mended and imported.
+class rejection_log {
+ public:
+  rejection_log(const import_args& args, std::string header)
+      : args_(args), is_json_(header.empty()) {
+    if (args.rejects) file_.emplace(*args.rejects).write(header);
+  }
 
-void report_rejection(const rejection& refused, const key_rules& keys) {
-  const bool escaping_helps = refused.reason == errc::invalid_key && !keys.escape;
-  report(fmt::format("row {} (line {}): {}{}", refused.where.number, refused.where.line,
-                     refused.reason.message(),
-                     escaping_helps ? "; --escape-keys makes them legal" : ""));
+  void add(const rejection& refused) {
+    const auto& [where, text] = refused.origin;
+    report(fmt::format("row {} (line {}): {}{}", where.number, where.line, refused.reason.message(),
+                       advice_on(refused.reason)));
+    if (!file_) return;
+    std::string line = text;
+    if (is_json_) std::erase_if(line, [](char each) { return each == '\n' || each == '\r'; });
+    if (!line.ends_with('\n') && !line.ends_with('\r')) line += '\n';
+    file_->write(line);
+  }
+
+  void finish() {
+    if (file_) file_->finish();
+  }
+
+ private:
+  const char* advice_on(const error& reason) const {
+    if (reason.message().find("UTF-8") != std::string::npos)
+      return "; give the file's --encoding, such as windows-1252";
+    return reason == errc::invalid_key && !args_.rules.keys.escape
+               ? "; --escape-keys makes them legal"
+               : "";
+  }
+
+  const import_args& args_;
+  const bool is_json_;
+  std::optional<output_file> file_;
+};
+
+void report_types(const column_plan& columns) {
+  std::string line;
+  for (const auto& [property, type] : columns.types())
+    line += fmt::format("{}{} {}", line.empty() ? "types: " : ", ", property, to_string(type));
+  if (!line.empty()) report(line);
 }
 
 }  // namespace
 
 void run(const context& shared, const import_args& args) {
-  // The file comes first, so that a wrong name creates no store.
-  json_source source(args.file);
-  const table target = shared.ensure_balanced_store().ensure_table(args.table).value();
+  if (std::error_code absent;
+      args.rejects && std::filesystem::equivalent(args.file, *args.rejects, absent))
+    throw usage_error("--rejects would overwrite the file that is being imported");
+  import_rules rules = args.rules;
+  if (!rules.format) rules.format = format_by_extension(args.file);
+  const auto note = [noted = std::make_shared<std::set<std::string>>()](const std::string& text) {
+    if (noted->insert(text).second) report("note: " + text);
+  };
 
-  entity_builder builder(args.keys, [](const std::string& note) { report("note: " + note); });
-  bulk_writer writer(target,
-                     [&](const rejection& refused) { report_rejection(refused, args.keys); });
-  while (auto next = source.next()) {
-    auto& [where, fields] = *next;
-    writer.add(where, fields ? builder.build(std::move(*fields), where.number) : fields.error());
+  // The file comes first, so that a wrong name or a doubt creates no store.
+  text_file input(args.file, rules.encoding);
+  progress_line progress;
+  column_plan columns(*open_source(input, rules, note), rules, note, [&] {
+    if (progress.is_due()) progress.show_bar(input.share_read(), "reading the columns");
+  });
+  report_types(columns);
+
+  const auto source = open_source(input, rules, note);
+  rejection_log rejections(args, source->header_text());
+  const table target = shared.ensure_balanced_store().ensure_table(args.table).value();
+  entity_builder builder(rules.keys, std::move(columns), note);
+  bulk_writer writer(target, args.mode, [&](const rejection& refused) { rejections.add(refused); });
+  for (source_row row; source->next(row);) {
+    writer.add({row.where, args.rejects ? row.text : ""},
+               row.problem ? row.problem : builder.build(row.cells, row.where.number));
+    if (progress.is_due())
+      progress.show_bar(input.share_read(), counted(writer.stored(), "row") + " stored");
   }
   writer.finish();
+  rejections.finish();
 
-  report(fmt::format("imported {} into {}", rows(writer.stored()), target.name()));
-  source.ending().value();
-  if (writer.rejected() > 0) {
-    throw std::runtime_error(rows(writer.rejected()) + " could not be stored");
-  }
+  report(fmt::format("imported {} into {}", counted(writer.stored(), "row"), target.name()));
+  source->ending().value();
+  if (writer.rejected() > 0)
+    throw std::runtime_error(counted(writer.rejected(), "row") + " could not be stored");
 }
 
 }  // namespace tablecast::cli

@@ -9,6 +9,9 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <utility>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -29,15 +32,21 @@ section tables_of(const store_status& status) {
                   {"shards"},
                   {"map"},
                   {"ranges"},
+                  {"entities"},
+                  {"exact"},
                   {"stored_bytes"},
+                  {"operations"},
+                  {"ops_per_s"},
                   {"feed"},
                   {"expiry"}}};
-  for (const auto& [name, layout, ranges, used, expiry, retention] : status.tables) {
+  for (const auto& [name, layout, ranges, used, expiry, retention, entities, is_exact] :
+       status.tables) {
     const bool has_shard_key = layout.sharding != sharding::range;
     tables.lines.push_back({name, to_string(layout.sharding),
                             has_shard_key ? shard_key_text(layout.shard_key) : value(),
                             figure(layout.shards), unless_empty(layout.lookup_map), figure(ranges),
-                            figure(used.stored_bytes),
+                            figure(entities), is_exact, figure(used.stored_bytes),
+                            figure(used.operations), std::llround(used.operations_per_second),
                             retention ? duration_text(*retention) : value(), expiry_of(expiry)});
   }
   return tables;
@@ -138,8 +147,13 @@ void run(const context& shared, const map_show_args& args) {
 }
 
 void run(const context& shared, const status_args& args) {
-  const admin layout = shared.open_store().admin();
-  const store_status status = layout.status().value();
+  const store opened = shared.open_store();
+  const admin layout = opened.admin();
+  store_status status = layout.status().value();
+  for (table_info& each : status.tables) {
+    if (args.counts && !std::exchange(each.is_count_exact, true))
+      each.entities = opened.open_table(each.name)->count().value();
+  }
   std::vector sections = {tables_of(status), health_of(status.indexes), pools_of(status),
                           advice_of(status), latest_of(layout.events().value(), args.events)};
   if (!status.nodes.empty()) sections.insert(sections.begin(), nodes_of(status));

@@ -4,6 +4,8 @@
 #include "context.hpp"
 #include "stop_signal.hpp"
 
+#include <tablecast/monitor.hpp>
+
 #include <fstream>
 #include <iterator>
 
@@ -35,6 +37,21 @@ listen_options listener_settings(const context& shared, const serve_args& args) 
   return settings;
 }
 
+std::optional<monitor> start_monitor(const store& served, const serve_args& args,
+                                     const log_sink& log) {
+  // The page shows what such peers may not see.
+  const bool limits_peers = args.read_only || args.no_admin || !args.tables.empty();
+  if (args.no_status || (limits_peers && !args.status)) return std::nullopt;
+  monitor started =
+      monitor::start(served, {args.status.value_or(monitor_options().address)}).value();
+  log({log_level::info,
+       "serving",
+       "the status page is at " + started.url(),
+       {{"url", started.url()}},
+       floor<ticks>(std::chrono::system_clock::now())});
+  return started;
+}
+
 }  // namespace
 
 void run(const context& shared, const serve_args& args) {
@@ -46,20 +63,23 @@ void run(const context& shared, const serve_args& args) {
   node_options place = args.node;
   place.address = args.listen.value_or("");
   place.tls = shared.tls();
+  const log_sink log = log_to_standard_error(args.least_logged);
   std::optional<cluster_node> node;
-  if (!place.etcd.empty()) node = shared.ensure_node(place);
-  const store served = node ? *node : shared.ensure_store_to_serve();
+  if (!place.etcd.empty()) node = shared.ensure_node(place, log);
+  const store served = node ? *node : shared.ensure_store_to_serve(log);
   std::optional<gateway> for_azure;
   std::optional<listener> for_peers;
   if (args.http || !args.listen)
     for_azure = gateway::start(served, gateway_settings(shared, args)).value();
   if (args.listen && !node) for_peers = served.listen(listener_settings(shared, args)).value();
+  const std::optional<monitor> for_people = start_monitor(served, args, log);
   if (for_azure) print(for_azure->connection_string() + '\n');
   if (for_peers) print(for_peers->address() + '\n');
   if (node) print(node->address() + '\n');
   flush_output();
 
   stop.wait();
+  if (for_people) for_people->close();
   if (for_azure) for_azure->close();
   if (for_peers) for_peers->close();
   served.close();

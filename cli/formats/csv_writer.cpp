@@ -5,6 +5,8 @@
 
 #include <string_view>
 
+#include <algorithm>
+
 namespace tablecast::cli {
 namespace {
 
@@ -14,27 +16,38 @@ bool looks_like_formula(std::string_view text) {
   return start != std::string_view::npos && text.find_first_of("=+-@\t\r\n") == start;
 }
 
-std::string to_csv_cell(const value& cell) {
-  if (cell.is_null()) return {};
+void append_cell(std::string& line, const value& cell) {
+  if (cell.is_null()) return;
   std::string text = odata::to_text(cell);
-  const bool is_text = cell.type() == value_type::string || cell.type() == value_type::binary;
+  const bool is_text =
+      cell.type() == value_type::string || cell.type() == value_type::binary || text == "-Infinity";
   if (is_text && looks_like_formula(text)) text.insert(0, 1, '\'');
-
   // Spreadsheets also split at semicolons and tabs, where a formula could start.
-  if (!text.empty() && text.find_first_of("\",;\t\r\n") == std::string::npos) return text;
-  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+  const auto is_special = [](char each) {
+    return each == '"' || each == ',' || each == ';' || each == '|' ||
+           static_cast<unsigned char>(each) < ' ';
+  };
+  if (!text.empty() && std::ranges::none_of(text, is_special)) {
+    line += text;
+  } else {
+    line += '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+  }
 }
 
 }  // namespace
 
-std::string to_csv_line(const std::vector<value>& cells) {
+std::string to_csv_line(const std::vector<value>& cells, char delimiter) {
   std::string line;
   for (const value& cell : cells) {
-    if (&cell != &cells.front()) line += ',';
-    line += to_csv_cell(cell);
+    if (&cell != &cells.front()) line += delimiter;
+    append_cell(line, cell);
   }
   // Readers skip a blank line, which would lose the row.
   return line.empty() ? "\"\"\n" : line + '\n';
+}
+
+void unguard_formula(std::string& text) {
+  if (text.starts_with('\'') && looks_like_formula(text)) text.erase(0, 1);
 }
 
 }  // namespace tablecast::cli

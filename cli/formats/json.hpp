@@ -3,6 +3,7 @@
 // A row as a flat JSON object, in Azure's form: where JSON alone would lose a value's type, a
 // member called NAME@odata.type gives it.
 
+#include "formats/cell.hpp"
 #include "formats/row.hpp"
 
 #include <tablecast/result.hpp>
@@ -27,7 +28,7 @@ inline constexpr std::size_t json_members_max = 10'000;
 /// The object and a line feed.
 std::string to_json_line(const row& fields);
 
-/// Arrays and objects within the row become strings of compact JSON.
-result<row> parse_json_row(std::string_view text);
+/// The members of an object, with the types that it declares for them.
+result<std::vector<cell>> parse_json_cells(std::string_view text);
 
 }  // namespace tablecast::cli

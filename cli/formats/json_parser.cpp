@@ -18,19 +18,12 @@ namespace {
 
 using rapidjson::SizeType;
 
-enum class json_kind : std::uint8_t { null, boolean, number, string };
-
-/// A value stays text until all annotations are known, since one may follow its value.
-struct member {
-  std::string name;
-  json_kind kind = json_kind::null;
-  std::string text{};
-};
+using json_kind = cell::kind;
 
 /// Takes RapidJSON's events for one object. Returning false ends the parse.
 class member_collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, member_collector> {
  public:
-  const std::vector<member>& members() const { return members_; }
+  std::vector<cell>& members() { return members_; }
   const std::string& refusal() const { return refusal_; }
 
   // NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses these names.
@@ -73,7 +66,7 @@ class member_collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
 
   bool set(json_kind kind, std::string_view text) {
     if (!is_in_object()) return false;
-    members_.back().kind = kind;
+    members_.back().is = kind;
     members_.back().text = text;
     return true;
   }
@@ -86,13 +79,13 @@ class member_collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   bool ascend() {
     --depth_;
     if (is_nested()) return true;
-    set(json_kind::string, {nested_text_.GetString(), nested_text_.GetSize()});
+    set(json_kind::nested, {nested_text_.GetString(), nested_text_.GetSize()});
     nested_text_.Clear();
     nested_.Reset(nested_text_);
     return true;
   }
 
-  std::vector<member> members_;
+  std::vector<cell> members_;
   std::string refusal_;
   std::size_t depth_ = 0;
   rapidjson::StringBuffer nested_text_;
@@ -105,54 +98,46 @@ error syntax_error(std::string_view text, rapidjson::ParseErrorCode code, std::s
   const std::string_view rest = text.substr(std::min(offset, text.size()));
   const std::string place = rest.empty() ? "at the end" : "at " + excerpt(rest);
   if (code == rapidjson::kParseErrorStringInvalidEncoding) {
-    return refusal(fmt::format("the text {} is not UTF-8; save it as UTF-8", place));
+    return refusal(fmt::format("the text {} is not UTF-8", place));
   }
   return refusal(fmt::format("invalid JSON {}: {}", place, rapidjson::GetParseError_En(code)));
 }
 
-result<value> infer_number(std::string_view text) {
-  const bool is_whole = text.find_first_not_of("-0123456789") == std::string_view::npos;
-  if (!is_whole) return odata::from_text(value_type::float64, text);
-  for (const value_type type : {value_type::int32, value_type::int64}) {
-    if (auto number = odata::from_text(type, text)) return number;
-  }
-  return value(text);  // A Double would lose digits.
+error check_for_repeats(const std::vector<cell>& members) {
+  std::vector<std::string_view> names;
+  names.reserve(members.size());
+  for (const cell& each : members) names.emplace_back(each.heading);
+  std::ranges::sort(names);
+  const auto repeat = std::ranges::adjacent_find(names);
+  return repeat == names.end() ? error()
+                               : refusal(fmt::format("the object has {} twice", excerpt(*repeat)));
 }
 
-result<value> to_value(const member& given, const member* annotation) {
-  if (given.kind == json_kind::null) return value();
-  if (annotation != nullptr) {
-    const auto type = odata::parse_type_name(annotation->text);
-    return type ? odata::from_text(*type, given.text) : type.error();
-  }
-  if (given.kind == json_kind::number) return infer_number(given.text);
-  return odata::from_text(
-      given.kind == json_kind::boolean ? value_type::boolean : value_type::string, given.text);
-}
-
-result<row> to_row(const std::vector<member>& members) {
-  std::map<std::string_view, const member*> by_name;
-  for (const member& each : members) {
-    if (!by_name.emplace(each.name, &each).second) {
-      return refusal(fmt::format("the object has {} twice", excerpt(each.name)));
-    }
-  }
-  row fields;
-  fields.reserve(members.size());
-  for (const member& each : members) {
+/// An annotation may come before its value or after it.
+error apply_annotations(std::vector<cell>& members) {
+  std::map<std::string, std::string, std::less<>> type_names;
+  std::erase_if(members, [&](const cell& each) {
+    const std::string& name = each.heading;
+    if (name.ends_with(json_type_suffix))
+      type_names[name.substr(0, name.size() - json_type_suffix.size())] = each.text;
     // Azure's replies carry odata.etag and the like, which describe an entity and are not in it.
-    if (each.name.ends_with(json_type_suffix) || each.name.starts_with("odata.")) continue;
-    const auto annotation = by_name.find(each.name + std::string(json_type_suffix));
-    auto held = to_value(each, annotation == by_name.end() ? nullptr : annotation->second);
-    if (!held) return refusal(fmt::format("in {}, {}", excerpt(each.name), held.error().message()));
-    fields.push_back({each.name, std::move(*held)});
+    return name.ends_with(json_type_suffix) || name.starts_with("odata.") ||
+           name.starts_with("@odata.");
+  });
+  for (cell& each : members) {
+    const auto named = type_names.find(each.heading);
+    if (named == type_names.end() || each.is == json_kind::null) continue;
+    const auto type = odata::parse_type_name(named->second);
+    if (!type)
+      return refusal(fmt::format("in {}, {}", excerpt(each.heading), type.error().message()));
+    each.declared = *type;
   }
-  return fields;
+  return {};
 }
 
 }  // namespace
 
-result<row> parse_json_row(std::string_view text) {
+result<std::vector<cell>> parse_json_cells(std::string_view text) {
   if (text.size() > json_row_bytes_max) {
     return refusal(fmt::format("the JSON is longer than {} MiB", json_row_bytes_max >> 20));
   }
@@ -167,7 +152,9 @@ result<row> parse_json_row(std::string_view text) {
   if (input.Tell() < text.size()) {  // RapidJSON takes a NUL for the end.
     return syntax_error(text, rapidjson::kParseErrorDocumentRootNotSingular, input.Tell());
   }
-  return to_row(collector.members());
+  if (error repeat = check_for_repeats(collector.members())) return repeat;
+  if (error unknown = apply_annotations(collector.members())) return unknown;
+  return std::move(collector.members());
 }
 
 }  // namespace tablecast::cli

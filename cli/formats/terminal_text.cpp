@@ -59,6 +59,21 @@ terminal_text for_terminal(std::string_view text, std::size_t width_max) {
   return shown;
 }
 
+std::string list_of(const std::vector<std::string>& names) {
+  constexpr std::size_t names_max = 12;
+  std::string listed = names.empty() ? "none" : excerpt(names[0]);
+  for (std::size_t i = 1; i < names.size(); ++i) {
+    if (i == names_max) return listed + " and more";
+    listed += ", " + excerpt(names[i]);
+  }
+  return listed;
+}
+
+bool is_utf8(std::string_view text) {
+  return utf8proc_decompose(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text),
+                            nullptr, 0, {}) >= 0;
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t width_max = 60;
   return "'" + for_terminal(text, width_max).text + "'";

@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tablecast::cli {
 
@@ -21,5 +22,10 @@ terminal_text for_terminal(std::string_view text,
 
 /// The start of users' text, in quotes, for a message.
 std::string excerpt(std::string_view text);
+
+/// Excerpts of the first few.
+std::string list_of(const std::vector<std::string>& names);
+
+bool is_utf8(std::string_view text);
 
 }  // namespace tablecast::cli

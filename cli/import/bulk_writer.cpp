@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <stdexcept>
 
 namespace tablecast::cli {
 namespace {
@@ -22,14 +21,22 @@ error duplicate(const entity_key& key) {
                       excerpt(key.partition_key), excerpt(key.row_key))};
 }
 
+write_kind kind_of(import_mode mode) {
+  if (mode == import_mode::insert) return write_kind::insert;
+  return mode == import_mode::merge ? write_kind::insert_or_merge : write_kind::insert_or_replace;
+}
+
 }  // namespace
 
-void bulk_writer::add(row_position where, result<entity> given) {
-  if (filling_.memory == 0) filling_.start = where;
-  filling_.memory += row_overhead;
-  if (error reason = given ? enqueue(where, std::move(*given)) : given.error()) {
+bulk_writer::bulk_writer(table target, import_mode mode, rejection_handler on_rejection)
+    : target_(std::move(target)), kind_(kind_of(mode)), on_rejection_(std::move(on_rejection)) {}
+
+void bulk_writer::add(row_origin origin, result<entity> given) {
+  if (filling_.memory == 0) filling_.start = origin.where;
+  filling_.memory += row_overhead + origin.text.size();
+  if (error reason = given ? enqueue(origin, std::move(*given)) : given.error()) {
     filling_.memory += reason.message().size();
-    filling_.rejections.push_back({where, std::move(reason)});
+    filling_.rejections.push_back({std::move(origin), std::move(reason)});
   }
   if (filling_.memory >= window_memory_max) advance();
 }
@@ -39,15 +46,23 @@ void bulk_writer::finish() {
   settle_window();
 }
 
-error bulk_writer::enqueue(row_position where, entity given) {
+error bulk_writer::enqueue(row_origin& origin, entity given) {
+  const entity_key key{given.partition_key, given.row_key};
+  const auto earlier = filling_.rows.lower_bound(key);
+  if (earlier != filling_.rows.end() && earlier->first == key) {
+    if (kind_ == write_kind::insert) return duplicate(key);
+    const property_map& kept = earlier->second.properties;
+    if (kind_ == write_kind::insert_or_merge) given.properties.insert(kept.begin(), kept.end());
+  }
   // Checking here keeps a bad row from failing the transaction of 99 good ones.
   const auto size = size_of(given);
   if (!size) return size.error();
-  const auto [slot, is_new] =
-      filling_.rows.try_emplace({std::move(given.partition_key), std::move(given.row_key)});
-  if (!is_new) return duplicate(slot->first);
+
   filling_.memory += *size + (property_overhead * given.properties.size());
-  slot->second = {where, std::move(given.properties), *size};
+  waiting_row& waiting = filling_.rows.try_emplace(earlier, key)->second;
+  waiting.origins.push_back(std::move(origin));
+  waiting.properties = std::move(given.properties);
+  waiting.size = *size;
   return {};
 }
 
@@ -64,14 +79,14 @@ void bulk_writer::send_window() {
     const std::string& partition_key = next->first.partition_key;
     batch group;
     while (next != sent_.rows.end() && next->first.partition_key == partition_key &&
-           group.positions.size() < limits::transaction_operations_max &&
+           group.origins.size() < limits::transaction_operations_max &&
            group.size + next->second.size <= limits::transaction_bytes_max) {
       auto& [key, waiting] = *next++;
-      group.inserts.insert({key.partition_key, key.row_key, std::move(waiting.properties)});
-      group.positions.push_back(waiting.where);
+      group.writes.add(kind_, {key.partition_key, key.row_key, std::move(waiting.properties)});
+      group.origins.push_back(std::move(waiting.origins));
       group.size += waiting.size;
     }
-    pending<etag> reply = target.commit(group.inserts);
+    pending<etag> reply = target.commit(group.writes);
     sent_.in_flight.emplace_back(std::move(group), std::move(reply));
   }
   sent_.rows.clear();
@@ -83,7 +98,8 @@ void bulk_writer::settle_window() {
     failure = settle(std::move(group), reply.wait().error());
     if (failure) break;
   }
-  std::ranges::sort(sent_.rejections, {}, [](const rejection& each) { return each.where.number; });
+  std::ranges::sort(sent_.rejections, {},
+                    [](const rejection& each) { return each.origin.where.number; });
   for (const rejection& each : sent_.rejections) on_rejection_(each);
   rejected_ += sent_.rejections.size();
   if (failure) {
@@ -94,32 +110,46 @@ void bulk_writer::settle_window() {
   sent_ = {};
 }
 
-// A refusal names only the first row that exists. One read finds them all, so that importing a
+// A refusal names only the first row at fault. One read finds all that exist, so that importing a
 // file again does not cost a transaction for each row.
-error bulk_writer::settle(batch sent, error outcome) {
-  while (outcome == errc::already_exists) {
-    std::vector<entity_key> keys;
-    keys.reserve(sent.positions.size());
-    for (const auto& each : sent.inserts.operations()) {
-      keys.push_back({each.target.partition_key, each.target.row_key});
-    }
-    const auto existing = target_.get_many(keys);
-    if (!existing) return existing.error();
+result<std::vector<error>> bulk_writer::faults_in(const transaction& writes,
+                                                  const error& outcome) const {
+  std::vector<entity_key> keys;
+  for (const auto& each : writes.operations())
+    keys.push_back({each.target.partition_key, each.target.row_key});
+  std::vector<error> faults(keys.size());
+  faults.at(outcome.operation().value()) = outcome;
+  if (outcome != errc::already_exists) return faults;
 
+  faults.at(*outcome.operation()) = duplicate(keys[*outcome.operation()]);
+  const auto existing = target_.get_many(keys);
+  if (!existing) return existing.error();
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if ((*existing)[i]) faults[i] = duplicate(keys[i]);
+  }
+  return faults;
+}
+
+error bulk_writer::settle(batch sent, error outcome) {
+  while (outcome && outcome.operation()) {
+    const auto faults = faults_in(sent.writes, outcome);
+    if (!faults) return faults.error();
     batch rest;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      if ((*existing)[i]) {
-        sent_.rejections.push_back({sent.positions[i], duplicate(keys[i])});
+    for (std::size_t i = 0; i < faults->size(); ++i) {
+      if (const error& fault = (*faults)[i]) {
+        for (row_origin& each : sent.origins[i])
+          sent_.rejections.push_back({std::move(each), fault});
       } else {
-        rest.inserts.insert(sent.inserts.operations()[i].target);
-        rest.positions.push_back(sent.positions[i]);
+        rest.writes.add(kind_, sent.writes.operations()[i].target);
+        rest.origins.push_back(std::move(sent.origins[i]));
       }
     }
     sent = std::move(rest);
-    outcome = sent.positions.empty() ? error() : target_.commit(sent.inserts).error();
+    outcome = sent.origins.empty() ? error() : target_.commit(sent.writes).error();
   }
-  if (!outcome) stored_ += sent.positions.size();
-  return outcome;
+  if (outcome) return outcome;
+  for (const auto& each : sent.origins) stored_ += each.size();
+  return {};
 }
 
 }  // namespace tablecast::cli

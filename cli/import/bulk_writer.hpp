@@ -1,25 +1,29 @@
 #pragma once
 
+#include "import/import_rules.hpp"
 #include "import/row_position.hpp"
 
 #include <tablecast/table.hpp>
 
-#include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <utility>
 #include <vector>
 
 namespace tablecast::cli {
 
-struct rejection {
+/// Where a row came from, with its text if that is wanted back.
+struct row_origin {
   row_position where;
+  std::string text{};
+};
+
+struct rejection {
+  row_origin origin;
   error reason;
 };
 
-/// Inserts any number of rows in bounded memory. Each is stored or rejected, and of several with
-/// the same keys the first is stored.
+/// Writes any number of rows in bounded memory. Each is stored or rejected, and those with the same
+/// keys take effect in their order.
 ///
 /// Rows gather in a window, which sorts them into transactions by partition. All of a window's
 /// transactions are in flight while the next window fills, and are settled before that one is
@@ -29,11 +33,10 @@ class bulk_writer {
   /// Hears of rejections in the order of the rows.
   using rejection_handler = std::function<void(const rejection&)>;
 
-  bulk_writer(table target, rejection_handler on_rejection)
-      : target_(std::move(target)), on_rejection_(std::move(on_rejection)) {}
+  bulk_writer(table target, import_mode mode, rejection_handler on_rejection);
 
   /// Takes a row, or the reason that there is none. Both calls throw if the store itself fails.
-  void add(row_position where, result<entity> given);
+  void add(row_origin origin, result<entity> given);
   void finish();
 
   std::uint64_t stored() const { return stored_; }
@@ -41,15 +44,16 @@ class bulk_writer {
 
  private:
   struct waiting_row {
-    row_position where;
+    std::vector<row_origin>
+        origins;  ///< Several, if later rows have replaced it or merged into it.
     property_map properties;
     std::size_t size = 0;
   };
 
   /// A transaction, and where each of its rows came from.
   struct batch {
-    transaction inserts;
-    std::vector<row_position> positions;
+    transaction writes;
+    std::vector<std::vector<row_origin>> origins;
     std::size_t size = 0;
   };
 
@@ -61,13 +65,15 @@ class bulk_writer {
     std::vector<rejection> rejections;
   };
 
-  error enqueue(row_position where, entity given);
+  error enqueue(row_origin& origin, entity given);
   void advance();
   void send_window();
   void settle_window();
   error settle(batch sent, error outcome);
+  result<std::vector<error>> faults_in(const transaction& writes, const error& outcome) const;
 
   table target_;
+  write_kind kind_;
   rejection_handler on_rejection_;
   window filling_;
   window sent_;

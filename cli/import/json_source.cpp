@@ -2,10 +2,12 @@
 
 #include "formats/json.hpp"
 #include "formats/terminal_text.hpp"
+#include "import/headings.hpp"
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/predicate.hpp>
 
-#include <stdexcept>
+#include <algorithm>
 
 namespace tablecast::cli {
 namespace {
@@ -16,7 +18,10 @@ bool is_space(char c) { return c == ' ' || c == '\t' || is_line_end(c); }
 /// Follows JSON's strings and brackets, and checks nothing.
 class bracket_tracker {
  public:
+  explicit bracket_tracker(std::uint64_t depth = 0) : depth_(depth) {}
+
   bool is_outside() const { return depth_ == 0 && !is_in_string_; }
+  bool is_in_string() const { return is_in_string_; }
 
   void pass(char c) {
     if (is_in_string_) {
@@ -32,78 +37,165 @@ class bracket_tracker {
   }
 
  private:
-  std::uint64_t depth_ = 0;
+  std::uint64_t depth_;
   bool is_in_string_ = false;
   bool is_escaped_ = false;
 };
 
-}  // namespace
+/// If the text starts with a page of Azure's, the length of all before the page's first row.
+std::optional<std::size_t> page_opening_in(std::string_view text) {
+  std::size_t end = 0;
+  for (bracket_tracker head; end < text.size() && (text[end] != '[' || head.is_in_string());)
+    head.pass(text[end++]);
+  const auto opening = parse_json_cells(std::string(text.substr(0, end)) + "0}");
+  if (end == text.size() || !opening || opening->empty()) return std::nullopt;
+  const bool has_metadata = text.substr(0, end).find("odata.") != std::string_view::npos;
+  const std::string& name = opening->back().heading;
+  const bool follows_only_marker =
+      opening->size() == 1 || (opening->size() == 2 && opening->front().heading == "nextMarker");
+  if ((name != "value" && name != "items") || !follows_only_marker) return std::nullopt;
 
-json_source::json_source(const std::string& path) : input_(path) {
-  skip_space();
-  if (input_.peek() == '[') {
-    layout_ = layout::array;
-    input_.take();
-  } else if (!input_.at_end() && input_.peek() != '{') {
-    take_row_text();
-    throw std::runtime_error(
-        fmt::format("{} is neither a JSON array nor JSON Lines: it starts with {}", input_.name(),
-                    excerpt(row_text_)));
+  // A row may have such an array too, but not one of entities.
+  const std::string_view rows = trimmed(text.substr(end + 1));
+  std::size_t length = 0;
+  for (bracket_tracker first; length < rows.size() && (length == 0 || !first.is_outside());)
+    first.pass(rows[length++]);
+  const bool has_entity = rows.substr(0, length).find("\"PartitionKey\"") != std::string_view::npos;
+  const std::string_view after = rows.starts_with(']') ? trimmed(rows.substr(1, 64)) : "";
+  const bool is_empty =
+      after.starts_with('}') || after.find("nextMarker") != std::string_view::npos;
+  return has_metadata || has_entity || is_empty ? std::optional(end + 1) : std::nullopt;
+}
+
+/// The Azure CLI adds the ETag as a member, and wraps an Int64 in an object.
+void unwrap_azure_cli_row(std::vector<cell>& cells) {
+  std::erase_if(cells, [](const cell& each) {
+    return each.heading == "etag" && each.text.starts_with("W/\"");
+  });
+  for (cell& each : cells) {
+    if (!each.text.starts_with('{') || each.is != cell::kind::nested) continue;
+    const auto inner = parse_json_cells(each.text);
+    if (!inner) continue;
+    const auto held = std::ranges::find(*inner, "value", &cell::heading);
+    if (held == inner->end()) continue;
+    const auto named =
+        std::ranges::find_if(*inner, [](auto& part) { return part.heading.ends_with("type"); });
+    const auto type = named == inner->end() ? value_type::int64 : parse_type(named->text);
+    each.declared = type ? *type : value_type::int64;
+    each.text = held->text;
   }
 }
 
-std::optional<source_row> json_source::next() {
-  if (!find_next_row()) return std::nullopt;
-  position_ = {position_.number + 1, input_.line()};
-  take_row_text();
-  return source_row{position_, parse_json_row(row_text_)};
+/// An entity that a store has written has its types already, which a column's others must not
+/// change.
+void keep_types_of_entity(std::vector<cell>& cells, bool is_in_page) {
+  const auto find = [&](const char* name) {
+    return std::ranges::find(cells, name, &cell::heading);
+  };
+  const auto stamp = find(timestamp_name);
+  const bool is_entity = stamp != cells.end() && find(partition_key_name) != cells.end() &&
+                         find(row_key_name) != cells.end();
+  if (!is_entity && !is_in_page) return;
+  if (is_in_page || stamp->text.ends_with("+00:00")) unwrap_azure_cli_row(cells);
+  for (cell& each : cells) each.declared = each.own_type();
+}
+
+}  // namespace
+
+json_source::json_source(text_file& input, note_handler note)
+    : input_(input), note_(std::move(note)) {
+  skip_space();
+  const std::string_view start = input_.look_ahead();
+  const std::string_view first_line = start.substr(0, start.find(input_.line_end()));
+  if (start.starts_with('[')) {
+    layout_ = layout::array;
+    input_.take();
+  } else if (!start.empty() && !start.starts_with('{')) {
+    throw std::runtime_error(fmt::format(
+        "{} is neither a JSON array nor JSON Lines: it starts with {}; give its --format",
+        input_.name(), excerpt(trimmed(first_line))));
+  } else if (enter_page()) {
+    layout_ = layout::pages;
+  } else if (trimmed(first_line) == "{") {
+    layout_ = layout::indented;
+  }
+}
+
+bool json_source::next(source_row& row) {
+  if (!find_next_row()) return false;
+  row.where = position_ = {position_.number + 1, input_.line()};
+  may_have_comma_ = true;
+  take_row_text(row.text);
+  auto parsed = parse_json_cells(row.text);
+  row.problem = parsed.error();
+  row.cells = parsed ? std::move(*parsed) : std::vector<cell>();
+  keep_types_of_entity(row.cells, layout_ == layout::pages);
+  return true;
 }
 
 void json_source::skip_space() {
   while (is_space(input_.peek())) input_.take();
 }
 
-bool json_source::find_next_row() {
-  skip_space();
-  return layout_ == layout::array ? find_next_element() : !input_.at_end();
+bool json_source::enter_page() {
+  const auto opening = page_opening_in(input_.look_ahead());
+  for (std::size_t i = 0; i < opening.value_or(0); ++i) input_.take();
+  may_have_comma_ = false;
+  return opening.has_value();
 }
 
-bool json_source::find_next_element() {
-  if (position_.number > 0 && input_.peek() == ',') input_.take();
-  skip_space();
-  if (input_.at_end()) {
-    end_badly("ends before the ] of its array");
-    return false;
+/// Returns whether another page follows.
+bool json_source::leave_page() {
+  std::string rest;
+  bracket_tracker brackets(1);
+  while (!input_.at_end() && !brackets.is_outside() && rest.size() < json_row_bytes_max) {
+    rest += input_.take();
+    brackets.pass(rest.back());
   }
-  if (input_.peek() != ']') return true;
-  input_.take();
   skip_space();
-  if (!input_.at_end()) {
-    end_badly(fmt::format("goes on after its array; from line {} it was not read", input_.line()));
-  }
+  if (!input_.at_end()) return enter_page();
+  if (boost::icontains(rest, "nextpartitionkey") || boost::icontains(rest, "nextLink"))
+    note_("the file's last page says that the table had more entities than were saved");
   return false;
 }
 
-bool json_source::ends_row(char next, bool is_outside_brackets) const {
-  if (layout_ == layout::array) return is_outside_brackets && (next == ',' || next == ']');
-  return is_line_end(next) && (layout_ == layout::lines || is_outside_brackets);
+bool json_source::find_next_row() {
+  skip_space();
+  if (layout_ == layout::lines || layout_ == layout::indented) return !input_.at_end();
+  do {
+    if (may_have_comma_ && input_.peek() == ',') input_.take();
+    skip_space();
+    if (input_.at_end()) {
+      end_badly("ends before the ] of its array");
+      return false;
+    }
+    if (input_.peek() != ']') return true;
+    input_.take();
+  } while (layout_ == layout::pages && leave_page());
+  skip_space();
+  if (!input_.at_end())
+    end_badly(fmt::format("goes on after its array; from line {} it was not read", input_.line()));
+  return false;
 }
 
-void json_source::take_row_text() {
-  row_text_.clear();
+// One byte past the limit is enough for the parser to refuse the row.
+void json_source::take_row_text(std::string& text) {
+  text.clear();
+  if (layout_ == layout::lines) {
+    input_.take_line(text, json_row_bytes_max + 2);
+    while (!text.empty() && is_line_end(text.back())) text.pop_back();
+    return;
+  }
   bracket_tracker brackets;
   while (!input_.at_end()) {
-    if (position_.number == 1 && layout_ == layout::lines && is_line_end(input_.peek()) &&
-        row_text_ == "{") {
-      layout_ = layout::indented;
-    }
-    if (ends_row(input_.peek(), brackets.is_outside())) return;
-    const char taken = input_.take();
-    brackets.pass(taken);
-    // One byte past the limit is enough for the parser to refuse the row.
-    if (row_text_.size() <= json_row_bytes_max) row_text_ += taken;
+    const char next = input_.peek();
+    const bool is_separator =
+        layout_ == layout::indented ? is_line_end(next) : next == ',' || next == ']';
+    if (is_separator && brackets.is_outside()) return;
+    brackets.pass(input_.take());
+    if (text.size() <= json_row_bytes_max) text += next;
   }
-  if (layout_ != layout::lines && !brackets.is_outside()) {
+  if (!brackets.is_outside()) {
     end_badly(
         fmt::format("ends inside the row that starts on line {}: it was cut short, or that "
                     "row lacks a quote or a bracket",

@@ -1,113 +1,127 @@
 #include "import/text_file.hpp"
 
-#include <rapidjson/encodedstream.h>
+#include "command_line.hpp"
 
-#include <cerrno>
-#include <cstdio>
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <system_error>
 #include <utility>
 
 namespace tablecast::cli {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{64} << 10;
+constexpr std::size_t block_bytes = std::size_t{1} << 20;
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses the names of a stream's members.
+[[noreturn]] void throw_cannot_read(const std::string& name) {
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), "cannot read " + name);
+}
 
-/// Unlike RapidJSON's own file stream, it tells the end from a NUL and from a failure.
-class byte_stream {
- public:
-  using Ch = char;
+/// False at the end.
+bool append_block(std::FILE& file, std::string& bytes, const std::string& name) {
+  const std::size_t had = bytes.size();
+  bytes.resize(had + block_bytes);
+  bytes.resize(had + std::fread(&bytes[had], 1, block_bytes, &file));
+  if (std::ferror(&file) != 0) throw_cannot_read(name);
+  return bytes.size() > had;
+}
 
-  byte_stream(const std::string& path, std::string name)
-      : name_(std::move(name)),
-        file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), std::fclose) {
-    if (!file_) throw_failure();
-    refill();
-  }
+file_ptr open_seekable(const std::string& path, const std::string& name) {
+  file_ptr file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), std::fclose);
+  struct stat about{};
+  if (!file || fstat(fileno(file.get()), &about) != 0) throw_cannot_read(name);
+  if (S_ISREG(about.st_mode)) return file;
 
-  /// Whether `Take` has been asked for more than there is.
-  bool is_overrun() const { return is_overrun_; }
-
-  const char* Peek4() const { return next_ + 4 <= block_.size() ? &block_[next_] : nullptr; }
-
-  char Take() {
-    if (next_ == block_.size() && !is_overrun_) refill();
-    is_overrun_ = block_.empty();
-    return is_overrun_ ? '\0' : block_[next_++];
-  }
-
- private:
-  [[noreturn]] void throw_failure() const {
-    const int cause = errno;
-    throw std::system_error(cause, std::generic_category(), "cannot read " + name_);
-  }
-
-  void refill() {
-    block_.resize(block_bytes);
-    block_.resize(std::fread(block_.data(), 1, block_.size(), file_.get()));
-    if (std::ferror(file_.get()) != 0) throw_failure();
-    next_ = 0;
-  }
-
-  std::string name_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-  std::string block_;
-  std::size_t next_ = 0;
-  bool is_overrun_ = false;
-};
-
-class string_sink {
- public:
-  using Ch = char;
-
-  explicit string_sink(std::string& text) : text_(&text) {}
-  void Put(char byte) { text_->push_back(byte); }
-
- private:
-  std::string* text_;
-};
-
-// NOLINTEND(readability-identifier-naming)
+  file_ptr copy = temporary_file();
+  for (std::string bytes; append_block(*file, bytes, name); bytes.clear())
+    write_all(*copy, bytes, "a copy of " + name + " to TMPDIR");
+  if (std::fseek(copy.get(), 0, SEEK_SET) != 0) throw_cannot_read(name);
+  return copy;
+}
 
 }  // namespace
 
-class text_file::decoder {
- public:
-  decoder(const std::string& path, const std::string& name) : bytes_(path, name), units_(bytes_) {}
-
-  /// Leaves `block` empty at the end of the file.
-  void read(std::string& block) {
-    using to_utf8 = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
-    constexpr char never_in_utf8 = '\xff';
-    block.clear();
-    string_sink sink(block);
-    // `units_` reads one unit ahead, so an overrun means that it has none left.
-    while (block.size() < block_bytes && !bytes_.is_overrun()) {
-      if (units_.GetType() == rapidjson::kUTF8) {
-        sink.Put(static_cast<char>(units_.Take()));
-      } else if (!to_utf8::Transcode(units_, sink)) {
-        sink.Put(never_in_utf8);
-      }
-    }
-  }
-
- private:
-  byte_stream bytes_;
-  rapidjson::AutoUTFInputStream<unsigned, byte_stream> units_;
-};
-
-text_file::text_file(const std::string& path)
+text_file::text_file(const std::string& path, std::string encoding)
     : name_(path == "-" ? "standard input" : path),
-      decoder_(std::make_unique<decoder>(path, name_)) {
-  refill();
+      file_(open_seekable(path, name_)),
+      start_(std::ftell(file_.get())) {
+  append_block(*file_, raw_, name_);
+  if (encoding.empty() && raw_.starts_with("\xff\xfe")) encoding = "UTF-16LE";
+  if (encoding.empty() && raw_.starts_with("\xfe\xff")) encoding = "UTF-16BE";
+  if (!encoding.empty()) {
+    iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+    if (reinterpret_cast<std::intptr_t>(opened) == -1)
+      throw usage_error("--encoding: '" + encoding + "' is not one that `iconv -l` lists");
+    converter_.reset(opened);
+  }
+  if (std::fseek(file_.get(), 0, SEEK_END) != 0) throw_cannot_read(name_);
+  size_ = std::ftell(file_.get());
+  rewind();
+  if (block_.find('\n') == std::string::npos && block_.find('\r') != std::string::npos)
+    line_end_ = '\r';
 }
 
-text_file::~text_file() = default;
+void text_file::rewind() {
+  if (std::fseek(file_.get(), start_, SEEK_SET) != 0) throw_cannot_read(name_);
+  if (converter_) iconv(converter_.get(), nullptr, nullptr, nullptr, nullptr);
+  raw_.clear();
+  next_ = block_.size();
+  line_ = 1;
+  refill();
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (block_.starts_with(byte_order_mark)) next_ = byte_order_mark.size();
+}
+
+double text_file::share_read() const {
+  return size_ == 0 ? 1 : static_cast<double>(std::ftell(file_.get())) / static_cast<double>(size_);
+}
+
+std::string_view text_file::look_ahead() {
+  if (block_.size() - next_ < block_bytes / 2) refill();
+  return std::string_view(block_).substr(next_);
+}
+
+void text_file::take_line(std::string& text, std::size_t bytes_max) {
+  for (bool has_ended = false; !has_ended && !at_end();) {
+    const std::size_t end = block_.find(line_end_, next_);
+    has_ended = end != std::string::npos;
+    const std::size_t count = (has_ended ? end + 1 : block_.size()) - next_;
+    if (text.size() <= bytes_max) text.append(block_, next_, count);
+    next_ += count;
+    if (has_ended) ++line_;
+    if (at_end()) refill();
+  }
+}
 
 void text_file::refill() {
-  decoder_->read(block_);
-  next_ = 0;
+  block_.erase(0, std::exchange(next_, 0));
+  const bool is_last = !append_block(*file_, converter_ ? raw_ : block_, name_);
+  if (converter_) convert(is_last);
+}
+
+void text_file::convert(bool is_last) {
+  constexpr char never_in_utf8 = '\xff';
+  char* in = raw_.data();
+  for (std::size_t unread = raw_.size(); unread > 0;) {
+    std::size_t room = (4 * unread) + 16;
+    const std::size_t had = block_.size();
+    block_.resize(had + room);
+    char* out = &block_[had];
+    const bool has_failed =
+        iconv(converter_.get(), &in, &unread, &out, &room) == static_cast<std::size_t>(-1);
+    const int cause = has_failed ? errno : 0;
+    block_.resize(block_.size() - room);
+    if (cause == EINVAL && !is_last) break;  // The character goes on in the next block.
+    if (cause == 0 || cause == E2BIG) continue;
+    if (cause == EILSEQ) {
+      throw std::runtime_error(name_ + " is not in the encoding that was given, on line " +
+                               std::to_string(line_ + std::ranges::count(block_, '\n')));
+    }
+    block_ += never_in_utf8;
+    in += std::exchange(unread, 0);
+  }
+  raw_.erase(0, in - raw_.data());
 }
 
 }  // namespace tablecast::cli

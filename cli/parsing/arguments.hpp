@@ -79,18 +79,41 @@ inline CLI::Option* add_file(CLI::App& parser, const std::string& name,
   return parser.add_option_function<std::string>(name, set, help)->type_name("FILE");
 }
 
-inline void add_format(CLI::App& parser, listing_format& target) {
-  static const std::map<std::string, listing_format> formats{{"table", listing_format::table},
-                                                             {"jsonl", listing_format::jsonl},
-                                                             {"csv", listing_format::csv}};
-  const auto convert = [&target](const std::string& given) {
-    if (!formats.contains(given)) {
-      throw CLI::ValidationError("--format", "'" + given + "' is not table, jsonl or csv");
-    }
-    target = formats.at(given);
+/// `target` is a `Choice`, or an optional one.
+template <class Choice>
+CLI::Option* add_choice(CLI::App& parser, const std::string& name, auto& target,
+                        const std::vector<std::pair<std::string, Choice>>& choices,
+                        const std::string& help) {
+  std::string listed;
+  for (const auto& each : choices) {
+    if (!listed.empty()) listed += &each == &choices.back() ? " or " : ", ";
+    listed += each.first;
+  }
+  const auto convert = [=, &target](const std::string& given) {
+    const auto found = std::ranges::find(choices, given, &std::pair<std::string, Choice>::first);
+    if (found == choices.end())
+      throw CLI::ValidationError(name, "'" + given + "' is not " + listed);
+    target = found->second;
   };
-  parser.add_option_function<std::string>("--format", convert, "table, jsonl or csv")
-      ->type_name("FORMAT");
+  return parser.add_option_function<std::string>(name, convert, help + ": " + listed)
+      ->type_name("WORD");
+}
+
+inline void add_format(CLI::App& parser, listing_format& target) {
+  add_choice<listing_format>(parser, "--format", target,
+                             {{"table", listing_format::table},
+                              {"jsonl", listing_format::jsonl},
+                              {"csv", listing_format::csv}},
+                             "The output");
+}
+
+/// For a command to which an unset shell variable must not mean every entity.
+inline CLI::Option* add_narrowing_filter(CLI::App& parser, std::optional<std::string>& target,
+                                         const std::string& help) {
+  const auto check = [](const std::string& given) {
+    return given.find_first_not_of(" \t\r\n") == std::string::npos ? "it is empty" : "";
+  };
+  return add_optional(parser, "--filter", target, help)->type_name("EXPR")->check(check);
 }
 
 }  // namespace tablecast::cli

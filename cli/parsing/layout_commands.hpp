@@ -174,6 +174,8 @@ inline void add_map_commands(CLI::App& app, invocation& chosen) {
 inline void add_status(CLI::App& app, invocation& chosen) {
   const auto [parser, args] = add_command<status_args>(
       app, chosen, "status", "Show tables, indexes, pools, advice and the latest events", "status");
+  parser.add_flag("--count", args.counts,
+                  "Count the entities of large tables too, instead of estimating");
   add_count(parser, "--events", args.events, "How many events to show; by default 10");
   add_format(parser, args.format);
 }

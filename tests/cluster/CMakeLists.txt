@@ -1,5 +1,6 @@
 tablecast_add_test(cluster INTERNAL SOURCES
-  chaos_test.cpp enrolment_test.cpp failure_test.cpp handover_test.cpp ledger.cpp process_cluster.cpp
+  backup_test.cpp chaos_test.cpp
+  enrolment_test.cpp failure_test.cpp handover_test.cpp ledger.cpp process_cluster.cpp
   serving_test.cpp)
 add_dependencies(test-cluster tablecast_cli)
 target_link_libraries(test-cluster PRIVATE cereal::cereal)

@@ -19,10 +19,10 @@ void process_cluster::start(const std::string& node, bool moves) {
   running_node& started = nodes_[node];
   if (moves) started.port = examples::unused_port();
   const std::string address = "127.0.0.1:" + std::to_string(started.port);
-  started.process.emplace(std::vector<std::string>{TABLECAST_PROGRAM, "--store", directory_of(node),
-                                                   "--config", directory_.path() / "settings.toml",
-                                                   "serve", "--listen", address, "--etcd",
-                                                   etcd.url(), "--node", node});
+  started.process.emplace(
+      std::vector<std::string>{TABLECAST_PROGRAM, "--store", directory_of(node), "--config",
+                               directory_.path() / "settings.toml", "serve", "--listen", address,
+                               "--etcd", etcd.url(), "--node", node, "--log-level", "error"});
   BOOST_REQUIRE(started.process->read_line() == "tcp://" + address);
 }
 

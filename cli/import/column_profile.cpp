@@ -1,0 +1,201 @@
+#include "import/column_profile.hpp"
+
+#include "formats/terminal_text.hpp"
+#include "import/headings.hpp"
+#include "import/spellings.hpp"
+
+#include <tablecast/odata.hpp>
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include <algorithm>
+
+namespace tablecast::cli {
+namespace {
+
+constexpr std::array number_types = {value_type::int32, value_type::int64, value_type::float64};
+
+bool is_number(std::optional<value_type> type) {
+  return std::ranges::count(number_types, type) > 0;
+}
+
+bool is_any_of(std::string_view text, std::initializer_list<const char*> words) {
+  return std::ranges::any_of(words, [&](const char* each) { return boost::iequals(text, each); });
+}
+
+/// Null if it is not one.
+value read_spelling(value_type type, std::string_view text, const column_reading& column) {
+  if (type == value_type::boolean) {
+    if (is_any_of(text, {"yes", "y", "1"})) return true;
+    return is_any_of(text, {"no", "n", "0"}) ? value(false) : value();
+  }
+  if (type == value_type::datetime) {
+    const spelt_date date = read_date(text);
+    const auto chosen = column.order == date_order::day_first ? date.day_first : date.month_first;
+    return chosen ? value(*chosen) : value();
+  }
+  auto number = is_number(type) ? read_number(text, column.mark) : std::nullopt;
+  if (!number) return {};
+  const std::size_t last = number->plain.find_last_not_of('0');
+  if (last != std::string::npos && number->plain[last] == '.') number->plain.erase(last);
+  const auto parsed = odata::from_text(type, number->plain);
+  return parsed ? *parsed : value();
+}
+
+}  // namespace
+
+result<value> column_reading::read(cell& given) const {
+  const bool is_declared = given.declared && !overrides_declared;
+  const value_type wanted = is_declared || !type ? given.own_type() : *type;
+  const bool may_be_empty =
+      is_declared && (wanted == value_type::string || wanted == value_type::binary);
+  if (given.is == cell::kind::null ||
+      (given.is == cell::kind::text && given.text.empty() && !may_be_empty))
+    return value();
+  if (wanted == value_type::string) return value(std::move(given.text));
+
+  const std::string_view text = trimmed(given.text);
+  if (text.empty() && wanted != value_type::binary) return value();
+  // A declared type comes with Azure's spelling, unless a spreadsheet has changed that.
+  if (is_declared || given.is == cell::kind::number) {
+    if (auto exact = odata::from_text(wanted, text)) return exact;
+  }
+  value spelt = read_spelling(wanted, text, *this);
+  if (!spelt.is_null()) return spelt;
+  auto exact = odata::from_text(wanted, text);
+  // It would read 1.5 in a column of decimal commas.
+  if (exact && mark == decimal_mark::comma && is_number(wanted) &&
+      text.find('.') != std::string_view::npos)
+    return error(errc::invalid_value,
+                 excerpt(text) + " has a decimal point, and the column has commas");
+  return exact;
+}
+
+void column_profile::add(const cell& given, std::uint64_t line) {
+  if (given.is == cell::kind::null) return;
+  const std::string_view text = trimmed(given.text);
+  if (const auto known = forced_ ? forced_ : given.declared) {
+    if (!is_number(known) && known != value_type::datetime) return;
+    if (given.is == cell::kind::number || (!forced_ && odata::from_text(*known, text))) return;
+    return is_number(known) ? add_number(text, line, true) : add_date(text, line, true);
+  }
+  if (given.is == cell::kind::text && text.empty()) return;
+
+  has_untyped_ = true;
+  if (!hint_) hint_ = given.hint;
+  if (given.is != cell::kind::text) return add_json(given);
+  are_booleans_ = are_booleans_ && is_any_of(text, {"true", "false"});
+  are_guids_ = are_guids_ && guid::parse(text);
+  if (allows(decimal_mark::point) || allows(decimal_mark::comma)) add_number(text, line, false);
+  if (are_dates_[0] || are_dates_[1]) add_date(text, line, false);
+}
+
+// What JSON says is a string stays one.
+void column_profile::add_json(const cell& given) {
+  are_guids_ = numbers_[1].are_numbers = false;
+  are_dates_ = {};
+  are_booleans_ = are_booleans_ && given.is == cell::kind::boolean;
+  number_fit& numbers = numbers_[0];
+  numbers.are_numbers = numbers.are_numbers && given.is == cell::kind::number;
+  if (!numbers.are_numbers) return;
+  const value_type own = given.own_type();
+  numbers.fit[0] = numbers.fit[0] && own == value_type::int32;
+  numbers.fit[1] = numbers.fit[1] && (own == value_type::int32 || own == value_type::int64);
+  if (own == value_type::int64 || own == value_type::string)
+    numbers.fit[2] = numbers.fit[2] && spelt_number{given.text}.fits(value_type::float64);
+}
+
+/// A cell that must be one, and is not, is rejected later and says nothing of the others.
+void column_profile::add_number(std::string_view text, std::uint64_t line, bool must_be_one) {
+  const std::array readings = {read_number(text, decimal_mark::point),
+                               read_number(text, decimal_mark::comma)};
+  if (must_be_one && !readings[0] && !readings[1]) return;
+  for (std::size_t mark = 0; mark < readings.size(); ++mark) {
+    number_fit& numbers = numbers_[mark];
+    const auto& number = readings[mark];
+    numbers.are_numbers =
+        numbers.are_numbers && number && (must_be_one || number->is_only_a_number);
+    for (std::size_t type = 0; numbers.are_numbers && type < number_types.size(); ++type)
+      numbers.fit[type] = numbers.fit[type] && number->fits(number_types[type]);
+  }
+  has_comma_ = has_comma_ || text.find(',') != std::string_view::npos;
+  if (!with_mark_ && text.find_first_of(".,") != std::string_view::npos)
+    with_mark_ = {std::string(text), line};
+}
+
+void column_profile::add_date(std::string_view text, std::uint64_t line, bool must_be_one) {
+  const spelt_date date = read_date(text);
+  if (must_be_one && !date.day_first && !date.month_first) return;
+  are_dates_ = {are_dates_[0] && date.day_first, are_dates_[1] && date.month_first};
+  if (!with_two_dates_ && date.day_first != date.month_first)
+    with_two_dates_ = {std::string(text), line};
+  if (!with_short_year_ && date.has_short_year) with_short_year_ = {std::string(text), line};
+}
+
+std::optional<decimal_mark> column_profile::evident_mark() const {
+  if (!with_mark_ || allows(decimal_mark::point) == allows(decimal_mark::comma))
+    return std::nullopt;
+  if (allows(decimal_mark::point)) return decimal_mark::point;
+  // Dots alone may as well be those of an address, such as 192.168.100.200.
+  return has_comma_ ? std::optional(decimal_mark::comma) : std::nullopt;
+}
+
+/// Empty if the cells are not numbers.
+std::optional<decimal_mark> column_profile::choose_mark(const std::string& heading,
+                                                        const type_rules& rules,
+                                                        bool trusts_point) const {
+  if (rules.mark && allows(*rules.mark)) return rules.mark;
+  if (const auto evident = evident_mark()) return evident;
+  if (!allows(decimal_mark::point)) return std::nullopt;
+  if (!with_mark_ || (!has_comma_ && trusts_point)) return decimal_mark::point;
+  throw std::runtime_error(
+      fmt::format("{} on line {}, in column {}, may have a decimal mark or a thousands separator; "
+                  "give --decimal point "
+                  "or --decimal comma, or --type {}=String",
+                  excerpt(with_mark_->text), with_mark_->line, excerpt(heading), excerpt(heading)));
+}
+
+date_order column_profile::choose_order(const std::string& heading, const type_rules& rules) const {
+  if (rules.order && (are_dates_.at(static_cast<std::size_t>(*rules.order)) || forced_))
+    return *rules.order;
+  const bool is_ambiguous = with_two_dates_ && are_dates_[0] == are_dates_[1];
+  if (!is_ambiguous && (!with_short_year_ || rules.order))
+    return are_dates_[0] ? date_order::day_first : date_order::month_first;
+  const example& shown = is_ambiguous ? *with_two_dates_ : *with_short_year_;
+  throw std::runtime_error(
+      fmt::format("{} on line {}, in column {}, {}; give --date-order dmy or --date-order mdy{}, "
+                  "or --type {}=String",
+                  excerpt(shown.text), shown.line, excerpt(heading),
+                  is_ambiguous ? "may have the day or the month first" : "does not say its century",
+                  with_short_year_ ? ", which take two digits for a year from 1969 to 2068" : "",
+                  excerpt(heading)));
+}
+
+value_type column_profile::narrowest_type(std::optional<decimal_mark> mark) const {
+  if (are_booleans_) return value_type::boolean;
+  if (are_guids_) return value_type::guid;
+  if (are_dates_[0] || are_dates_[1]) return value_type::datetime;
+  if (!mark) return value_type::string;
+  const auto& fit = numbers_.at(static_cast<std::size_t>(*mark)).fit;
+  const auto hinted = std::ranges::find(number_types, hint_) - number_types.begin();
+  if (is_number(hint_) && fit.at(hinted)) return *hint_;
+  const auto first = std::ranges::find(fit, true);
+  return first == fit.end() ? value_type::string : number_types.at(first - fit.begin());
+}
+
+column_reading column_profile::decide(const std::string& heading, const type_rules& rules,
+                                      bool trusts_point) const {
+  column_reading reading{forced_, forced_.has_value()};
+  if (has_untyped_ && (hint_ == value_type::string || hint_ == value_type::binary)) return {hint_};
+  if (has_untyped_ && !hint_ && !rules.infers) return reading;
+
+  const auto mark = choose_mark(heading, rules, trusts_point);
+  reading.mark = mark.value_or(rules.mark.value_or(decimal_mark::point));
+  if (has_untyped_) reading.type = narrowest_type(mark);
+  if (!has_untyped_ || reading.type == value_type::datetime)
+    reading.order = choose_order(heading, rules);
+  return reading;
+}
+
+}  // namespace tablecast::cli

@@ -1,0 +1,49 @@
+#include "import/csv_parser.hpp"
+
+#include <utility>
+
+namespace tablecast::cli {
+namespace {
+
+template <char... Members>
+int is_one_of([[maybe_unused]] unsigned char tested) {
+  return ((tested == Members) || ...) ? 1 : 0;
+}
+
+}  // namespace
+
+// Where lines end in a line feed, a bare carriage return is text: Storage Explorer has left such
+// unquoted. As a blank, libcsv trims it from the end of a line.
+csv_record_parser::csv_record_parser(const csv_dialect& dialect, bool is_strict)
+    : line_end_(dialect.line_end) {
+  csv_init(&parser_, CSV_REPALL_NL | (is_strict ? CSV_STRICT : 0));
+  csv_set_delim(&parser_, dialect.delimiter);
+  csv_set_blk_size(&parser_, 1 << 16);
+  if (line_end_ == '\n') {
+    csv_set_term_func(&parser_, is_one_of<'\n'>);
+    csv_set_space_func(&parser_, dialect.is_padded ? is_one_of<'\r', ' '> : is_one_of<'\r'>);
+  } else {
+    csv_set_term_func(&parser_, is_one_of<'\r'>);
+    csv_set_space_func(&parser_, dialect.is_padded ? is_one_of<' '> : is_one_of<>);
+  }
+}
+
+bool csv_record_parser::add_line(std::string_view line) {
+  if (std::exchange(has_ended_, false)) cells_.clear();
+  parse(line);
+  if (!line.ends_with(line_end_)) parse({&line_end_, 1});
+  return has_ended_;
+}
+
+void csv_record_parser::parse(std::string_view text) {
+  const auto on_cell = [](void* bytes, std::size_t count, void* self) {
+    auto& cells = static_cast<csv_record_parser*>(self)->cells_;
+    count == 0 ? cells.emplace_back() : cells.emplace_back(static_cast<const char*>(bytes), count);
+  };
+  const auto on_end = [](int /*terminator*/, void* self) {
+    static_cast<csv_record_parser*>(self)->has_ended_ = true;
+  };
+  csv_parse(&parser_, text.data(), text.size(), on_cell, on_end, this);
+}
+
+}  // namespace tablecast::cli

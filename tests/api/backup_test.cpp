@@ -1,0 +1,174 @@
+#include "api/pooled_store.hpp"
+#include "support/background_load.hpp"
+
+#include <fstream>
+
+namespace tablecast::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct backed_up_store : pooled_store {
+  backed_up_store() {
+    films.enable_feed().value();
+    films.create_index("by-year", {{"year"}}).value();
+    films.create_view("years", {{"year"}}).value();
+    films.insert({"Crime", "Heat", {{"year", 1995}}}).value();
+    films.insert({"Western", "Unforgiven", {{"year", 1992}}}).value();
+    db.admin().annotate("films", "policy", "read only").value();
+  }
+
+  store restored(const std::string& folder, const restore_options& chosen = {}) const {
+    store::restore(backups, elsewhere.path() / folder, chosen).value();
+    return store::open(elsewhere.path() / folder, {.balancing = {.enabled = false}}).value();
+  }
+
+  /// The largest file of the backups whose name ends so.
+  fs::path backup_file(const std::string& extension) const {
+    fs::path found;
+    for (const auto& each : fs::recursive_directory_iterator(backups)) {
+      if (each.path().extension() == extension &&
+          (found.empty() || each.file_size() > file_size(found)))
+        found = each.path();
+    }
+    return found;
+  }
+
+  table films = db.create_table("films", {.split_points = {"M"}}).value();
+  scratch_directory elsewhere;
+  fs::path backups = elsewhere.path() / "backups";
+};
+
+void flip_a_byte(const fs::path& path) {
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  const auto middle = static_cast<std::streamoff>(file_size(path) / 2);
+  const auto flipped = static_cast<char>(file.seekg(middle).peek() ^ 1);
+  file.seekp(middle).put(flipped);
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(backups, backed_up_store)
+
+BOOST_AUTO_TEST_CASE(a_restored_store_has_all_that_the_old_one_had) {
+  db.admin().move("films", "Crime", "one").value();
+  db.admin().move("films", "Crime", "two").value();
+  const backup_info made = db.admin().backup(backups).value();
+  BOOST_TEST((made.pools == std::vector<std::string>{"one", "two"}));
+  films.insert({"Crime", "Later"}).value();
+
+  const store copy = restored("copy");
+  const table rows = copy.open_table("films").value();
+  BOOST_TEST(rows.count().value() == 2U);
+  BOOST_TEST(rows.get("Crime", "Heat").value() == films.get("Crime", "Heat").value());
+  BOOST_TEST(rows.query_page(prop("year") == 1995, {.index = "by-year"})->entities.size() == 1U);
+  BOOST_TEST(rows.read_changes()->groups.size() == 2U);
+  BOOST_TEST(copy.admin().annotations("films")->at("policy") == "read only");
+  BOOST_TEST(copy.admin().ranges("films")->at(0).pool == "two");
+  BOOST_TEST(copy.admin().check()->faults.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_later_backup_copies_only_what_is_new_and_old_ones_can_go) {
+  std::mt19937_64 random = seeded_random();
+  for (int i = 0; i < 40; ++i) {
+    binary noise(50'000);
+    for (std::byte& each : noise) each = static_cast<std::byte>(random());
+    films.insert({"Noise", std::to_string(i), {{"bytes", noise}}}).value();
+  }
+  const backup_info first = db.admin().backup(backups).value();
+  films.erase("Crime", "Heat").value();
+  const backup_info second = db.admin().backup(backups).value();
+  BOOST_TEST(first.copied_bytes > 2'000'000U);
+  BOOST_TEST(second.bytes > 2'000'000U);
+  BOOST_TEST(second.copied_bytes < 500'000U);
+  BOOST_TEST(restored("first", {.backup = first.name}).open_table("films")->count().value() == 42U);
+
+  db.admin().backup(backups, {.keep = 2}).value();
+  BOOST_TEST(store::list_backups(backups)->size() == 2U);
+  BOOST_TEST(fails_with(store::restore(backups, elsewhere.path() / "gone", {.backup = first.name}),
+                        errc::not_found));
+  BOOST_TEST(restored("second", {.backup = second.name}).open_table("films")->count().value() ==
+             41U);
+}
+
+BOOST_AUTO_TEST_CASE(each_is_consistent_while_ranges_move_and_transactions_go_on) {
+  const std::array<std::string, 3> accounts = {"A", "N", "Z"};
+  std::atomic<int> written = 0;
+  std::atomic<int> moves = 0;
+  examples::background_load load(2, [&](std::size_t thread) {
+    if (thread == 0) {
+      const int turn = ++moves;
+      const char* pool = turn / 3 % 2 == 0 ? "one" : "two";
+      return (turn % 3 == 0 ? db.admin().move("films.by-year", "", pool)
+                            : db.admin().move("films", accounts.at(turn % 3 == 1 ? 0 : 2), pool))
+          .value();
+    }
+    const int number = written + 1;
+    const std::string& partition = accounts.at(number % 3);
+    transaction both;
+    for (const char* row : {"left", "right"})
+      both.insert_or_replace({partition, row, {{"year", number}}});
+    films.commit(both).value();
+    written = number;
+  });
+
+  for (int round = 0; round < 4; ++round) {
+    BOOST_REQUIRE(eventually([&, from = moves.load()] { return moves > from + 2 && written > 3; }));
+    const int acknowledged = written;
+    db.admin().backup(backups, {.keep = 1}).value();
+    const store copy = restored("copy" + std::to_string(round));
+    BOOST_TEST(copy.admin().check()->faults.empty());
+    const table rows = copy.open_table("films").value();
+    for (const std::string& each : accounts) {
+      const auto year = rows.get(each, "left")->get<std::int32_t>("year");
+      BOOST_TEST((year == rows.get(each, "right")->get<std::int32_t>("year")));
+      BOOST_TEST((year > acknowledged - 3));
+    }
+    BOOST_TEST(db.admin().check()->faults.empty());
+  }
+  load.stop();
+}
+
+BOOST_AUTO_TEST_CASE(restoring_overwrites_nothing_and_can_put_pools_elsewhere) {
+  db.admin().backup(backups).value();
+  BOOST_TEST(fails_with(store::restore(backups, directory.path()), errc::already_exists));
+  const fs::path target = elsewhere.path() / "copy";
+  BOOST_TEST(
+      fails_with(store::restore(backups, target, {.pool_directories = {{"two", directory.path()}}}),
+                 errc::already_exists));
+  BOOST_TEST(fails_with(store::restore(backups, target, {.pool_directories = {{"six", "x"}}}),
+                        errc::not_found, "six"));
+  BOOST_TEST(fails_with(store::restore(backups, target, {.node = "six"}), errc::not_found, "six"));
+  BOOST_TEST(!exists(target));
+  BOOST_TEST(films.count().value() == 2U);
+
+  const store copy = restored("copy", {.pool_directories = {{"TWO", elsewhere.path() / "disk2"}}});
+  BOOST_TEST(copy.admin().status()->pools.at(1).directory == elsewhere.path() / "disk2");
+  BOOST_TEST(copy.open_table("films")->count().value() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_backup_is_refused_and_leaves_nothing) {
+  db.admin().backup(backups).value();
+  const fs::path target = elsewhere.path() / "copy";
+  for (const char* extension : {".sst", ".backup"}) {
+    flip_a_byte(backup_file(extension));
+    BOOST_TEST(fails_with(store::restore(backups, target), errc::corruption));
+    BOOST_TEST(!exists(target));
+    flip_a_byte(backup_file(extension));
+  }
+  remove(backup_file(".sst"));
+  BOOST_TEST(fails_with(store::restore(backups, target), errc::corruption, "missing"));
+}
+
+BOOST_AUTO_TEST_CASE(backups_keep_to_a_directory_of_their_own) {
+  BOOST_TEST(
+      fails_with(db.admin().backup(directory.path()), errc::invalid_argument, "of their own"));
+  store::open(elsewhere.path() / "other")->admin().backup(backups).value();
+  BOOST_TEST(fails_with(db.admin().backup(backups), errc::invalid_argument, "another store"));
+  BOOST_TEST(fails_with(store::list_backups(elsewhere.path() / "absent"), errc::not_found));
+  db.admin().move("films", "Crime", "two").value();  // A refusal leaves nothing paused.
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tablecast::testing

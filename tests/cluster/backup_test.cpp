@@ -1,0 +1,47 @@
+#include <tablecast/cluster.hpp>
+
+#include "cluster/process_cluster.hpp"
+
+namespace tablecast::testing {
+
+BOOST_FIXTURE_TEST_SUITE(backups, process_cluster)
+
+BOOST_AUTO_TEST_CASE(each_node_is_restored_into_a_new_cluster) {
+  const table rows = spread_table();
+  rows.create_index("by-n", {{"n"}}).value();
+  for (const char* each : {"a", "b", "c"}) rows.insert({each, "1", {{"n", 1}}}).value();
+  const scratch_directory elsewhere;
+  const std::filesystem::path backups = elsewhere.path() / "backups";
+  BOOST_TEST((db.admin().backup(backups)->nodes == std::vector<std::string>{"a", "b", "c"}));
+
+  std::vector<store> nodes;
+  for (const char* each : {"c", "a", "b"}) {
+    const std::filesystem::path path = elsewhere.path() / each;
+    store::restore(backups, path, {.node = each}).value();
+    BOOST_TEST(fails_with(store::open(path), errc::locked, "node of a cluster"));
+    node_options place{each, {etcd.url()}, "127.0.0.1:0"};
+    BOOST_TEST(fails_with(open_node(path, place), errc::invalid_argument, "new prefix"));
+    place.etcd_prefix = "/restored/";
+    nodes.push_back(open_node(path, place).value());
+  }
+  const table copy = nodes[0].open_table("rows").value();
+  copy.insert({"b", "2", {{"n", 1}}}).value();
+  BOOST_TEST(copy.query_page(prop("n") == 1, {.index = "by-n"})->entities.size() == 4U);
+  nodes[1].create_table("later").value();
+  BOOST_TEST(nodes[2].admin().check()->faults.empty());
+  BOOST_TEST(rows.count().value() == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(none_is_made_while_a_node_is_down_and_moves_go_on_afterwards) {
+  spread_table();
+  kill("b");
+  const scratch_directory elsewhere;
+  BOOST_TEST(fails_with(db.admin().backup(elsewhere.path()), errc::unavailable, "node b"));
+  BOOST_TEST(fails_with(db.admin().check(), errc::unavailable, "node b"));
+  BOOST_TEST(store::list_backups(elsewhere.path())->empty());
+  db.admin().move("rows", "c", "a").value();
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tablecast::testing
