@@ -100,7 +100,8 @@ BOOST_AUTO_TEST_CASE(keys_that_two_ranges_have_are_named) {
 BOOST_AUTO_TEST_CASE(an_entity_outside_its_pools_ranges_is_named) {
   tamper("two", "films", [&](shard_ref shard) { return row(shard, "Crime", empty_record); });
   BOOST_TEST(faults() ==
-             "pool two: entity ('Crime', 'Heat') of table films lies outside the pool's ranges");
+             "pool two: entity (PartitionKey 'Crime', RowKey 'Heat') of table films lies outside "
+             "the pool's ranges");
 }
 
 BOOST_AUTO_TEST_CASE(an_entity_in_the_wrong_shard_is_named) {
@@ -111,14 +112,18 @@ BOOST_AUTO_TEST_CASE(an_entity_in_the_wrong_shard_is_named) {
 
 BOOST_AUTO_TEST_CASE(an_entity_that_cannot_be_read_is_named) {
   tamper("one", "films", [&](shard_ref shard) { return row(shard, "Crime", "\1junk"); });
-  BOOST_TEST(says(faults(), "pool one: entity ('Crime', 'Heat') of table films cannot be read"));
+  BOOST_TEST(
+      says(faults(),
+           "pool one: entity (PartitionKey 'Crime', RowKey 'Heat') of table films cannot be read"));
 }
 
 BOOST_AUTO_TEST_CASE(an_index_and_a_view_that_differ_from_their_table_are_named) {
   tamper("one", "films", [&](shard_ref shard) { return row(shard, "Crime", std::nullopt); });
+  BOOST_TEST(says(faults(),
+                  "index by-year of table films: entity (PartitionKey 'Crime', RowKey 'Heat') has "
+                  "a surplus row"));
   BOOST_TEST(
-      says(faults(), "index by-year of table films: entity ('Crime', 'Heat') has a surplus row"));
-  BOOST_TEST(says(faults(), "view years of table films: entity ('Crime', 'Heat')"));
+      says(faults(), "view years of table films: entity (PartitionKey 'Crime', RowKey 'Heat')"));
   for (const char* each : {"by-year", "years"}) films.rebuild_index(each).value();
   BOOST_TEST(faults().empty());
 }
