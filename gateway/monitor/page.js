@@ -4,10 +4,11 @@
  * @typedef {{bytes: number, operations: number, rate: number, ranges: number}} Usage
  * @typedef {{shard: number, start: string, ranges: number, pool: string, rate: number}} Band
  * @typedef {{table: string, hasShards: boolean, bands: Band[]}} Heat
+ * @typedef {Usage & {name: string, sharding: string, entities: number, isExact: boolean}} Table
  * @typedef {object} Status
  * @property {{subject: string, message: string}[]} problems
  * @property {Heat[]} heat For the busiest tables.
- * @property {(Usage & {name: string, sharding: string, entities: number, isExact: boolean})[]} tables
+ * @property {Table[]} tables
  * @property {(Usage & {name: string, state: string, capacity: number})[]} pools
  * @property {{name: string, state: string, address: string}[]} nodes
  * @property {{table: string, name: string, state: string, lagMs: number}[]} indexes
