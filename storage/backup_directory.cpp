@@ -18,6 +18,15 @@ namespace fs = std::filesystem;
 constexpr std::string_view pools_folder = "pool-backups";
 constexpr std::string_view extension = ".backup";
 
+/// Whether the name is like the pattern, in which # stands for a digit. Users' files may be there
+/// too.
+bool has_form(const fs::path& file, std::string_view pattern) {
+  return std::ranges::equal(file.filename().string(), pattern,
+                            [](unsigned char found, char wanted) {
+                              return wanted == '#' ? std::isxdigit(found) != 0 : found == wanted;
+                            });
+}
+
 std::string checksum_of(std::string_view bytes) {
   return fmt::format("{:016x}", XXH64(bytes.data(), bytes.size(), 0));
 }
@@ -44,7 +53,9 @@ void backup_directory::prepare(const std::vector<std::uint64_t>& pool_identities
   };
   if (latest && std::ranges::none_of(latest->pools, is_ours)) {
     throw exception(errc::invalid_argument,
-                    fmt::format("{} holds backups of another store", path_.string()));
+                    fmt::format("{} holds backups of another store, or of the one that this was "
+                                "restored from; choose another directory",
+                                path_.string()));
   }
 }
 
@@ -53,7 +64,7 @@ std::vector<std::string> backup_directory::names() const {
     throw exception(errc::not_found, "there are no backups in " + path_.string());
   std::vector<std::string> found;
   for (const auto& each : fs::directory_iterator(path_)) {
-    if (each.path().extension() == extension) found.push_back(each.path().stem());
+    if (has_form(each, "########T######.###Z.backup")) found.push_back(each.path().stem());
   }
   std::ranges::sort(found);
   return found;
@@ -97,7 +108,9 @@ void backup_directory::prune(std::size_t keep,
   for (const std::string& name : kept) {
     for (const auto& each : read(name).pools) unneeded.erase(of_pool(each.identity));
   }
-  for (const fs::path& each : unneeded) remove_all(each);
+  for (const fs::path& each : unneeded) {
+    if (has_form(each, "################")) remove_all(each);
+  }
 }
 
 }  // namespace tablecast

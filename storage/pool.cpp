@@ -1,6 +1,7 @@
 #include "pool.hpp"
 
 #include "joint_outcome.hpp"
+#include "pool_identity.hpp"
 #include "wire.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +15,6 @@ constexpr char birth_tag = 'b';
 constexpr char descriptor_tag = 'r';
 constexpr char move_tag = 'm';
 constexpr std::string_view high_water_key = "h";
-constexpr std::string_view identity_key = "i";
 
 std::string key_of(const range_descriptor& range) {
   return descriptor_tag + range.span.first().key();
@@ -61,7 +61,7 @@ void pool::check_identity(open_mode mode) {
   const std::string expected = encode(label_.identity);
   const auto stored = data_.get(column::system, identity_key);
   if (!stored && mode == open_mode::create_if_missing) {
-    apply({{}, {{column::system, std::string(identity_key), expected}}});
+    apply(identity_record(label_.identity));
   } else if (stored != expected) {
     throw exception(errc::corruption,
                     fmt::format("{} holds something other than this store's pool {}",
@@ -127,8 +127,7 @@ void pool::claim_births(std::span<const placed_range> births) {
 
 void pool::secure_clock() {
   // Any change raises the high-water time if that is due.
-  if (clock().last() > stored_high_water_.load())
-    apply({{}, {{column::system, std::string(identity_key), encode(label_.identity)}}});
+  if (clock().last() > stored_high_water_.load()) apply(identity_record(label_.identity));
 }
 
 void pool::apply(effects changes) {

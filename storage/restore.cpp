@@ -3,6 +3,7 @@
 #include "backup_directory.hpp"
 #include "catalog.hpp"
 #include "pool_backups.hpp"
+#include "pool_identity.hpp"
 #include "seat_record.hpp"
 #include "store_directory.hpp"
 #include "text.hpp"
@@ -45,7 +46,7 @@ class fresh_directory {
   void keep() { is_kept_ = true; }
 
  private:
-  static const fs::path& made(const fs::path& path) {
+  static fs::path made(const fs::path& path) {
     create_directories_durably(path);
     return path;
   }
@@ -78,9 +79,22 @@ std::vector<backup_manifest::pool_entry> pools_to_restore(const backup_manifest&
   return pools;
 }
 
+constexpr std::size_t memory_bytes = 16 << 20;
+
+/// A new one, so that a copy cannot add to the original's backups, and prune them.
+std::uint64_t restored_identity(const backup_manifest& manifest, std::uint64_t original) {
+  return original ^ manifest.new_cluster;
+}
+
+void relabel_pool(const fs::path& directory, std::uint64_t identity) {
+  const effects label = identity_record(identity);
+  database(directory, database_resources(memory_bytes), open_mode::existing)
+      .write(std::array{&label}, /*sync=*/true);
+}
+
 void restore_catalog(const backup_manifest& manifest, const fs::path& directory,
                      const std::string& node, const directory_map& moved) {
-  const database_resources resources(16 << 20);
+  const database_resources resources(memory_bytes);
   catalog records(directory / "catalog", resources, open_mode::create_if_missing);
   effects contents;
   for (const auto& [key, stored] : manifest.catalog)
@@ -90,6 +104,7 @@ void restore_catalog(const backup_manifest& manifest, const fs::path& directory,
   for (pool_record& pool : records.pools()) {
     const auto chosen = moved.find(pool.settings.name);
     pool.settings.directory = chosen == moved.end() ? fs::path() : chosen->second;
+    pool.identity = restored_identity(manifest, pool.identity);
     if (node.empty()) pool.settings.node.clear();
     pool.ready ? records.put(pool) : records.erase(pool);
   }
@@ -123,6 +138,7 @@ backup_info restore_store(const fs::path& backups, const fs::path& directory,
         directory / (chosen == moved.end() ? "pools" / fs::path(each.name) : chosen->second);
     made.emplace_front(target);
     restore_pool(source.of_pool(each.identity), manifest.info.name, target);
+    relabel_pool(target, restored_identity(manifest, each.identity));
   }
   restore_catalog(manifest, directory, settings.node, moved);
   // Last, so that what a crash leaves cannot be opened.

@@ -10,7 +10,6 @@ set_target_properties(tablecast_cluster PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tablecast_cluster
   PUBLIC include
   PRIVATE $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
-target_include_directories(tablecast_cluster SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(tablecast_cluster
   PUBLIC tablecast::tablecast
   PRIVATE cereal::cereal CURL::libcurl fmt::fmt OpenSSL::Crypto Threads::Threads)

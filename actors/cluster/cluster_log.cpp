@@ -242,9 +242,14 @@ datetime cluster_log::read(table_id table, datetime after, datetime through,
     for (log_piece& piece : ask_holders(table, shards, read_call, after, through)) {
       if (!piece.reached) throw exception(errc::moved, "the change log has been trimmed meanwhile");
       complete = std::min(complete, *piece.reached);
-      std::ranges::move(piece.rows, std::back_inserter(rows));
+      std::vector<logged_row> merged;
+      std::ranges::merge(std::move_iterator(rows.begin()), std::move_iterator(rows.end()),
+                         std::move_iterator(piece.rows.begin()),
+                         std::move_iterator(piece.rows.end()), std::back_inserter(merged), {},
+                         &logged_row::stamp, &logged_row::stamp);
+      rows = std::move(merged);
     }
-    std::ranges::stable_sort(rows, {}, &logged_row::stamp);
+
     after = visit_rows(rows, complete, visit);
     if (after < complete) break;
   }

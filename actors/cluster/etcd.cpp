@@ -9,15 +9,18 @@
 #include <curl/curl.h>
 #include <fmt/format.h>
 #include <openssl/evp.h>
-#include <rapidjson/document.h>
+#include <boost/property_tree/json_parser.hpp>
+#include <boost/range/adaptor/map.hpp>
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 namespace tablecast::cluster {
 namespace {
 
-using json = rapidjson::Value;
+/// It keeps every value as text, which is how the gateway sends nearly all.
+using json = boost::property_tree::ptree;
 
 const unsigned char* bytes_in(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
@@ -40,12 +43,11 @@ std::string from_base64(std::string_view text) {
 
 const json& member(const json& object, const char* name) {
   static const json absent;
-  return object.IsObject() && object.HasMember(name) ? object[name] : absent;
+  return object.get_child(name, absent);
 }
 
 std::string_view text_in(const json& object, const char* name) {
-  const json& found = member(object, name);
-  return found.IsString() ? std::string_view(found.GetString(), found.GetStringLength()) : "";
+  return member(object, name).data();
 }
 
 std::int64_t number_in(const json& object, const char* name) {
@@ -55,16 +57,18 @@ std::int64_t number_in(const json& object, const char* name) {
   return number;
 }
 
-json::ConstArray list_in(const json& object, const char* name) {
-  static const json empty(rapidjson::kArrayType);
-  const json& found = member(object, name);
-  return (found.IsArray() ? found : empty).GetArray();
+auto list_in(const json& object, const char* name) {
+  return member(object, name) | boost::adaptors::map_values;
 }
 
-rapidjson::Document parse(const std::string& text) {
-  rapidjson::Document parsed;
-  parsed.Parse<rapidjson::kParseIterativeFlag>(text.data(), text.size());
+/// Empty if it is not JSON.
+json parse(const std::string& text) try {
+  std::istringstream in(text);
+  json parsed;
+  read_json(in, parsed);
   return parsed;
+} catch (const boost::property_tree::json_parser_error&) {
+  return {};
 }
 
 std::string to_json(const std::string& prefix, const etcd::condition& check) {
@@ -217,7 +221,7 @@ etcd::outcome etcd::transact(const transaction& asked, std::chrono::milliseconds
       post("/v3/kv/txn", request, has_writes(asked.then) || has_writes(asked.otherwise), timeout));
 
   outcome got{
-      member(reply, "succeeded").IsTrue(), number_in(member(reply, "header"), "revision"), {}};
+      text_in(reply, "succeeded") == "true", number_in(member(reply, "header"), "revision"), {}};
   for (const json& response : list_in(reply, "responses")) {
     std::vector<entry>& found = got.found.emplace_back();
     for (const json& each : list_in(member(response, "response_range"), "kvs")) {
@@ -240,7 +244,7 @@ bool etcd::keep_alive(lease_id lease) {
   const std::string request = fmt::format(R"({{"ID":"{}"}})", lease);
   const auto reply = parse(post("/v3/lease/keepalive", request, /*writes=*/false, quick));
   // It is a stream, so an error comes with the status 200.
-  if (member(reply, "result").IsNull())
+  if (member(reply, "result").empty())
     throw exception(refusal_in(member(reply, "error"), 200, /*writes=*/false));
   return number_in(member(reply, "result"), "TTL") > 0;
 }

@@ -90,6 +90,10 @@ void run(const context& shared, const import_args& args) {
   }
   writer.finish();
   rejections.finish();
+  if (args.rejects && rules.keys.row_number && writer.rejected() > 0)
+    note(
+        "--row-number would give the rejected rows the keys of others; import them into another "
+        "partition");
 
   report(fmt::format("imported {} into {}", counted(writer.stored(), "row"), target.name()));
   source->ending().value();

@@ -137,6 +137,10 @@ column_plan::column_plan(row_source& source, const import_rules& rules, const no
       note(fmt::format("the column {} becomes {}", excerpt(heading), column.property));
     column.reading =
         file.of(heading).decide(heading, settled, /*trusts_point=*/!source.uses_semicolons());
+    const std::string obstacle = file.of(heading).obstacle_to_numbers();
+    if (column.reading.type == value_type::string && !obstacle.empty())
+      note(fmt::format("the column {} is mostly numbers, but stays text because of {}",
+                       excerpt(heading), obstacle));
     if (column.reading.type) types_.emplace_back(column.property, *column.reading.type);
   }
 }

@@ -84,11 +84,28 @@ void column_profile::add(const cell& given, std::uint64_t line) {
 
   has_untyped_ = true;
   if (!hint_) hint_ = given.hint;
+  watch_for_outlier(text, line);
   if (given.is != cell::kind::text) return add_json(given);
   are_booleans_ = are_booleans_ && is_any_of(text, {"true", "false"});
   are_guids_ = are_guids_ && guid::parse(text);
   if (allows(decimal_mark::point) || allows(decimal_mark::comma)) add_number(text, line, false);
   if (are_dates_[0] || are_dates_[1]) add_date(text, line, false);
+}
+
+void column_profile::watch_for_outlier(std::string_view text, std::uint64_t line) {
+  constexpr std::size_t sample_max = 100;
+  if (sampled_ == sample_max && (outlier_ || 2 * sampled_numbers_ <= sampled_)) return;
+  const bool is_number =
+      read_number(text, decimal_mark::point) || read_number(text, decimal_mark::comma);
+  if (!is_number && !outlier_) outlier_ = {std::string(text), line};
+  if (sampled_ == sample_max) return;
+  ++sampled_;
+  if (is_number) ++sampled_numbers_;
+}
+
+std::string column_profile::obstacle_to_numbers() const {
+  if (!outlier_ || 2 * sampled_numbers_ <= sampled_) return {};
+  return fmt::format("{} on line {}", excerpt(outlier_->text), outlier_->line);
 }
 
 // What JSON says is a string stays one.
@@ -102,7 +119,7 @@ void column_profile::add_json(const cell& given) {
   const value_type own = given.own_type();
   numbers.fit[0] = numbers.fit[0] && own == value_type::int32;
   numbers.fit[1] = numbers.fit[1] && (own == value_type::int32 || own == value_type::int64);
-  if (own == value_type::int64 || own == value_type::string)
+  if (own != value_type::int32)
     numbers.fit[2] = numbers.fit[2] && spelt_number{given.text}.fits(value_type::float64);
 }
 
@@ -119,6 +136,10 @@ void column_profile::add_number(std::string_view text, std::uint64_t line, bool 
     for (std::size_t type = 0; numbers.are_numbers && type < number_types.size(); ++type)
       numbers.fit[type] = numbers.fit[type] && number->fits(number_types[type]);
   }
+  // Dots alone may as well be those of an address, such as 192.168.100.200.
+  if (!must_be_one && std::ranges::count(text, '.') == 3 &&
+      text.find(',') == std::string_view::npos)
+    numbers_[1].are_numbers = false;
   has_comma_ = has_comma_ || text.find(',') != std::string_view::npos;
   if (!with_mark_ && text.find_first_of(".,") != std::string_view::npos)
     with_mark_ = {std::string(text), line};
@@ -137,7 +158,6 @@ std::optional<decimal_mark> column_profile::evident_mark() const {
   if (!with_mark_ || allows(decimal_mark::point) == allows(decimal_mark::comma))
     return std::nullopt;
   if (allows(decimal_mark::point)) return decimal_mark::point;
-  // Dots alone may as well be those of an address, such as 192.168.100.200.
   return has_comma_ ? std::optional(decimal_mark::comma) : std::nullopt;
 }
 

@@ -34,6 +34,9 @@ class column_profile {
   column_reading decide(const std::string& heading, const type_rules& rules,
                         bool trusts_point) const;
 
+  /// If most cells are numbers, the first that is not; for people.
+  std::string obstacle_to_numbers() const;
+
  private:
   /// Under one decimal mark.
   struct number_fit {
@@ -48,6 +51,7 @@ class column_profile {
 
   void add_number(std::string_view text, std::uint64_t line, bool must_be_one);
   void add_date(std::string_view text, std::uint64_t line, bool must_be_one);
+  void watch_for_outlier(std::string_view text, std::uint64_t line);
   void add_json(const cell& given);
   bool allows(decimal_mark mark) const {
     return numbers_.at(static_cast<std::size_t>(mark)).are_numbers;
@@ -66,6 +70,10 @@ class column_profile {
   std::array<number_fit, 2> numbers_;  // By `decimal_mark`.
   std::optional<example> with_mark_;
   bool has_comma_ = false;
+
+  std::size_t sampled_ = 0;
+  std::size_t sampled_numbers_ = 0;
+  std::optional<example> outlier_;
 
   std::array<bool, 2> are_dates_{true, true};  // By `date_order`.
   std::optional<example> with_two_dates_;

@@ -1,6 +1,9 @@
 #include "import/csv_layout.hpp"
 
 #include "import/headings.hpp"
+#include "import/spellings.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
@@ -66,8 +69,11 @@ sample::const_iterator first_full_record(const sample& records) {
   const auto [width, records_of_width] = usual_width(records);
   if (2 * (records_of_width + 1) <= records.size()) return from;
   std::vector<std::size_t> filled;
+  std::size_t used = 0;  // Rows may end in a delimiter that the header lacks.
   for (const sampled_record& each : records) {
-    if (each.cells.size() == width) filled.push_back(each.filled());
+    if (each.cells.size() != width) continue;
+    filled.push_back(each.filled());
+    used = std::max(used, width - (is_blank(each.cells.back()) ? 1 : 0));
   }
   if (filled.empty()) return from;
   std::ranges::sort(filled);
@@ -76,7 +82,7 @@ sample::const_iterator first_full_record(const sample& records) {
     // A column of row numbers often has no heading.
     const std::size_t unnamed =
         is_blank(each.cells[0]) && each.filled() + 1 == each.cells.size() ? 1 : 0;
-    return each.cells.size() >= width && each.filled() + unnamed >= least;
+    return each.cells.size() >= used && each.filled() + unnamed >= least;
   });
   // Were a record before it as wide and nearly as full, that would be a header with gaps.
   const auto with_gaps = std::find_if(from, found, [&](const sampled_record& each) {
@@ -102,7 +108,9 @@ csv_layout find_csv_layout(std::string_view start, char line_end, const import_r
     const auto keyed = record_with_keys(records, rules.keys);
     const bool splits_keys = keyed != records.end() && keyed->cells.size() > 1;
     const std::tuple score(splits_keys, records_of_width, width);
-    if (records_of_width == 0 || score <= best) continue;
+    const bool is_against_extension =
+        rules.format == file_format::tsv && delimiter != '\t' && !splits_keys;
+    if (records_of_width == 0 || is_against_extension || score <= best) continue;
     best = score;
     layout.dialect.delimiter = delimiter;
   }
@@ -116,6 +124,15 @@ csv_layout find_csv_layout(std::string_view start, char line_end, const import_r
     const bool is_header =
         keyed != records.end() && (keyed->filled() > 1 || keyed + 1 == records.end());
     header = is_header ? keyed : first_full_record(records);
+    const auto is_number = [](const std::string& each) {
+      return read_number(trimmed(each), decimal_mark::point).has_value();
+    };
+    if (!is_header && header != records.begin() && std::ranges::any_of(header->cells, is_number)) {
+      throw std::runtime_error(
+          fmt::format("line {} may be the header or a row; give --header-line, and --delimiter if "
+                      "there is only one column",
+                      header->line));
+    }
   }
   layout.header_line = header->line;
   layout.dialect.is_padded =

@@ -18,7 +18,7 @@ csv_record_parser::csv_record_parser(const csv_dialect& dialect, bool is_strict)
     : line_end_(dialect.line_end) {
   csv_init(&parser_, CSV_REPALL_NL | (is_strict ? CSV_STRICT : 0));
   csv_set_delim(&parser_, dialect.delimiter);
-  csv_set_blk_size(&parser_, 1 << 16);
+  csv_set_blk_size(&parser_, 1 << 15);
   if (line_end_ == '\n') {
     csv_set_term_func(&parser_, is_one_of<'\n'>);
     csv_set_space_func(&parser_, dialect.is_padded ? is_one_of<'\r', ' '> : is_one_of<'\r'>);

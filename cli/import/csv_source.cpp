@@ -76,12 +76,14 @@ void csv_source::read_header() {
                              " is not UTF-8; give its --encoding, such as windows-1252");
 
   std::map<std::string, std::size_t, std::less<>> by_heading;
+  std::map<std::u32string, std::size_t> by_essence;
   for (std::size_t i = 0; i < header_.size(); ++i) {
     std::string heading(trimmed(header_[i]));
     if (!typed_heading_in(heading).empty()) continue;
     if (heading.empty()) heading = fmt::format("column_{}", i + 1);
     while (by_heading.contains(heading)) heading += fmt::format(" {}", i + 1);
     by_heading[heading] = columns_.size();
+    by_essence.emplace(essence_of(heading), columns_.size());
     columns_.push_back({std::move(heading), i});
   }
   is_exported_ = columns_.size() < header_.size() ||
@@ -91,16 +93,12 @@ void csv_source::read_header() {
     const std::string_view typed = typed_heading_in(trimmed(header_[i]));
     if (typed.empty()) continue;
     const auto exact = by_heading.find(typed);
-    const auto found = exact != by_heading.end()
-                           ? columns_.begin() + static_cast<std::ptrdiff_t>(exact->second)
-                           : std::ranges::find_if(columns_, [&](auto& each) {
-                               return are_alike(each.heading, typed);
-                             });
-    if (found == columns_.end()) {
+    const auto alike = by_essence.find(essence_of(typed));
+    if (alike == by_essence.end()) {
       note_(fmt::format("{} is left out, as there is no column {}", excerpt(header_[i]),
                         excerpt(typed)));
     } else {
-      found->type_place = i;
+      columns_[exact != by_heading.end() ? exact->second : alike->second].type_place = i;
     }
   }
 }
@@ -119,14 +117,20 @@ bool csv_source::next(source_row& row) {
 }
 
 error csv_source::check_shape(const source_row& row) {
-  // A stray quote would otherwise join rows, up to the next quote, without a word.
-  if (row.text.find(input_.line_end()) < row.text.size() - 1) {
+  // A stray quote would otherwise vanish, or join rows up to the next quote, without a word. One
+  // inside a cell, as in 5" disk, is only text.
+  const auto more_lines = std::count(row.text.begin(), row.text.end() - 1, input_.line_end());
+  if (more_lines > 0 || row.text.starts_with('"') ||
+      row.text.find(std::string{layout_.dialect.delimiter, '"'}) != std::string::npos) {
     csv_record_parser strict(layout_.dialect, /*is_strict=*/true);
     strict.add_line(row.text);
-    if (strict.has_failed())
-      return refusal(fmt::format(
-          "a stray quote joins it to the lines up to {}",
-          row.where.line + std::count(row.text.begin(), row.text.end() - 1, input_.line_end())));
+    if (strict.has_failed()) {
+      return refusal(
+          more_lines == 0
+              ? R"(it has a stray quote; quote the whole cell, and write each " in it as "")"
+              : fmt::format("a stray quote joins it to the lines up to {}",
+                            row.where.line + more_lines));
+    }
   }
   std::vector<std::string>& found = parser_.cells();
   while (found.size() > header_.size() && is_blank(found.back())) found.pop_back();

@@ -20,6 +20,8 @@ std::pair<std::int32_t, std::string> take_character(std::string_view& text) {
   return {code_point, std::move(bytes)};
 }
 
+}  // namespace
+
 std::u32string essence_of(std::string_view text) {
   std::u32string kept;
   while (!text.empty()) {
@@ -29,8 +31,6 @@ std::u32string essence_of(std::string_view text) {
   }
   return kept;
 }
-
-}  // namespace
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";

@@ -20,6 +20,16 @@ bool take(std::string_view& text, std::string_view any_of) {
   return true;
 }
 
+/// Spreadsheets group thousands with these. An ordinary space may be that of a telephone number.
+bool take_fixed_space(std::string_view& text) {
+  for (const std::string_view each : {"\u00a0", "\u202f"}) {
+    if (!text.starts_with(each)) continue;
+    text.remove_prefix(each.size());
+    return true;
+  }
+  return false;
+}
+
 std::string_view take_digits(std::string_view& text) {
   const std::string_view digits =
       text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
@@ -29,7 +39,7 @@ std::string_view take_digits(std::string_view& text) {
 
 /// Without the sign, the point, the exponent, and zeros at either end.
 std::string significant_digits(std::string_view number) {
-  std::string digits(number.substr(0, number.find('e')));
+  std::string digits(number.substr(0, number.find_first_of("eE")));
   std::erase_if(digits, [](char each) { return !is_digit(each); });
   digits.erase(digits.find_last_not_of('0') + 1);
   return digits.erase(0, digits.find_first_not_of('0'));
@@ -126,7 +136,7 @@ std::optional<spelt_number> read_number(std::string_view text, decimal_mark mark
   const std::string_view leading = take_digits(text);
   number.plain += leading.empty() ? "0" : leading;
   if (leading.size() > 1 && leading[0] == '0') number.is_only_a_number = false;
-  while (take(text, uses_point ? "," : ".")) {
+  while (take(text, uses_point ? "," : ".") || take_fixed_space(text)) {
     const std::string_view group = take_digits(text);
     if (leading.empty() || leading[0] == '0' || leading.size() > 3 || group.size() != 3)
       return std::nullopt;

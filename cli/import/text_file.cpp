@@ -58,7 +58,9 @@ text_file::text_file(const std::string& path, std::string encoding)
   if (std::fseek(file_.get(), 0, SEEK_END) != 0) throw_cannot_read(name_);
   size_ = std::ftell(file_.get());
   rewind();
-  if (block_.find('\n') == std::string::npos && block_.find('\r') != std::string::npos)
+  const std::size_t first_end = block_.find_first_of("\r\n");
+  const std::size_t after = block_.find_first_not_of('\r', first_end);
+  if (first_end != std::string::npos && (after == std::string::npos || block_[after] != '\n'))
     line_end_ = '\r';
 }
 

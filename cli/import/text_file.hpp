@@ -26,7 +26,7 @@ class text_file {
   /// The line of the next byte, from 1.
   std::uint64_t line() const { return line_; }
 
-  /// A line feed, unless the file has only carriage returns.
+  /// A line feed, unless the first line ends in a bare carriage return.
   char line_end() const { return line_end_; }
 
   bool at_end() const { return next_ == block_.size(); }

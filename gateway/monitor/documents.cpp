@@ -68,8 +68,9 @@ std::vector<std::span<const range_info>> bands_of(std::span<const range_info> ra
 }
 
 void add_heat(json_object& out, const admin& watched, std::vector<table_info> tables) {
-  std::ranges::stable_sort(tables, std::greater(),
-                           [](const table_info& each) { return each.usage.operations; });
+  std::ranges::sort(tables, std::greater(), [](const table_info& each) {
+    return std::tie(each.usage.operations, each.name);
+  });
   tables.resize(std::min(tables.size(), mapped_tables_max));
   std::ranges::sort(tables, {}, &table_info::name);
   out.list("heat", tables, [&](const table_info& table) {

@@ -66,6 +66,7 @@ BOOST_AUTO_TEST_CASE(a_restored_store_has_all_that_the_old_one_had) {
   BOOST_TEST(copy.admin().annotations("films")->at("policy") == "read only");
   BOOST_TEST(copy.admin().ranges("films")->at(0).pool == "two");
   BOOST_TEST(copy.admin().check()->faults.empty());
+  BOOST_TEST(fails_with(copy.admin().backup(backups), errc::invalid_argument, "restored from"));
 }
 
 BOOST_AUTO_TEST_CASE(a_later_backup_copies_only_what_is_new_and_old_ones_can_go) {
@@ -83,7 +84,11 @@ BOOST_AUTO_TEST_CASE(a_later_backup_copies_only_what_is_new_and_old_ones_can_go)
   BOOST_TEST(second.copied_bytes < 500'000U);
   BOOST_TEST(restored("first", {.backup = first.name}).open_table("films")->count().value() == 42U);
 
+  const std::array users_files = {backups / "1999.backup", backups / "notes.backup",
+                                  backups / "pool-backups/notes"};
+  for (const fs::path& each : users_files) std::ofstream(each) << "mine";
   db.admin().backup(backups, {.keep = 2}).value();
+  for (const fs::path& each : users_files) BOOST_TEST(exists(each));
   BOOST_TEST(store::list_backups(backups)->size() == 2U);
   BOOST_TEST(fails_with(store::restore(backups, elsewhere.path() / "gone", {.backup = first.name}),
                         errc::not_found));
