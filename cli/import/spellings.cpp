@@ -37,6 +37,15 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
+bool take_exponent(std::string_view& text, spelt_number& number) {
+  const bool is_negative = text.starts_with('-');
+  if (!take(text, "+-") && number.is_whole) number.is_only_a_number = false;
+  const std::string_view exponent = take_digits(text);
+  (number.plain += is_negative ? "e-" : "e") += exponent;
+  number.is_whole = false;
+  return !exponent.empty();
+}
+
 /// Without the sign, the point, the exponent, and zeros at either end.
 std::string significant_digits(std::string_view number) {
   std::string digits(number.substr(0, number.find_first_of("eE")));
@@ -150,14 +159,7 @@ std::optional<spelt_number> read_number(std::string_view text, decimal_mark mark
   } else if (leading.empty()) {
     return std::nullopt;
   }
-  if (take(text, "eE")) {
-    const bool is_negative = text.starts_with('-');
-    if (!take(text, "+-") && number.is_whole) number.is_only_a_number = false;
-    const std::string_view exponent = take_digits(text);
-    if (exponent.empty()) return std::nullopt;
-    (number.plain += is_negative ? "e-" : "e") += exponent;
-    number.is_whole = false;
-  }
+  if (take(text, "eE") && !take_exponent(text, number)) return std::nullopt;
   if (number.plain == "-0") number.is_only_a_number = false;
   return text.empty() ? std::optional(std::move(number)) : std::nullopt;
 }
