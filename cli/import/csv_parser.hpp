@@ -32,10 +32,12 @@ class csv_record_parser {
   bool has_failed() { return csv_error(&parser_) != CSV_SUCCESS; }
 
  private:
+  /// False, with nothing done, if it has quotes or blanks to take away.
+  bool split_plain_line(std::string_view line);
   void parse(std::string_view text);
 
   csv_parser parser_{};
-  char line_end_;
+  csv_dialect dialect_;
   bool has_ended_ = true;
   std::vector<std::string> cells_;
 };
