@@ -39,6 +39,9 @@ struct cluster_peers::parts {
   remote_care care{store, self, board, follower};
   handovers moves{store, self, board, card};
   reference_copies references{store, self.seat().cluster};
+  // A greeting shows that a node is up before the next poll of etcd does.
+  std::mutex greetings_mutex{};
+  std::map<std::string, time_point, std::less<>> greeted_at{};
   std::list<ticker> tickers{};
 };
 
@@ -48,8 +51,11 @@ cluster_peers::~cluster_peers() = default;
 
 void cluster_peers::attach(node& store, detail::node_links::link_factory make_link) {
   parts_ = std::make_unique<parts>(store, self_, etcd_, std::move(make_link));
-  parts_->board.serve(greet_call,
-                      [this](node_card card) { self_.map().learn(std::vector{std::move(card)}); });
+  parts_->board.serve(greet_call, [this](const node_card& card) {
+    self_.map().learn(std::vector{card});
+    const std::lock_guard lock(parts_->greetings_mutex);
+    parts_->greeted_at[card.name] = deadline::clock::now();
+  });
   parts_->follower.adopt();
 }
 
@@ -130,7 +136,11 @@ std::string cluster_peers::answer(std::string_view call, std::string_view reques
 }
 
 bool cluster_peers::is_up(std::string_view node) const {
-  return node == self_.name() || parts_->members.last_seen().live_nodes.contains(node);
+  if (node == self_.name() || parts_->members.last_seen().live_nodes.contains(node)) return true;
+  const std::lock_guard lock(parts_->greetings_mutex);
+  const auto greeted = parts_->greeted_at.find(node);
+  return greeted != parts_->greeted_at.end() &&
+         deadline::clock::now() - greeted->second < etcd::lease_time;
 }
 
 std::optional<placed_range> cluster_peers::find_range(const range_place& place) const {

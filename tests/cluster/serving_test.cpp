@@ -20,6 +20,16 @@ BOOST_FIXTURE_TEST_CASE(a_client_goes_straight_to_the_owner, process_cluster) {
   BOOST_TEST(rows.get("b", "1")->row_key == "1");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_node_that_has_just_started_gets_its_share_of_a_new_table,
+                        process_cluster) {
+  for (const std::string node : {"d", "e"}) {
+    start(node);
+    db.create_table("for" + node, {.sharding = sharding::hash}).value();
+    BOOST_TEST(db.admin().ranges("for" + node)->size() == 32U);
+    BOOST_TEST(db.admin().status()->pools.back().ranges > 0U);
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(writes_in_flight_keep_their_order_across_moves, process_cluster) {
   const table rows = spread_table();
   const admin layout = connect("a").admin();
