@@ -116,11 +116,14 @@ record record::merged_with(const record& changes) const {
 entity record::to_entity(entity_key key, std::span<const std::string> select) const {
   entity built(std::move(key.partition_key), std::move(key.row_key));
   built.etag = etag(timestamp);
-  for (const auto& [name, stored] : properties) {
-    if (select.empty() || std::binary_search(select.begin(), select.end(), name)) {
+  const auto add = [&](std::string_view name, const value_view& stored) {
+    if (stored.type != value_type::null)
       built.properties.emplace_hint(built.properties.end(), name, stored.copy());
-    }
+  };
+  if (select.empty()) {
+    for (const auto& [name, stored] : properties) add(name, stored);
   }
+  for (const std::string& name : select) add(name, find(name));
   return built;
 }
 

@@ -58,7 +58,7 @@ struct record {
   /// This record with the properties of `changes` laid over it.
   record merged_with(const record& changes) const;
 
-  /// `select` is sorted. Empty selects everything.
+  /// An empty `select` selects everything.
   entity to_entity(entity_key key, std::span<const std::string> select = {}) const;
 };
 

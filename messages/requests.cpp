@@ -114,12 +114,15 @@ error check_page_size(std::size_t page_size) {
 error query_request::check() const {
   if (where.root().refusal) return where.root().refusal;
   if (error refusal = check_page_size(options.page_size)) return refusal;
-  if (options.select.size() > limits::selected_properties_max) {
-    return {errc::invalid_argument,
-            fmt::format("select names {} properties; the limit is {}", options.select.size(),
-                        limits::selected_properties_max)};
+  return check_select(options.select);
+}
+
+error check_select(const std::vector<std::string>& select) {
+  if (select.size() > limits::selected_properties_max) {
+    return {errc::invalid_argument, fmt::format("select names {} properties; the limit is {}",
+                                                select.size(), limits::selected_properties_max)};
   }
-  for (const auto& name : options.select) {
+  for (const auto& name : select) {
     if (const auto units = check_property_name(name); !units) return units.error();
   }
   return {};

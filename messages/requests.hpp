@@ -38,5 +38,6 @@ struct query_request {
 };
 
 error check_page_size(std::size_t page_size);
+error check_select(const std::vector<std::string>& select);
 
 }  // namespace tablecast

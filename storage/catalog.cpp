@@ -218,16 +218,7 @@ void catalog::write(const effects& changes, bool sync) {
   publish_ ? publish_(changes) : store(changes, sync);
 }
 
-void catalog::store(const effects& changes, bool sync) {
-  if (is_in_doubt_) {
-    throw exception(errc::io_error,
-                    "an earlier change of the store's catalog failed; reopen the store");
-  }
-  const auto written = detail::capture<void>([&] { data_.write(std::array{&changes}, sync); });
-  if (written) return;
-  if (sync) is_in_doubt_ = true;
-  throw exception(errc::outcome_unknown, written.error().message());
-}
+void catalog::store(const effects& changes, bool sync) { data_.write(std::array{&changes}, sync); }
 
 void catalog::write(std::string key, std::optional<std::string> value, bool sync) {
   write(effects{{}, {{column::system, std::move(key), std::move(value)}}}, sync);

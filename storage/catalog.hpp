@@ -38,8 +38,8 @@ struct lookup_entry {
 };
 
 /// What the store holds, in a small database apart from any pool. A change is synced before it
-/// returns, and a failure is an exception. After one, what is stored may differ from what the store
-/// believes, so every later change is refused. Thread-safe.
+/// returns, and a failure is an exception. After `errc::outcome_unknown`, what is stored may differ
+/// from what the store believes, and every later change is refused. Thread-safe.
 class catalog {
  public:
   catalog(const std::filesystem::path& directory, const database_resources& resources,
@@ -112,7 +112,6 @@ class catalog {
 
   database data_;
   std::function<void(const effects&)> publish_;
-  std::atomic<bool> is_in_doubt_ = false;
 };
 
 }  // namespace tablecast

@@ -15,11 +15,6 @@ error refused_after_failure(std::string_view cause) {
   return {errc::io_error, "the write was not made, because " + std::string(cause)};
 }
 
-std::string message_of(const std::exception& thrown) {
-  const auto* ours = dynamic_cast<const exception*>(&thrown);
-  return ours != nullptr ? ours->error().message() : thrown.what();
-}
-
 }  // namespace
 
 commit_queue::commit_queue(group_writer write, std::size_t queued_bytes_max)
@@ -103,15 +98,15 @@ std::vector<commit> commit_queue::take_group() {
 
 error commit_queue::write_group(std::span<const commit> group) {
   try {
-    // After a failure RocksDB refuses writes until it has recovered, if it ever does. Asking first
-    // lets those be clean refusals rather than unknown outcomes.
-    if (disk_in_doubt_) write_({});
-    disk_in_doubt_ = false;
+    // A group that writes nothing must not pass for a sign that the disk works again.
+    if (last_failure()) write_({});
     write_(group);
     return {};
-  } catch (const std::exception& failure) {
-    if (std::exchange(disk_in_doubt_, true)) return refused_after_failure(message_of(failure));
-    return {errc::outcome_unknown, message_of(failure)};
+  } catch (const exception& thrown) {
+    const error& failure = thrown.error();
+    return failure == errc::outcome_unknown ? failure : refused_after_failure(failure.message());
+  } catch (const std::exception& unexpected) {
+    return {errc::outcome_unknown, unexpected.what()};
   }
 }
 
@@ -129,7 +124,7 @@ void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
     const bool untouched = i >= attempted || group[i].changes.empty();
-    group[i].done(outcome && untouched
+    group[i].done(outcome == errc::outcome_unknown && untouched
                       ? refused_after_failure("an earlier one failed: " + outcome.message())
                       : outcome);
   }

@@ -101,7 +101,6 @@ class commit_queue {
   const std::size_t queued_bytes_max_;
   std::atomic<std::size_t> queued_bytes_ = 0;
   std::atomic<std::uint64_t> failures_ = 0;
-  bool disk_in_doubt_ = false;  // Belongs to the commit thread.
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;

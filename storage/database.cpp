@@ -3,8 +3,9 @@
 #include <tablecast/result.hpp>
 
 #include "file_handle.hpp"
+#include "log_check.hpp"
+#include "log_guard.hpp"
 #include "rocksdb_status.hpp"
-#include "wal_check.hpp"
 
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
@@ -12,6 +13,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/checkpoint.h>
+#include <rocksdb/utilities/table_properties_collectors.h>
 #include <rocksdb/write_buffer_manager.h>
 
 #include <algorithm>
@@ -21,6 +23,11 @@ namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
+/// A scan steps over every deleted row until compaction drops it. So this many are reason enough to
+/// flush the write buffer, and a file that has a long run of them is compacted at once.
+constexpr std::uint64_t buffered_deletions_max = 32'768;
+constexpr std::size_t deletion_run = 4096;
+
 constexpr std::string_view checkpoint_folder = "checkpoint";
 
 /// For a column in which keys are hardly ever looked up one by one.
@@ -28,6 +35,21 @@ rocksdb::ColumnFamilyOptions scanned_column(rocksdb::ColumnFamilyOptions options
                                             const database_resources& resources, column in) {
   options.memtable_prefix_bloom_size_ratio = 0;
   options.write_buffer_size = resources.write_buffer_bytes(in, 1);
+  return options;
+}
+
+/// Keeps the threads and the clock of another.
+class env_with_files final : public rocksdb::EnvWrapper {
+ public:
+  env_with_files(Env* base, std::shared_ptr<rocksdb::FileSystem> files) : EnvWrapper(base) {
+    file_system_ = std::move(files);
+    system_clock_ = base->GetSystemClock();
+  }
+};
+
+rocksdb::FlushOptions without_delay() {
+  rocksdb::FlushOptions options;
+  options.allow_write_stall = true;
   return options;
 }
 
@@ -59,6 +81,8 @@ rocksdb::Options database_resources::options() const {
   options.arena_block_size = mebibyte / 8;  // Small enough for the smallest buffer.
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
+  options.table_properties_collector_factories = {
+      rocksdb::NewCompactOnDeletionCollectorFactory(deletion_run, deletion_run * 7 / 8)};
   options.bytes_per_sync = mebibyte;
   options.max_open_files = 512;
   // Opening loads only a few files, and starting threads for them costs more than it saves.
@@ -82,7 +106,7 @@ std::size_t database_resources::write_buffer_bytes(column in, std::size_t sharer
 
 database::database(std::filesystem::path directory, const database_resources& resources,
                    open_mode mode)
-    : directory_(std::move(directory)) {
+    : directory_(std::move(directory)), recent_rows_(resources.cache()) {
   // RocksDB would leave files in the directory before it noticed.
   if (std::error_code ignored;
       mode == open_mode::existing && !exists(directory_ / "CURRENT", ignored)) {
@@ -90,8 +114,11 @@ database::database(std::filesystem::path directory, const database_resources& re
                     fmt::format("the store's files in {} are missing", directory_.string()));
   }
   create_directories_durably(directory_);
-  check_wal_tails(directory_);
+  check_log_headers(directory_);
   rocksdb::Options options = resources.options();
+  logs_ = std::make_shared<log_guard>(options.env->GetFileSystem(), directory_);
+  env_ = std::make_unique<env_with_files>(options.env, logs_);
+  options.env = env_.get();
   options.create_if_missing = mode == open_mode::create_if_missing;
   options.create_missing_column_families = options.create_if_missing;
   const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
@@ -108,9 +135,7 @@ database::database(std::filesystem::path directory, const database_resources& re
 
 database::~database() {
   // Leaves no log to replay, and makes buffered writes durable. If this fails, the log remains.
-  rocksdb::FlushOptions at_once;
-  at_once.allow_write_stall = true;
-  db_->Flush(at_once, columns_).PermitUncheckedError();
+  db_->Flush(without_delay(), columns_).PermitUncheckedError();
   for (auto* column_handle : columns_) db_->DestroyColumnFamilyHandle(column_handle);
 }
 
@@ -128,7 +153,7 @@ database::snapshot database::take_snapshot() const {
 }
 
 void database::read(column in, std::string_view key, const snapshot& at,
-                    const std::function<void(std::string_view)>& use) const {
+                    const row_cache::row_user& use) const {
   rocksdb::ReadOptions options;
   options.snapshot = at.get();
   rocksdb::PinnableSlice value;
@@ -136,6 +161,14 @@ void database::read(column in, std::string_view key, const snapshot& at,
   if (status.IsNotFound()) return;
   check(status, "read", directory_);
   use(value.ToStringView());
+}
+
+void database::read_row(std::string_view key, const snapshot& at,
+                        const row_cache::row_user& use) const {
+  if (at) return read(column::rows, key, at, use);
+  recent_rows_.read(
+      key, [this, &key](const row_cache::row_user& found) { read(column::rows, key, {}, found); },
+      use);
 }
 
 std::optional<std::string> database::get(column in, std::string_view key) const {
@@ -181,7 +214,40 @@ void database::write(std::span<const effects* const> batch, bool sync) {
   rocksdb::WriteOptions options;
   options.sync = sync;
   options.memtable_insert_hint_per_batch = true;
-  check(db_->Write(options, &encoded), "write to", directory_);
+
+  const std::lock_guard lock(write_mutex_);
+  if (is_log_torn_) leave_log_behind();
+  const std::uint64_t appends_before = logs_->appends();
+  const row_cache::write_guard uncached(recent_rows_, batch);
+  rocksdb::Status written = db_->Write(options, &encoded);
+  if (written.IsBusy()) written = rocksdb::Status::IOError(written.getState());
+  is_log_torn_ = logs_->take_tear();
+  if (!written.ok() && !is_log_torn_ && logs_->appends() != appends_before) {
+    logs_->note_failed_sync(written);
+    throw exception(errc::outcome_unknown,
+                    fmt::format("cannot sync {}: {}", directory_.string(), written.ToString()));
+  }
+  check(written, "write to", directory_);
+  if (encoded.HasDelete()) flush_if_full_of_deletions();
+}
+
+// Only a flush starts a new log, and only if it has something to flush.
+void database::leave_log_behind() {
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  check(db_->Delete(unlogged, handle(column::system), ""), "write to", directory_);
+  check(db_->Flush(without_delay(), columns_), "write to", directory_);
+  is_log_torn_ = false;
+}
+
+void database::flush_if_full_of_deletions() {
+  std::uint64_t deletions = 0;
+  db_->GetIntProperty(handle(column::rows), "rocksdb.num-deletes-active-mem-table", &deletions);
+  if (deletions < buffered_deletions_max) return;
+  rocksdb::FlushOptions in_background = without_delay();
+  in_background.wait = false;
+  // A failure shows in the next write.
+  db_->Flush(in_background, handle(column::rows)).PermitUncheckedError();
 }
 
 std::uint64_t database::stored_bytes(column in, const key_interval& keys) const {

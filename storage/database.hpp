@@ -2,12 +2,14 @@
 
 #include "archive.hpp"
 #include "effects.hpp"
+#include "row_cache.hpp"
 
 #include <atomic>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -27,6 +29,8 @@ struct Options;
 
 namespace tablecast {
 
+class log_guard;
+
 /// What all the databases of a store share: one memory budget and one file system.
 class database_resources {
  public:
@@ -38,6 +42,8 @@ class database_resources {
 
   /// The size of a write buffer, when this many databases share the budget.
   std::size_t write_buffer_bytes(column in, std::size_t sharers) const;
+
+  const std::shared_ptr<rocksdb::Cache>& cache() const { return cache_; }
 
  private:
   std::shared_ptr<rocksdb::Cache> cache_;
@@ -68,10 +74,11 @@ class database {
 
   snapshot take_snapshot() const;
 
-  /// Shows the value to `use`, without copying it, if the key is there.
-  void read(column in, std::string_view key, const snapshot& at,
-            const std::function<void(std::string_view)>& use) const;
+  /// Shows the row to `use`, without copying it, if the key is there. A read of the latest state
+  /// goes through the cache of rows.
+  void read_row(std::string_view key, const snapshot& at, const row_cache::row_user& use) const;
 
+  /// For writers, whose reads would only crowd the cache.
   std::optional<std::string> get(column in, std::string_view key) const;
 
   void scan(column in, const key_interval& keys, direction order, const snapshot& at,
@@ -89,7 +96,8 @@ class database {
     return records;
   }
 
-  /// Applies all the effects as one atomic batch. After a failure the outcome is unknown.
+  /// Applies all the effects as one atomic batch. A failure is `errc::outcome_unknown` if the next
+  /// opening may find the batch, and then no later write succeeds.
   void write(std::span<const effects* const> batch, bool sync);
 
   /// An estimate, from the sizes of files and write buffers.
@@ -117,8 +125,17 @@ class database {
 
  private:
   rocksdb::ColumnFamilyHandle* handle(column in) const;
+  void read(column in, std::string_view key, const snapshot& at,
+            const row_cache::row_user& use) const;
+  void leave_log_behind();
+  void flush_if_full_of_deletions();
 
   std::filesystem::path directory_;
+  mutable row_cache recent_rows_;
+  std::shared_ptr<log_guard> logs_;
+  std::unique_ptr<rocksdb::Env> env_;
+  std::mutex write_mutex_;
+  bool is_log_torn_ = false;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> columns_;
 };

@@ -49,16 +49,15 @@ bool range_reader::freeze() {
   return !range_->tenure->has_ended();
 }
 
-std::optional<entity> range_reader::get(entity_key key) const {
+std::optional<entity> range_reader::get(entity_key key, std::span<const std::string> select) const {
   std::optional<entity> found;
-  range_->home->data().read(column::rows,
-                            row_key_of(range_->span().shard, key.partition_key, key.row_key),
-                            snapshot_, [&](std::string_view stored) {
-                              record body;
-                              body.decode(stored);
-                              if (has_expired(range_->rules.expiry, body, now_)) return;
-                              found = body.to_entity(std::move(key));
-                            });
+  range_->home->data().read_row(row_key_of(range_->span().shard, key.partition_key, key.row_key),
+                                snapshot_, [&](std::string_view stored) {
+                                  record body;
+                                  body.decode(stored);
+                                  if (has_expired(range_->rules.expiry, body, now_)) return;
+                                  found = body.to_entity(std::move(key), select);
+                                });
   return found;
 }
 
@@ -127,8 +126,7 @@ void range_reader::read_seek(const seek& keys, direction order,
   const key_interval stored{row_key_of(span().shard, keys.low.partition_key, keys.low.row_key),
                             row_key_of(span().shard, keys.high.partition_key, keys.high.row_key)};
   if (keys.is_point()) {  // Only a point read can use the bloom filters.
-    data.read(column::rows, stored.low, snapshot_,
-              [&](std::string_view value) { visit(stored.low, value); });
+    data.read_row(stored.low, snapshot_, [&](std::string_view value) { visit(stored.low, value); });
   } else {
     data.scan(column::rows, stored, order, snapshot_, visit);
   }

@@ -77,7 +77,7 @@ class range_reader : public range_snapshot {
 
   const range_span& span() const override { return range_->span(); }
 
-  std::optional<entity> get(entity_key key) const;
+  std::optional<entity> get(entity_key key, std::span<const std::string> select = {}) const;
   std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const override;
 
   scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,

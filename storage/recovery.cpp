@@ -106,6 +106,12 @@ std::vector<table_record> recover_tables(catalog& records, std::span<const pool_
     records.erase(table);
     return true;
   });
+  // A cluster's backup can hold a table that was dropped, and that a node had yet to erase.
+  for (const pool_ptr& each : pools) {
+    for (const table_id id : each->stored_tables()) {
+      if (id <= records.last_id() && !records.table(id)) erase_table_data({&each, 1}, id);
+    }
+  }
   return tables;
 }
 

@@ -4,7 +4,7 @@
 #include "admin/backup.hpp"
 
 #include "datetime.hpp"
-#include "support/ignoring_failure.hpp"
+#include "support/failures.hpp"
 
 #include <random>
 

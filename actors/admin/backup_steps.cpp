@@ -1,6 +1,7 @@
 #include "admin/backup_steps.hpp"
 
 #include "supervisor/node.hpp"
+#include "support/failures.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -84,7 +85,12 @@ void backup_steps::abandon() {
 void backup_steps::abandon_if_idle_since(std::chrono::steady_clock::time_point then) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   // Once its files are copied it holds nothing, and other nodes may take hours over theirs.
-  if (lock && no_moves_ && stepped_at_ < then) abandon();
+  if (!lock || !no_moves_) return;
+  // No rule changes during a backup. So if one waits for this node, the word to give up was lost,
+  // and every call from other nodes waits behind that rule.
+  const bool holds_up_a_rule =
+      !store_.is_supervising() && failure_of([&] { no_moves_->check_wanted(); });
+  if (holds_up_a_rule || stepped_at_ < then) abandon();
 }
 
 }  // namespace tablecast

@@ -6,6 +6,7 @@
 #include "index/stored_rows.hpp"
 #include "index/upkeep.hpp"
 #include "index_key.hpp"
+#include "support/failures.hpp"
 #include "text.hpp"
 #include "validation.hpp"
 
@@ -28,6 +29,14 @@ class table_edit {
         before_(store.map.table(id)),
         after_(std::make_shared<served_table>(*before_)) {
     reserved_->check_wanted();
+  }
+
+  /// If a rebuild was not committed, the old index takes its name back from the new one.
+  ~table_edit() {
+    if (!before_) return;
+    for (const index_record& index : before_->indexes) {
+      if (const auto rows = store_.map.find_table(index.id)) store_.map.put_table(rows);
+    }
   }
 
   served_table& table() const { return *after_; }
@@ -81,11 +90,8 @@ class table_edit {
       for (const index_record& orphan : orphans) erase_index(store_, orphan);
       after_->log->trim(store_.pools.all());
     });
-    const auto reached = detail::capture<void>([&] { reach_holders(store_, after_->id); });
-    if (reached) return;
-    throw exception(
-        errc::outcome_unknown,
-        "the change is stored, but not every node follows it yet: " + reached.error().message());
+    finish_stored("the change is stored, but not every node follows it yet",
+                  [&] { reach_holders(store_, after_->id); });
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "balancer/move_planner.hpp"
 #include "balancer/surveyor.hpp"
 #include "index/upkeep.hpp"
+#include "support/failures.hpp"
 #include "text.hpp"
 
 #include <fmt/core.h>
@@ -15,6 +16,10 @@ namespace {
 
 void settle_everywhere(node& store, std::string_view map = {}) {
   store.peers ? store.peers->settle(map) : settle(store, map);
+}
+
+void adopt_stored(node& store) {
+  finish_stored("the change is stored", [&] { store.pools.adopt(); });
 }
 
 /// The record comes first, so that a second try finds the identity that the files have.
@@ -32,16 +37,12 @@ void add_pool_to_cluster(node& store, pool_options settings) {
   created.value();
   pool.ready = true;
   store.catalog.put(pool);
-  store.pools.adopt();
+  adopt_stored(store);
 }
 
-/// Carries out a setting that has been stored, so that a failure is no clean refusal.
 void settle_stored(node& store, std::string_view map = {}) {
-  const auto settled = detail::capture<void>([&] { settle_everywhere(store, map); });
-  if (settled) return;
-  throw exception(
-      errc::outcome_unknown,
-      "the change is stored, and its ranges will move when they can: " + settled.error().message());
+  finish_stored("the change is stored, and its ranges will move when they can",
+                [&] { settle_everywhere(store, map); });
 }
 
 void change_pool(node& store, std::string_view name, auto change) {
@@ -75,11 +76,9 @@ void edit_map(node& store, std::string_view map, auto edits) {
 
 void add_pool(node& store, const pool_options& settings) {
   const std::lock_guard lock(store.definitions);
-  try {
+  capture_system_errors<void>([&] {
     store.peers ? add_pool_to_cluster(store, settings) : store.pools.add(settings);
-  } catch (const std::filesystem::filesystem_error& failure) {
-    throw exception(errc::io_error, failure.what());
-  }
+  }).value();
   store.map.note_activity();
 }
 
@@ -120,7 +119,7 @@ void remove_pool(node& store, std::string_view name) {
   if (store.peers) {
     if (!pool.is_drained) check_removable(store, pool);
     store.catalog.erase(pool);
-    return store.pools.adopt();
+    return adopt_stored(store);
   }
   check_removable(store, pool);
   no_moves.reset();  // Those who wait behind it may refer to the pool.
@@ -138,6 +137,12 @@ void rebalance(node& store) {
 }
 
 void assign(node& store, std::string_view map, const std::vector<assignment>& edits) {
+  // Enough to remove every entry, and to add as many others.
+  if (edits.size() > 2 * limits::lookup_entries_max) {
+    throw exception(errc::limit_reached,
+                    fmt::format("an edit has {} entries, and a lookup map at most {}", edits.size(),
+                                limits::lookup_entries_max));
+  }
   edit_map(store, map, [&](auto id_of) {
     std::vector<lookup_entry> entries;
     entries.reserve(edits.size());

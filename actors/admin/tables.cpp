@@ -5,6 +5,7 @@
 #include "admin/births.hpp"
 #include "recovery.hpp"
 #include "sharding.hpp"
+#include "support/failures.hpp"
 #include "text.hpp"
 #include "validation.hpp"
 
@@ -69,7 +70,8 @@ void create_table(node& store, table_record table, const table_options& layout) 
   record_births(store, first_ranges(store, table, std::move(cuts), candidates));
   table.ready = true;
   store.catalog.put(table);
-  serve_shards(store, store.load_table(table, {}), 0);
+  finish_stored("the table is stored, but not yet served",
+                [&] { serve_shards(store, store.load_table(table, {}), 0); });
 }
 
 bool ensure_table(node& store, std::string_view name, const table_options& layout) {

@@ -19,6 +19,8 @@ inline constexpr writing<write_request::of> write{"write"};
 inline constexpr writing<write_request::of_transaction> commit{"commit"};
 
 inline constexpr reading<&table_reader::get, entity> get{"get", call_kind::short_read};
+inline constexpr reading<&table_reader::get_selected, entity> get_selected{"get_selected",
+                                                                           call_kind::short_read};
 inline constexpr reading<&table_reader::get_many> get_many{"get_many", call_kind::short_read};
 inline constexpr reading<answer_page> query{"query"};
 inline constexpr reading<answer_count> count{"count"};
@@ -74,6 +76,6 @@ inline constexpr std::tuple all{
     rebuild_index,  verify_index, set_feed,     set_expiry,     split,
     merge,          move,         add_pool,     rebalance,      reserve_pool,
     drain_pool,     remove_pool,  assign,       assign_default, metrics,
-    backup,         check};
+    backup,         check,        get_selected};
 
 }  // namespace tablecast::detail::procedures

@@ -2,6 +2,7 @@
 
 #include "client/invoke.hpp"
 #include "restore.hpp"
+#include "support/failures.hpp"
 
 namespace tablecast {
 
@@ -17,14 +18,6 @@ auto to_table(Named named, const std::shared_ptr<detail::backend>& backend) {
   return detail::transform<table>(std::move(named), [backend](std::string name) -> result<table> {
     return table(backend, std::move(name));
   });
-}
-
-/// As `capture`, and also for what <filesystem> and <thread> throw.
-template <class T>
-result<T> capture_system_errors(auto work) try {
-  return detail::capture<T>(work);
-} catch (const std::system_error& failure) {
-  return error(errc::io_error, failure.what());
 }
 
 /// Opening comes first, since it waits for no other change and needs no privilege.

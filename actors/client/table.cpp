@@ -70,6 +70,13 @@ Reply<entity> basic_table<Reply>::get_entity(std::string_view partition_key,
 }
 
 template <template <class> class Reply>
+Reply<entity> basic_table<Reply>::get(std::string_view partition_key, std::string_view row_key,
+                                      const std::vector<std::string>& select, deadline due) const {
+  return invoke<Reply>(*backend(), procedures::get_selected, due, name(),
+                       entity_key{std::string(partition_key), std::string(row_key)}, select);
+}
+
+template <template <class> class Reply>
 Reply<std::vector<std::optional<entity>>> basic_table<Reply>::get_entities(
     const std::vector<entity_key>& keys, deadline due) const {
   return invoke<Reply>(*backend(), procedures::get_many, due, name(), keys);

@@ -83,11 +83,13 @@ std::optional<shard_ref> table_reader::locate(const entity_key& key) const {
   return shard ? std::optional(shard_ref{table(), *shard}) : std::nullopt;
 }
 
-result<entity> table_reader::get(const entity_key& key) const {
+result<entity> table_reader::get_selected(const entity_key& key,
+                                          const std::vector<std::string>& select) const {
+  if (error refusal = check_select(select)) return refusal;
   for (const auto shard = locate(key); shard;) {
     auto range = copy();
     if (!range) range = map_.range_at(*shard, key.partition_key);
-    auto found = range_reader(range).get(key);
+    auto found = range_reader(range).get(key, select);
     if (range->tenure->has_ended()) continue;
     range->meter->record(key.partition_key, 1);
     if (found) return std::move(*found);

@@ -28,7 +28,8 @@ class table_reader {
   table_reader(node& store, std::string_view table, worker_pool& helpers,
                deadline::clock::time_point due, const std::atomic<bool>* is_abandoned);
 
-  result<entity> get(const entity_key& key) const;
+  result<entity> get(const entity_key& key) const { return get_selected(key, {}); }
+  result<entity> get_selected(const entity_key& key, const std::vector<std::string>& select) const;
   std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
   std::uint64_t count(const filter& where) const;
   query_plan explain(const filter& where) const;

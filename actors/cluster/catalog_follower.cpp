@@ -1,7 +1,7 @@
 #include "cluster/catalog_follower.hpp"
 
 #include "cluster/adoption.hpp"
-#include "support/ignoring_failure.hpp"
+#include "support/failures.hpp"
 
 #include <limits>
 

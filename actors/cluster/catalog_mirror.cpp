@@ -1,5 +1,7 @@
 #include "cluster/catalog_mirror.hpp"
 
+#include "support/failures.hpp"
+
 #include <algorithm>
 
 namespace tablecast::cluster {
@@ -161,7 +163,7 @@ void catalog_mirror::publish_part(const effects& part) {
   const bool was_made_before =
       !made.succeeded && !made.found[0].empty() && made.found[0][0].value == encode(after);
   if (!made.succeeded && !was_made_before) throw outdated();
-  apply({before.sequence, after, part});
+  finish_stored("the change is stored in etcd", [&] { apply({before.sequence, after, part}); });
 }
 
 }  // namespace tablecast::cluster

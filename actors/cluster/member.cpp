@@ -1,12 +1,13 @@
 // What stands behind the store that `open_node` returns.
 
-#include <tablecast/cluster.hpp>
+#include "cluster/member.hpp"
 
 #include "cluster/cluster_peers.hpp"
 #include "cluster/enrolment.hpp"
 #include "cluster/local_link.hpp"
 #include "network/remote_store.hpp"
 #include "network/socket_link.hpp"
+#include "support/failures.hpp"
 #include "validation.hpp"
 
 #include <algorithm>
@@ -37,11 +38,12 @@ std::string advertised_address(const node_options& place, std::uint16_t port) {
 /// A client of the cluster like any other, with one of its nodes inside.
 class member final : public detail::remote_store, detail::node_desk {
  public:
-  member(const std::filesystem::path& directory, const node_options& place, const options& settings)
+  member(const std::filesystem::path& directory, const node_options& place, const options& settings,
+         const surroundings& world)
       : remote_store(settings.timeout, settings.busy_wait),
         etcd_(place),
         self_(enrol(directory, place, settings, etcd_), map()),
-        engine_(directory, for_a_node(settings), {}, {place.name, &peers_}),
+        engine_(directory, for_a_node(settings), world, {place.name, &peers_}),
         store_(*engine_.inspect<node*>([](node& open) { return &open; }).value()) {}
 
   ~member() override { member::close(); }
@@ -158,22 +160,23 @@ void furnish(member& joined, const admin& layout, const std::vector<pool_options
 }
 
 }  // namespace
+
+cluster_node join(const std::filesystem::path& directory, const node_options& place,
+                  const options& settings, const surroundings& world) {
+  settings.validate().value();
+  check(place);
+  const auto joined = std::make_shared<member>(directory, place, settings, world);
+  cluster_node whole(store(joined), joined->start(place));
+  furnish(*joined, whole.admin(), settings.pools);
+  return whole;
+}
+
 }  // namespace cluster
 
 result<cluster_node> open_node(const std::filesystem::path& directory, const node_options& place,
                                const options& settings) {
-  return detail::capture<cluster_node>([&] {
-    settings.validate().value();
-    cluster::check(place);
-    try {
-      const auto joined = std::make_shared<cluster::member>(directory, place, settings);
-      cluster_node whole(store(joined), joined->start(place));
-      cluster::furnish(*joined, whole.admin(), settings.pools);
-      return whole;
-    } catch (const std::system_error& failure) {
-      throw exception(errc::io_error, failure.what());
-    }
-  });
+  return capture_system_errors<cluster_node>(
+      [&] { return cluster::join(directory, place, settings, {}); });
 }
 
 }  // namespace tablecast

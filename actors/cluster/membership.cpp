@@ -1,6 +1,6 @@
 #include "cluster/membership.hpp"
 
-#include "support/ignoring_failure.hpp"
+#include "support/failures.hpp"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,7 @@
 #include "cluster/own_card.hpp"
 
+#include "support/failures.hpp"
+
 namespace tablecast::cluster {
 namespace {
 
@@ -37,6 +39,10 @@ std::shared_ptr<const node_card> own_card::refresh() {
     if (ranges_version_ != store_.map.version()) {
       as_of_ = {};
       continue;
+    }
+    // Or after a restart with an earlier clock, this card would outrank all that follow it.
+    for (const pool_ptr& each : store_.pools.all()) {
+      if (!failure_of([&] { each->secure_clock(); })) break;
     }
     as_of_ = card.as_of;
     self_.map().learn(std::vector{std::move(card)});

@@ -2,7 +2,7 @@
 
 #include "index/stored_rows.hpp"
 #include "index/table_log.hpp"
-#include "support/ignoring_failure.hpp"
+#include "support/failures.hpp"
 #include "wire.hpp"
 
 namespace tablecast::cluster {

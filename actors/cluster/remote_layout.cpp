@@ -36,11 +36,9 @@ remote_layout::remote_layout(node& store, const standing& self, switchboard& boa
   board.serve(settle_call, [&store](std::string_view map) { tablecast::settle(store, map); });
   board.serve(create_pool_call, [&store](pool_id id, pool_options settings, std::uint64_t identity,
                                          bool was_tried_before) {
-    try {
+    capture_system_errors<void>([&] {
       store.pools.create({id, std::move(settings), identity}, was_tried_before);
-    } catch (const std::filesystem::filesystem_error& failure) {
-      throw exception(errc::io_error, failure.what());
-    }
+    }).value();
   });
   board.serve(removable_call, [this](pool_id id) {
     check_own_pool_is_removable(id);

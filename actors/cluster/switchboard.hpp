@@ -3,7 +3,7 @@
 #include "cluster/catalog_mirror.hpp"
 #include "cluster/peer_wire.hpp"
 #include "network/node_links.hpp"
-#include "support/ignoring_failure.hpp"
+#include "support/failures.hpp"
 
 #include <functional>
 #include <future>

@@ -1,6 +1,7 @@
 #include "index/index_follower.hpp"
 
 #include "index/stored_rows.hpp"
+#include "support/failures.hpp"
 
 namespace tablecast {
 namespace {
@@ -20,28 +21,36 @@ index_follower::index_follower(std::shared_ptr<live_index> index, const node& st
 
 void index_follower::wake(const continuation& resume_later) {
   if (batch_ || !index_->is_wanted() || live_index::clock::now() < retry_at_) return;
-  try {
-    batch_ = prepare();
-    if (!batch_ && std::exchange(retry_at_, {}) != live_index::clock::time_point())
-      index_->note_failure({});
-  } catch (const exception& thrown) {
-    fail(thrown.error());
-  } catch (const std::exception& unexpected) {
-    fail({errc::unavailable, unexpected.what()});
+  attempt([&] { begin_batch(resume_later); });
+}
+
+void index_follower::resume(const error& outcome, const continuation& resume_later) {
+  outcome ? fail(outcome) : attempt([&] { continue_batch(resume_later); });
+}
+
+// An actor that an exception ended would leave its index behind for good.
+void index_follower::attempt(const std::function<void()>& step) {
+  if (const error failure = failure_of(step)) fail(failure);
+}
+
+void index_follower::begin_batch(const continuation& resume_later) {
+  batch_ = prepare();
+  if (!batch_) {
+    if (std::exchange(retry_at_, {}) != live_index::clock::time_point()) index_->note_failure({});
+    return;
   }
-  if (!batch_) return;
   const bool relies_on_table = !batch_->work.rows.empty() || index_->progress().backfill_from;
   if (store_.context.durability == durability::buffered && index_->log() && relies_on_table) {
     // Or a power cut could take entities that have rows, or bring back ones that have none.
     sync_pools(store_.pools.all(), resume_later);
   } else {
-    resume({}, resume_later);
+    continue_batch(resume_later);
   }
 }
 
-void index_follower::resume(const error& outcome, const continuation& resume_later) {
+void index_follower::continue_batch(const continuation& resume_later) {
+  store_.in_actors(actor_kind::index);
   batch& current = batch_.value();
-  if (outcome) return fail(outcome);
   if (!std::exchange(current.is_sent, true)) {
     send_chore(store_, std::move(current.work), resume_later);
     return;

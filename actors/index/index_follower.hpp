@@ -37,6 +37,9 @@ class index_follower {
     bool is_sent = false;
   };
 
+  void attempt(const std::function<void()>& step);
+  void begin_batch(const continuation& resume_later);
+  void continue_batch(const continuation& resume_later);
   std::optional<batch> prepare();
   void read_log(batch& next, derived_changes& changes) const;
   void backfill(batch& next, derived_changes& changes);

@@ -4,6 +4,7 @@
 
 #include "joint_outcome.hpp"
 #include "supervisor/range_scan.hpp"
+#include "support/failures.hpp"
 
 #include <algorithm>
 
@@ -80,7 +81,7 @@ std::optional<std::string> walk_table_step(const node& store, const std::string&
 
 void send_chore(const node& store, chore work, std::function<void(const error&)> done) {
   if (!store.peers) return send_chore_here(store.map, std::move(work), std::move(done));
-  done(detail::capture<void>([&] { store.peers->send(work); }).error());
+  done(failure_of([&] { store.peers->send(work); }));
 }
 
 void send_chore_here(const range_map& map, chore work, std::function<void(const error&)> done) {
@@ -102,7 +103,7 @@ void send_chore_here(const range_map& map, chore work, std::function<void(const 
       inbox->send(std::make_shared<write_job>(std::move(part), std::nullopt, std::move(ended)));
     }
   };
-  all->note(detail::capture<void>(send_parts).error());
+  all->note(failure_of(send_parts));
 }
 
 }  // namespace tablecast

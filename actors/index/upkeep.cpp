@@ -4,7 +4,7 @@
 #include "index/stored_rows.hpp"
 #include "index/table_log.hpp"
 #include "joint_outcome.hpp"
-#include "support/ignoring_failure.hpp"
+#include "support/failures.hpp"
 
 #include <set>
 

@@ -140,8 +140,10 @@ struct interface {
     self->state.back->actor = self->ctrl();
     return {handler_for<Requests>(self)...,
             [self](answer_atom, std::uint64_t id, const std::string& reply) {
-              if (const auto promise = self->state.promises.extract(id))
-                promise.mapped().deliver(reply);
+              // Erased last, so that it is still answered if an exception ends the actor here.
+              auto& promises = self->state.promises;
+              if (promises.contains(id)) promises[id].deliver(reply);
+              promises.erase(id);
             }};
   }
 };
@@ -157,9 +159,9 @@ result<store_actor> spawn_store_actor(caf::actor_system& system, const store& se
   return detail::capture<store_actor>([&]() -> store_actor {
     auto service =
         std::make_shared<detail::service>(detail::store_internals::backend_of(served), access);
-    return system.spawn([service](host_pointer self) mutable {
-      return store_interface::behave(self, std::move(service));
-    });
+    // Given a function with no arguments, CAF dereferences a null pointer, which a hardened
+    // standard library aborts on.
+    return system.spawn(store_interface::behave, std::move(service));
   });
 }
 

@@ -13,7 +13,9 @@ admission::ticket admission::admit(std::shared_ptr<account> holder, std::size_t 
   waiter self{*holder, bytes};
   const auto place = waiters_.insert(waiters_.end(), &self);
   admit_waiters();
-  self.wake.wait_until(lock, give_up, [&] { return self.is_admitted || closed_; });
+  // Even a wait for a time that has just passed would sleep, and slow every refusal.
+  if (deadline::clock::now() < give_up)
+    self.wake.wait_until(lock, give_up, [&] { return self.is_admitted || closed_; });
   if (self.is_admitted) return {*this, std::move(holder), bytes};
 
   waiters_.erase(place);

@@ -14,7 +14,8 @@ struct partition_state {
   partition_writer writer;
 };
 
-partition_actor::behavior_type behave(partition_actor::stateful_pointer<partition_state> self) {
+partition_actor::behavior_type behave(partition_actor::stateful_pointer<partition_state> self,
+                                      const tripwire* in_actors) {
   keep_quiet(*self);
   const auto end_if_finished = [self] {
     if (self->state.writer.is_finished()) self->quit();
@@ -22,6 +23,7 @@ partition_actor::behavior_type behave(partition_actor::stateful_pointer<partitio
   return {
       [=](start_atom, hosted_range& range) { self->state.writer.start(std::move(range)); },
       [=](write_atom, std::shared_ptr<write_job>& job) {
+        (*in_actors)(actor_kind::partition);
         self->state.writer.accept(std::move(job));
       },
       [=](resume_atom) {
@@ -54,8 +56,8 @@ class actor_inbox final : public partition_inbox {
 
 }  // namespace
 
-partition_actor spawn_partition_actor(caf::actor_system& system) {
-  return system.spawn<caf::lazy_init>(behave);
+partition_actor spawn_partition_actor(caf::actor_system& system, const tripwire& in_actors) {
+  return system.spawn<caf::lazy_init>(behave, &in_actors);
 }
 
 std::shared_ptr<partition_inbox> make_inbox(partition_actor actor, range_span span) {

@@ -3,6 +3,7 @@
 #include "hosted_range.hpp"
 #include "partition/write_job.hpp"
 #include "support/caf.hpp"
+#include "support/tripwire.hpp"
 
 #include <memory>
 
@@ -27,7 +28,7 @@ using partition_actor = caf::typed_actor<
     // No more writes will come: finish the rest and end.
     caf::reacts_to<retire_atom>>;
 
-partition_actor spawn_partition_actor(caf::actor_system& system);
+partition_actor spawn_partition_actor(caf::actor_system& system, const tripwire& in_actors);
 
 std::shared_ptr<partition_inbox> make_inbox(partition_actor actor, range_span span);
 

@@ -3,8 +3,8 @@
 #include "index/upkeep.hpp"
 #include "recovery.hpp"
 #include "seat_record.hpp"
+#include "support/failures.hpp"
 #include "support/gate.hpp"
-#include "support/ignoring_failure.hpp"
 
 namespace tablecast {
 namespace {
@@ -21,6 +21,7 @@ const std::string& checked_name(const catalog& records, const std::filesystem::p
 node::node(const std::filesystem::path& path, options given, std::size_t threads,
            const surroundings& world, const seat& place)
     : settings(std::move(given)),
+      in_actors(world.in_actors),
       peers(place.others),
       directory(path, settings.create_if_missing),
       context{database_resources(settings.memory_budget / 8 * 7, world.file_system),
@@ -29,7 +30,7 @@ node::node(const std::filesystem::path& path, options given, std::size_t threads
       pools(directory, catalog, context, settings.pools, checked_name(catalog, path, place)),
       lookups(catalog),
       events(catalog),
-      supervisor(map, threads),
+      supervisor(map, threads, in_actors),
       indexers(*this) {
   const std::vector<pool_ptr> all = pools.all();
   recover_moves(all);

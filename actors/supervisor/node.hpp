@@ -28,6 +28,7 @@ namespace tablecast {
 struct surroundings {
   rocksdb::Env* file_system = nullptr;
   stamp_clock::source wall_time = stamp_clock::system_time;
+  tripwire in_actors = [](actor_kind /*working*/) {};
 };
 
 /// A node's place in a cluster. Empty for an embedded store.
@@ -72,6 +73,7 @@ struct node {
   void reclaim(const pool_ptr& home, const region& erased, std::uint64_t bytes);
 
   const options settings;
+  const tripwire in_actors;
   mutable worker_pool log_thread{1};
   tablecast::peers* const peers;  ///< Null outside a cluster.
   store_directory directory;

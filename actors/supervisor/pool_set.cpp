@@ -2,6 +2,7 @@
 
 #include <tablecast/limits.hpp>
 
+#include "support/failures.hpp"
 #include "text.hpp"
 #include "validation.hpp"
 
@@ -28,7 +29,8 @@ exception no_open_pool() {
   return {errc::in_use, "a store needs one pool that is neither drained nor reserved"};
 }
 
-/// For a removal that a crash cut short. The directory may since have gone to another store.
+/// For a removal or an addition that was cut short. The directory may since have gone to another
+/// store.
 void finish_removal(const pool_record& removed, const std::filesystem::path& directory,
                     catalog& records, pool_context& context) {
   const auto succeeds = [](auto work) { return !detail::capture<void>(work).error(); };
@@ -169,21 +171,22 @@ void pool_set::adopt() {
 
 void pool_set::add(const pool_options& settings) {
   check_new(settings);
+  for (const pool_record& earlier : catalog_.pools()) {
+    if (!earlier.ready && is_same_name(earlier.settings.name, settings.name))
+      finish_removal(earlier, directory_of(earlier.settings), catalog_, context_);
+  }
   const std::filesystem::path directory = prepare_directory(settings);
   const pool_record record = new_record(settings);
   catalog_.put(record);
-  try {
-    open(record);
-  } catch (const std::exception&) {
-    // What it left would keep the next try from using the directory.
-    const std::vector<pool_record> kept = catalog_.pools();
-    if (std::ranges::count(kept, record.id, &pool_record::id) == 0) {
-      std::ignore =
-          detail::capture<void>([&] { database::destroy(directory, context_.resources); });
-    }
-    throw;
-  }
-  share_write_buffers();
+  const auto opened = capture_system_errors<void>([&] { open(record); });
+  if (opened) return share_write_buffers();
+
+  const std::vector<pool_record> kept = catalog_.pools();
+  if (std::ranges::count(kept, record.id, &pool_record::id) > 0)
+    finish_stored("the pool is stored, and the next opening adds it", [&] { opened.value(); });
+  // What it left would keep the next try from using the directory.
+  ignoring_failure([&] { database::destroy(directory, context_.resources); });
+  opened.value();
 }
 
 void pool_set::update(const pool_record& changed) {
@@ -202,9 +205,11 @@ void pool_set::remove(const pool_record& removed) {
   leaving.ready = false;
   catalog_.put(leaving);
   const error failure = close_and_destroy(removed.id);
-  catalog_.erase(removed);
   share_write_buffers();
-  result<void>(failure).value();
+  finish_stored("the pool is removed, but some of its files may be left", [&] {
+    catalog_.erase(removed);
+    result<void>(failure).value();
+  });
 }
 
 error pool_set::close_and_destroy(pool_id id) {

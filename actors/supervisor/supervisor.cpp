@@ -2,6 +2,7 @@
 
 #include "partition/partition_actor.hpp"
 #include "support/caf.hpp"
+#include "support/failures.hpp"
 
 #include <future>
 #include <map>
@@ -66,14 +67,34 @@ struct supervisor_state {
 
   void spawn(const region& keys, const std::vector<range_span>& spans) {
     std::map<position, range_map::inbox_ptr, std::less<>> inboxes;
-    for (const range_span& span : spans) {
-      const partition_actor actor = spawn_partition_actor(self->system());
-      inboxes.emplace(span.first(), make_inbox(actor, span));
-      self->monitor(actor);
-      children.emplace(actor.id(), child{actor, span});
-      current[span.first()] = actor.id();
-    }
+    decltype(children) born;
+    decltype(current) places;
+    insist([&] {
+      for (const range_span& span : std::span(spans).subspan(places.size())) {
+        const partition_actor actor = spawn_partition_actor(self->system(), *in_actors);
+        inboxes[span.first()] = make_inbox(actor, span);
+        self->monitor(actor);
+        born.emplace(actor.id(), child{actor, span});
+        places.emplace(span.first(), actor.id());
+      }
+    });
+    children.merge(born);
+    for (const auto& [start, id] : places) current[start] = id;
     map->replace_inboxes(keys, std::move(inboxes));
+  }
+
+  /// For the part of a step that changes nothing yet. The caller has already changed the pools, so
+  /// the step cannot be refused, and nothing would restart this actor.
+  void insist(const std::function<void()>& prepare) const {
+    constexpr int attempts_max = 100;
+    for (int attempt = 1;; ++attempt) {
+      error failure = failure_of([&] {
+        prepare();
+        (*in_actors)(actor_kind::supervisor);
+      });
+      if (!failure) return;
+      if (attempt == attempts_max) throw exception(std::move(failure));
+    }
   }
 
   /// A range that keeps its span keeps its account and its meter.
@@ -96,7 +117,9 @@ struct supervisor_state {
   // In this order, a read that finds its generation ended also finds the new one on the map, and a
   // read that does not has missed no write of the new one.
   void serve(const region& keys, const std::vector<hosted_range>& ranges) {
-    for (const auto& old : map->replace_ranges(keys, successors(keys, ranges))) {
+    std::vector<range_map::range_ptr> served;
+    insist([&] { served = successors(keys, ranges); });
+    for (const auto& old : map->replace_ranges(keys, served)) {
       old->home->commits().end(*old->tenure);
     }
     for (const hosted_range& range : ranges) {
@@ -108,24 +131,27 @@ struct supervisor_state {
 
   // A successor needs no barrier: the pool's queue shows it the writes still in flight.
   void restart_unless_retired(caf::actor_id ended) {
-    const child lost = std::move(children.extract(ended).mapped());
-    if (lost.awaited_by) return;
+    const auto known = children.extract(ended);
+    if (!known || known.mapped().awaited_by) return;
+    const child& lost = known.mapped();
     spawn(lost.span.extent(), {lost.span});
     if (!lost.is_serving) return;
-    const auto previous = map->range_at(lost.span.shard, lost.span.start);
-    serve(lost.span.extent(), {{previous->descriptor, previous->home, previous->rules}});
+    for (const auto& previous : map->ranges_in(lost.span.extent()))
+      serve(lost.span.extent(), {{previous->descriptor, previous->home, previous->rules}});
   }
 
   supervisor_actor::pointer self;
   range_map* map = nullptr;
+  const tripwire* in_actors = nullptr;
   std::unordered_map<caf::actor_id, child> children;
   std::map<position, caf::actor_id> current;  // The children that are not retiring.
 };
 
 supervisor_actor::behavior_type behave(supervisor_actor::stateful_pointer<supervisor_state> self,
-                                       range_map* map) {
+                                       range_map* map, const tripwire* in_actors) {
   keep_quiet(*self);
   self->state.map = map;
+  self->state.in_actors = in_actors;
   self->set_down_handler(
       [self](caf::down_msg& down) { self->state.restart_unless_retired(down.source.id()); });
   return {
@@ -154,8 +180,10 @@ caf::actor_system_config& configure(caf::actor_system_config& config, std::size_
 }  // namespace
 
 struct supervisor::runtime {
-  runtime(range_map& served, std::size_t threads)
-      : map(served), system(configure(config, threads)), actor(system.spawn(behave, &served)) {}
+  runtime(range_map& served, std::size_t threads, const tripwire& in_actors)
+      : map(served),
+        system(configure(config, threads)),
+        actor(system.spawn(behave, &served, &in_actors)) {}
 
   template <class Atom, class Payload>
   void call(Atom verb, const region& keys, Payload payload) {
@@ -173,9 +201,9 @@ struct supervisor::runtime {
 
 // CAF leaves a reference to the system's logger in the thread that constructs the system, and the
 // system's destructor waits for every such reference. So that thread must be one that ends.
-supervisor::supervisor(range_map& map, std::size_t threads)
+supervisor::supervisor(range_map& map, std::size_t threads, const tripwire& in_actors)
     : runtime_(std::async(std::launch::async, [&] {
-                 return std::make_unique<runtime>(map, threads);
+                 return std::make_unique<runtime>(map, threads, in_actors);
                }).get()) {}
 
 supervisor::~supervisor() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/range_map.hpp"
+#include "support/tripwire.hpp"
 
 #include <cstddef>
 #include <functional>
@@ -20,7 +21,8 @@ namespace tablecast {
 /// concern different keys.
 class supervisor {
  public:
-  supervisor(range_map& map, std::size_t threads);
+  /// `map` and `in_actors` must outlive it.
+  supervisor(range_map& map, std::size_t threads, const tripwire& in_actors);
 
   /// Withdraws every range.
   ~supervisor();

@@ -1,5 +1,6 @@
 #include <tablecast/cluster.hpp>
 
+#include "client/engine.hpp"
 #include "cluster/process_cluster.hpp"
 
 namespace tablecast::testing {
@@ -40,6 +41,24 @@ BOOST_AUTO_TEST_CASE(none_is_made_while_a_node_is_down_and_moves_go_on_afterward
   BOOST_TEST(fails_with(db.admin().check(), errc::unavailable, "node b"));
   BOOST_TEST(store::list_backups(elsewhere.path())->empty());
   db.admin().move("rows", "c", "a").value();
+}
+
+BOOST_AUTO_TEST_CASE(a_node_that_never_hears_of_a_backups_end_still_follows_new_rules) {
+  const table rows = spread_table();
+  const scratch_directory elsewhere;
+  const store forgotten =
+      open_node(elsewhere.path() / "d", {"d", {etcd.url()}, "127.0.0.1:0"}).value();
+  db.admin().move("rows", "c", "d").value();
+  db.admin().backup(elsewhere.path() / "backups").value();
+  backup_step pause{backup_step::kind::pause, elsewhere.path() / "backups"};
+  pause.manifest.info.name = "given up";
+  detail::store_internals::backend_of(forgotten)
+      ->hosted()
+      ->inspect<void>([&](node& paused) { paused.backups.take(pause); })
+      .value();
+
+  BOOST_TEST(rows.create_index("by-n", {{"n"}}, std::chrono::minutes(1)).error() == errc::ok);
+  BOOST_TEST(db.admin().move("rows", "c", "a", std::chrono::minutes(1)).error() == errc::ok);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

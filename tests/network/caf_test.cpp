@@ -111,6 +111,25 @@ BOOST_AUTO_TEST_CASE(an_actor_that_is_told_to_exit_answers_its_open_calls) {
       [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
 }
 
+BOOST_AUTO_TEST_CASE(an_exception_in_the_actor_ends_its_open_calls_and_harms_nothing_else) {
+  rows.enable_feed().value();
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const store_actor hosted = spawn_store_actor(system, db).value();
+  const caf::scoped_actor self(system);
+  auto waiting = self->request(hosted, 20s, messages::read_changes{"rows", {.wait = 1h}});
+  ask(self, hosted, messages::count{"rows"}).value();
+  // As if the store had answered the first call with bytes that cannot be decoded.
+  caf::anon_send(caf::actor_cast<caf::actor>(hosted), caf::atom("answer"), std::uint64_t{1},
+                 std::string());
+  waiting.receive(
+      [](const messages::reply<messages::read_changes>& given) {
+        BOOST_TEST(fails_with(given, errc::unavailable, "has ended"));
+      },
+      [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
+  BOOST_TEST(db.admin().check()->faults.empty());
+}
+
 BOOST_AUTO_TEST_CASE(reached_at_a_listener_which_no_peer_can_kill) {
   const listener served = listen();
   network_config config;

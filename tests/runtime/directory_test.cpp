@@ -2,6 +2,8 @@
 
 #include "rig.hpp"
 
+#include "supervisor/node.hpp"
+
 #include <fstream>
 
 namespace tablecast::testing {
@@ -16,6 +18,32 @@ fs::path largest_log(const fs::path& directory) {
     if (largest.empty() || entry.file_size() > file_size(largest)) largest = entry;
   }
   return largest;
+}
+
+fs::path manifest_beside(const fs::path& log) {
+  std::string name;
+  std::ifstream(log.parent_path() / "CURRENT") >> name;
+  return log.parent_path() / name;
+}
+
+std::vector<std::size_t> record_starts(const fs::path& log) {
+  constexpr std::size_t block_bytes = 32'768;
+  std::ifstream in(log);
+  std::vector<std::size_t> starts;
+  for (std::size_t next = 0; next < file_size(log);) {
+    in.seekg(static_cast<std::streamoff>(starts.emplace_back(next) + 4));
+    next += 7 + in.get();
+    next += std::size_t{256} * in.get();
+    if (const std::size_t left = block_bytes - (next % block_bytes); left < 7) next += left;
+  }
+  return starts;
+}
+
+void flip(const fs::path& path, std::size_t bit) {
+  std::fstream file(path);
+  const auto place = static_cast<std::streamoff>(bit / 8);
+  const int byte = file.seekg(place).get();
+  file.seekp(place).put(static_cast<char>(byte ^ (1 << (bit % 8))));
 }
 
 struct crashed_store : rig {
@@ -72,6 +100,26 @@ BOOST_AUTO_TEST_CASE(a_store_that_lost_a_part_is_not_taken_for_an_empty_one) {
   BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "missing"));
 }
 
+BOOST_AUTO_TEST_CASE(a_pool_may_hold_a_table_that_was_dropped_but_not_one_that_is_to_come) {
+  const auto plant_range_of = [&](table_id table) {
+    effects planted{{}, {{column::rows, row_key_of({table, 0}, "p", "r"), "row"}}};
+    put_descriptor(planted, {{{table, 0}, ""}});
+    with_node([&](node& opened) { opened.pools.all().at(0)->apply(planted); }).value();
+  };
+  const store db = open();
+  db.create_table("films").value();
+  table_id films = 0;
+  with_node([&](node& opened) { films = opened.map.table("films")->id; }).value();
+  db.drop_table("films").value();
+
+  plant_range_of(films);
+  open();
+  BOOST_TEST(look_into_pools().rows.empty());
+  plant_range_of(films + 1);
+  crash(/*power_was_cut=*/false);
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "the catalog lacks"));
+}
+
 BOOST_FIXTURE_TEST_CASE(damage_in_mid_log_is_refused, crashed_store) {
   std::fstream(log).seekp(static_cast<std::streamoff>(file_size(log) / 2)) << "damage";
   BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged"));
@@ -87,9 +135,31 @@ BOOST_FIXTURE_TEST_CASE(a_damaged_length_near_the_end_is_not_taken_for_a_torn_wr
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(no_flipped_bit_in_a_header_passes_for_the_end_of_a_log, crashed_store) {
+  constexpr std::size_t header_bytes = 7;
+  for (const fs::path& file : {log, manifest_beside(log)}) {
+    const std::vector<std::size_t> starts = record_starts(file);
+    for (const std::size_t start : {starts.front(), starts.back()}) {
+      // RocksDB itself notices a flip in the checksum.
+      for (std::size_t bit = std::size_t{4} * 8; bit < header_bytes * 8; ++bit) {
+        flip(file, (start * 8) + bit);
+        BOOST_TEST_REQUIRE(fails_with(store::open(directory.path()), errc::corruption, "damaged"),
+                           "bit " << bit << " at " << start << " in " << file);
+        flip(file, (start * 8) + bit);
+      }
+    }
+  }
+  BOOST_TEST(open().open_table("films")->count().value() == stored);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_torn_last_write_is_dropped, crashed_store) {
   resize_file(log, file_size(log) - 10);
   BOOST_TEST(open().open_table("films")->count().value() == stored - 1);
+}
+
+BOOST_FIXTURE_TEST_CASE(zeros_after_the_last_write_are_no_damage, crashed_store) {
+  resize_file(log, file_size(log) + 50'000);
+  BOOST_TEST(open().open_table("films")->count().value() == stored);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

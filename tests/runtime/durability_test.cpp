@@ -2,6 +2,8 @@
 
 #include "rig.hpp"
 
+#include "log_guard.hpp"
+
 #include <future>
 #include <set>
 
@@ -50,6 +52,41 @@ BOOST_AUTO_TEST_CASE(a_failed_commit_fails_all_that_was_built_on_it) {
   BOOST_TEST(fails_with(refused_for_it.wait(), errc::io_error));
   BOOST_TEST(fails_with(films.insert({"p", "later"}), errc::io_error, "was not made"));
   BOOST_TEST(films.count().value() == 1U);
+}
+
+// The write buffers are empty at first, and later hold an erased interval: each state has made
+// RocksDB abort.
+BOOST_AUTO_TEST_CASE(a_full_disk_refuses_cleanly_and_needs_no_reopening) {
+  open().create_table("films").value();
+  const store db = open();
+  const table films = db.open_table("films").value();
+  for (const std::string name : {"first", "second"}) {
+    disk.fill();
+    BOOST_TEST(fails_with(films.insert({"p", name}), errc::io_error, "full"));
+    BOOST_TEST(fails_with(db.create_table(name), errc::io_error, "full"));
+    BOOST_TEST(fails_with(films.get("p", name), errc::not_found));
+    disk.mend();
+    BOOST_TEST(eventually([&] { return !films.insert({"p", name}).error(); }));
+    BOOST_TEST(db.create_table(name)->insert({"p", "r"}).error() == errc::ok);
+    db.drop_table(name).value();
+  }
+  disk.refuse_files("");
+  const scratch_directory backups;
+  for (int attempt = 0; attempt < 2; ++attempt) BOOST_TEST(!db.admin().backup(backups.path()));
+  crash(/*power_was_cut=*/true);
+  BOOST_TEST(open().open_table("films")->count().value() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoints_copy_of_the_log_does_not_hide_a_failed_sync) {
+  log_guard guard(disk.env()->GetFileSystem(), directory.path());
+  create_directory(directory.path() / "checkpoint");
+  std::unique_ptr<rocksdb::FSWritableFile> log;
+  std::unique_ptr<rocksdb::FSWritableFile> copy;
+  BOOST_REQUIRE(guard.NewWritableFile(directory.path() / "1.log", {}, &log, nullptr).ok());
+  BOOST_REQUIRE(
+      guard.NewWritableFile(directory.path() / "checkpoint/1.log", {}, &copy, nullptr).ok());
+  disk.die();
+  BOOST_TEST(log->Sync({}, nullptr).IsBusy());
 }
 
 BOOST_AUTO_TEST_CASE(update_does_not_retry_an_unknown_outcome) {

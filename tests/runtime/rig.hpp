@@ -2,6 +2,7 @@
 
 #include <tablecast/tablecast.hpp>
 
+#include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
 
 #include <atomic>
@@ -16,49 +17,11 @@ namespace tablecast::detail {
 class engine;
 }
 
-namespace rocksdb {
-class Env;  // NOLINT(readability-identifier-naming)
-}
-
 namespace tablecast {
 struct node;
 }
 
 namespace tablecast::testing {
-
-/// The real file system, with a say over RocksDB's write-ahead logs. Thread-safe.
-class faulty_disk {
- public:
-  faulty_disk();
-  ~faulty_disk();
-
-  rocksdb::Env* env() const;
-
-  /// Makes the syncs of logs whose path holds `part` wait until `release_syncs`.
-  void hold_syncs(std::string part = "");
-  void release_syncs();
-  bool is_holding_a_sync() const;
-
-  /// Lets one held sync go on, and goes on holding the others.
-  void release_one_sync();
-
-  /// Lets this many more appends to logs and syncs of them succeed. After those, nothing reaches
-  /// any file, as if the process had died.
-  void die_after(std::size_t steps);
-  void die();
-  bool is_dead() const;
-
-  /// Makes it fail to create any file whose path holds `part`, until `revive`.
-  void refuse_files(std::string part);
-
-  /// Makes a dead disk work again. With `power_was_cut`, logs lose all that was not synced.
-  void revive(bool power_was_cut);
-
-  struct state;
-
- private:
-  std::shared_ptr<state> state_;
-};
 
 /// What is in the pools' databases, whether or not a range serves it.
 struct stored_state {

@@ -7,11 +7,15 @@
 
 namespace tablecast::testing {
 
-std::mt19937_64 seeded_random() {
+std::uint64_t test_seed() {
   const char* given = std::getenv("TABLECAST_TEST_SEED");
   const std::uint64_t seed = given != nullptr ? std::stoull(given) : 1;
   BOOST_TEST_MESSAGE("TABLECAST_TEST_SEED=" << seed);
-  return std::mt19937_64(seed);
+  return seed;
+}
+
+std::size_t amount(std::size_t usually, std::size_t in_soak) {
+  return std::getenv("TABLECAST_SOAK") != nullptr ? in_soak : usually;
 }
 
 boost::test_tools::assertion_result fails_with(const result<void>& outcome, errc code,

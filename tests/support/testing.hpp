@@ -15,8 +15,19 @@ namespace tablecast::testing {
 
 using examples::scratch_directory;
 
-/// Seeded from TABLECAST_TEST_SEED, or else with a fixed number. Prints the seed.
-std::mt19937_64 seeded_random();
+/// TABLECAST_TEST_SEED, or else a fixed number. Prints it.
+std::uint64_t test_seed();
+inline std::mt19937_64 seeded_random() { return std::mt19937_64(test_seed()); }
+
+/// How much to do: `in_soak` under `./dev soak`, which sets TABLECAST_SOAK.
+std::size_t amount(std::size_t usually, std::size_t in_soak);
+
+/// Under a sanitizer, figures of memory say nothing about the store.
+#ifdef TABLECAST_SANITIZED
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
 
 /// For BOOST_TEST: the outcome has this code, and its message holds `words`.
 boost::test_tools::assertion_result fails_with(const result<void>& outcome, errc code,

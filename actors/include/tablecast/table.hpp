@@ -81,6 +81,10 @@ class basic_table : public basic_table_rules<Reply> {
     return detail::transform<T>(get_entity(partition_key, row_key, due), as<T>);
   }
 
+  /// The same with only these properties, which spares copying the others. None means all.
+  Reply<entity> get(std::string_view partition_key, std::string_view row_key,
+                    const std::vector<std::string>& select, deadline due = {}) const;
+
   /// An answer for each key, in their order, and empty where there is no entity. The entities of
   /// one partition come from one snapshot.
   template <class T = entity>

@@ -1,0 +1,306 @@
+#include "support/faulty_disk.hpp"
+
+#include <rocksdb/env.h>
+#include <rocksdb/file_system.h>
+#include <rocksdb/system_clock.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <csignal>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <thread>
+#include <utility>
+
+namespace tablecast::testing {
+
+namespace fs = std::filesystem;
+using rocksdb::IODebugContext;
+using rocksdb::IOOptions;
+using rocksdb::IOStatus;
+
+namespace {
+
+IOStatus dead_disk() { return IOStatus::IOError("the disk is dead"); }
+
+/// What a power cut would leave of a file.
+struct durable_part {
+  std::size_t bytes = 0;
+  bool has_name = false;
+};
+
+}  // namespace
+
+struct faulty_disk::state {
+  IOStatus take_step(bool is_on_log) {
+    const std::lock_guard lock(mutex);
+    if (is_on_log && log_steps_left && (*log_steps_left)-- == 0) is_dead = true;
+    if (is_dead) return dead_disk();
+    if (!planned || steps_left-- > 0) return {};
+    if (std::exchange(planned, {}) == mishap::kill) static_cast<void>(std::raise(SIGKILL));
+    return IOStatus::IOError("the disk failed");
+  }
+
+  void wait_while_held(const std::string& path) {
+    std::unique_lock lock(mutex);
+    const auto is_free = [&] { return !held_part || path.find(*held_part) == std::string::npos; };
+    if (is_free()) return;
+    ++held_syncs;
+    released.wait(lock, [&] { return is_free() || std::exchange(frees_one, false); });
+    --held_syncs;
+    released.notify_all();
+  }
+
+  /// Changes a directory, unless the disk is dead.
+  IOStatus change_names(const std::function<IOStatus()>& change) {
+    const std::lock_guard lock(mutex);
+    return is_dead ? dead_disk() : change();
+  }
+
+  void sync_names_in(const fs::path& directory) {
+    for (auto& [path, part] : files) part.has_name |= fs::path(path).parent_path() == directory;
+  }
+
+  std::mutex mutex;
+  std::condition_variable released;
+  std::optional<std::string> held_part;
+  std::optional<std::string> refused_part;
+  std::atomic<int> held_syncs = 0;
+  bool frees_one = false;
+  std::optional<std::size_t> log_steps_left;
+  std::optional<mishap> planned;
+  std::size_t steps_left = 0;
+  std::atomic<bool> is_dead = false;
+  std::atomic<bool> is_full = false;
+  std::atomic<std::size_t> bytes_per_second = 0;
+  std::optional<std::mt19937_64> tearing;
+  std::map<std::string, durable_part> files;
+  std::unique_ptr<rocksdb::Env> env;
+};
+
+namespace {
+
+class faulty_file : public rocksdb::FSWritableFileOwnerWrapper {
+ public:
+  faulty_file(std::unique_ptr<FSWritableFile> real, std::string path, faulty_disk::state& disk)
+      : FSWritableFileOwnerWrapper(std::move(real)), path_(std::move(path)), disk_(disk) {}
+
+  using FSWritableFileOwnerWrapper::Append;
+
+  IOStatus Append(const rocksdb::Slice& data, const IOOptions& io, IODebugContext* debug) override {
+    IOStatus step = disk_.take_step(is_log());
+    if (!step.ok() && disk_.is_dead) return step;
+    if (const std::size_t rate = disk_.bytes_per_second; rate > 0 && is_log())
+      std::this_thread::sleep_for(std::chrono::microseconds(data.size() * 1'000'000 / rate));
+    if (disk_.is_full) step = IOStatus::NoSpace("the disk is full");
+    const rocksdb::Slice taken(data.data(), step.ok() ? data.size() : data.size() / 2);
+    appended_ += taken.size();
+    IOStatus written = target()->Append(taken, io, debug);
+    return step.ok() ? written : step;
+  }
+
+  IOStatus Sync(const IOOptions& /*io*/, IODebugContext* /*debug*/) override {
+    if (is_log()) disk_.wait_while_held(path_);
+    IOStatus step = disk_.take_step(is_log());
+    const std::lock_guard lock(disk_.mutex);
+    if (step.ok()) disk_.files[path_].bytes = appended_;
+    return step;
+  }
+
+  IOStatus Fsync(const IOOptions& io, IODebugContext* debug) override { return Sync(io, debug); }
+
+ private:
+  bool is_log() const { return path_.ends_with(".log"); }
+
+  std::string path_;
+  faulty_disk::state& disk_;
+  std::atomic<std::size_t> appended_ = 0;
+};
+
+class faulty_directory : public rocksdb::FSDirectory {
+ public:
+  faulty_directory(fs::path path, faulty_disk::state& disk) : path_(std::move(path)), disk_(disk) {}
+
+  IOStatus Fsync(const IOOptions& /*io*/, IODebugContext* /*debug*/) override {
+    IOStatus step = disk_.take_step(/*is_on_log=*/false);
+    const std::lock_guard lock(disk_.mutex);
+    if (step.ok()) disk_.sync_names_in(path_);
+    return step;
+  }
+
+  IOStatus Close(const IOOptions& /*io*/, IODebugContext* /*debug*/) override { return {}; }
+
+ private:
+  fs::path path_;
+  faulty_disk::state& disk_;
+};
+
+class faulty_file_system : public rocksdb::FileSystemWrapper {
+ public:
+  explicit faulty_file_system(faulty_disk::state& disk)
+      : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
+
+  const char* Name() const override { return "faulty"; }
+
+  IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
+                           std::unique_ptr<rocksdb::FSWritableFile>* file,
+                           IODebugContext* debug) override {
+    return disk_.change_names([&] {
+      if (disk_.refused_part && path.find(*disk_.refused_part) != std::string::npos)
+        return dead_disk();
+      IOStatus opened = target()->NewWritableFile(path, options, file, debug);
+      if (!opened.ok()) return opened;
+      *file = std::make_unique<faulty_file>(std::move(*file), path, disk_);
+      disk_.files[path] = {};
+      return opened;
+    });
+  }
+
+  IOStatus NewDirectory(const std::string& path, const IOOptions& /*io*/,
+                        std::unique_ptr<rocksdb::FSDirectory>* directory,
+                        IODebugContext* /*debug*/) override {
+    *directory = std::make_unique<faulty_directory>(path, disk_);
+    return {};
+  }
+
+  IOStatus DeleteFile(const std::string& path, const IOOptions& io,
+                      IODebugContext* debug) override {
+    return disk_.change_names([&] {
+      disk_.files.erase(path);
+      return target()->DeleteFile(path, io, debug);
+    });
+  }
+
+  // As in a journal, the names that were made before it are no less durable than it is.
+  IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& io,
+                      IODebugContext* debug) override {
+    return disk_.change_names([&] {
+      disk_.files.erase(to);
+      if (const auto known = disk_.files.extract(from)) disk_.files[to] = known.mapped();
+      disk_.sync_names_in(fs::path(to).parent_path());
+      return target()->RenameFile(from, to, io, debug);
+    });
+  }
+
+  IOStatus GetFreeSpace(const std::string& path, const IOOptions& io, std::uint64_t* bytes,
+                        IODebugContext* debug) override {
+    *bytes = 0;
+    return disk_.is_full ? IOStatus() : target()->GetFreeSpace(path, io, bytes, debug);
+  }
+
+ private:
+  faulty_disk::state& disk_;
+};
+
+/// RocksDB sleeps for a second after each flush that fails.
+class impatient_clock : public rocksdb::SystemClockWrapper {
+ public:
+  impatient_clock() : SystemClockWrapper(Default()) {}
+
+  const char* Name() const override { return "impatient"; }
+  void SleepForMicroseconds(int micros) override {
+    target_->SleepForMicroseconds(std::min(micros, 2000));
+  }
+};
+
+class faulty_env : public rocksdb::EnvWrapper {
+ public:
+  explicit faulty_env(faulty_disk::state& disk) : EnvWrapper(Default()) {
+    file_system_ = std::make_shared<faulty_file_system>(disk);
+    system_clock_ = std::make_shared<impatient_clock>();
+  }
+};
+
+}  // namespace
+
+faulty_disk::faulty_disk() : state_(std::make_shared<state>()) {
+  state_->env = std::make_unique<faulty_env>(*state_);
+}
+
+faulty_disk::~faulty_disk() = default;
+
+rocksdb::Env* faulty_disk::env() const { return state_->env.get(); }
+
+void faulty_disk::hold_syncs(std::string part) {
+  const std::lock_guard lock(state_->mutex);
+  state_->held_part = std::move(part);
+}
+
+void faulty_disk::release_syncs() {
+  const std::lock_guard lock(state_->mutex);
+  state_->held_part.reset();
+  state_->released.notify_all();
+}
+
+bool faulty_disk::is_holding_a_sync() const { return state_->held_syncs > 0; }
+
+void faulty_disk::release_one_sync() {
+  std::unique_lock lock(state_->mutex);
+  state_->frees_one = true;
+  state_->released.notify_all();
+  state_->released.wait(lock, [&] { return !state_->frees_one; });
+}
+
+void faulty_disk::die_after(std::size_t steps) {
+  const std::lock_guard lock(state_->mutex);
+  state_->log_steps_left = steps;
+}
+
+void faulty_disk::die() { state_->is_dead = true; }
+
+bool faulty_disk::is_dead() const { return state_->is_dead; }
+
+void faulty_disk::plan(mishap what, std::size_t steps) {
+  const std::lock_guard lock(state_->mutex);
+  state_->planned = what;
+  state_->steps_left = steps;
+}
+
+bool faulty_disk::has_plan() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->planned.has_value();
+}
+
+void faulty_disk::throttle(std::size_t bytes_per_second) {
+  state_->bytes_per_second = bytes_per_second;
+}
+
+void faulty_disk::fill() { state_->is_full = true; }
+
+void faulty_disk::refuse_files(std::string part) {
+  const std::lock_guard lock(state_->mutex);
+  state_->refused_part = std::move(part);
+}
+
+void faulty_disk::tear_writes(std::uint64_t seed) {
+  const std::lock_guard lock(state_->mutex);
+  state_->tearing.emplace(seed);
+}
+
+void faulty_disk::mend() {
+  const std::lock_guard lock(state_->mutex);
+  state_->log_steps_left.reset();
+  state_->planned.reset();
+  state_->refused_part.reset();
+  state_->is_full = false;
+  state_->is_dead = false;
+}
+
+void faulty_disk::revive(bool power_was_cut) {
+  mend();
+  if (!power_was_cut) return;
+  const std::lock_guard lock(state_->mutex);
+  for (const auto& [path, part] : std::exchange(state_->files, {})) {
+    if (!fs::exists(path)) continue;
+    auto& dice = state_->tearing;
+    const bool is_torn = dice && (*dice)() % 2 == 0;
+    const std::size_t spared = is_torn ? (*dice)() % (fs::file_size(path) - part.bytes + 1) : 0;
+    fs::resize_file(path, part.bytes + spared);
+    if (!part.has_name && !is_torn) fs::remove(path);
+  }
+}
+
+}  // namespace tablecast::testing
