@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(tablecast VERSION 0.1.0 LANGUAGES CXX)
+project(tablecast VERSION 0.1.0 DESCRIPTION "A partitioned table store for C++ services" LANGUAGES CXX)
 
 option(TABLECAST_BUILD_PROGRAMS "Build the CLI, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(TABLECAST_BUILD_GATEWAY "Build the Azure Tables gateway" ${TABLECAST_BUILD_PROGRAMS})
 option(TABLECAST_BUILD_CLUSTER "Build the nodes of a cluster" ${TABLECAST_BUILD_PROGRAMS})
 option(TABLECAST_BUILD_TESTS "Build the tests" ${TABLECAST_BUILD_PROGRAMS})
+option(TABLECAST_INSTALL "Install it, and make its packages" ${PROJECT_IS_TOP_LEVEL})
 option(TABLECAST_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -13,6 +14,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  include(cmake/sanitizers.cmake)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
@@ -20,7 +22,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # The one library that users link. Each layer adds its objects and public headers to it.
-add_library(tablecast)
+add_library(tablecast STATIC)
 add_library(tablecast::tablecast ALIAS tablecast)
 target_compile_features(tablecast PUBLIC cxx_std_20)
 target_link_libraries(tablecast PUBLIC Boost::headers)
@@ -38,9 +40,8 @@ if(TABLECAST_BUILD_GATEWAY OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
   add_subdirectory(gateway)
 endif()
 
-enable_testing()
-
 if(TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
+  enable_testing()
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(bench)
@@ -48,4 +49,8 @@ endif()
 
 if(TABLECAST_BUILD_TESTS)
   add_subdirectory(tests)
+endif()
+
+if(TABLECAST_INSTALL)
+  add_subdirectory(packaging)
 endif()

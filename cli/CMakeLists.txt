@@ -1,5 +1,4 @@
 tablecast_find_package(libcli11-dev CLI11 CONFIG)
-tablecast_find_package(rapidjson-dev RapidJSON CONFIG)
 tablecast_find_library(libcsv-dev csv csv.h)
 
 tablecast_add_program(tablecast_cli

@@ -27,7 +27,7 @@ function(tablecast_add_layer name)
   target_link_libraries(tablecast PRIVATE ${layer_LIBRARIES})
   if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(${target} PUBLIC include)
-    target_include_directories(tablecast PUBLIC include)
+    target_include_directories(tablecast PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
 endfunction()
 

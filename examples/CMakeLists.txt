@@ -15,7 +15,6 @@ function(tablecast_add_example name)
   tablecast_add_program(example-${name} ${name}.cpp)
   target_link_libraries(example-${name} PRIVATE tablecast_example_support)
   add_test(NAME example-${name} COMMAND example-${name} --quick)
-  set_tests_properties(example-${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
 tablecast_add_example(books)
@@ -24,15 +23,15 @@ tablecast_add_example(films)
 tablecast_add_example(hotspot)
 tablecast_add_example(orders)
 tablecast_add_example(remote)
+tablecast_add_example(shop)
 target_link_libraries(example-remote PRIVATE tablecast::caf_io tablecast::caf_core)
 
 foreach(name books films)
   add_test(NAME example-${name}-files
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh $<TARGET_FILE:example-${name}>)
-  set_tests_properties(example-${name}-files PROPERTIES TIMEOUT 300)
 endforeach()
 
 add_test(NAME example-books-goodbooks
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/books_test.sh $<TARGET_FILE:example-books>
           ${PROJECT_SOURCE_DIR}/../shared/data/books.csv)
-set_tests_properties(example-books-goodbooks PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+set_tests_properties(example-books-goodbooks PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,7 +1,4 @@
-tablecast_find_package(libboost-url1.81-dev Boost 1.81 CONFIG COMPONENTS url)
-tablecast_find_package(libpugixml-dev pugixml CONFIG)
-tablecast_find_package(prometheus-cpp-dev prometheus-cpp CONFIG)
-tablecast_find_package(rapidjson-dev RapidJSON CONFIG)
+tablecast_find_for_gateway()
 
 foreach(type html css js)
   file(READ monitor/page.${type} page_${type})
@@ -9,14 +6,16 @@ foreach(type html css js)
 endforeach()
 configure_file(monitor/page_files.hpp.in page_files.hpp @ONLY)
 
-add_library(tablecast_gateway
+add_library(tablecast_gateway STATIC
   access_policies.cpp address.cpp authorization.cpp batch.cpp cors.cpp entities.cpp entity_json.cpp
   fault.cpp gateway.cpp http_server.cpp message.cpp multipart.cpp odata.cpp operation.cpp router.cpp
   service_properties.cpp shared_access.cpp tables.cpp xml.cpp
   monitor/documents.cpp monitor/monitor.cpp monitor/prometheus.cpp)
 add_library(tablecast::gateway ALIAS tablecast_gateway)
 set_target_properties(tablecast_gateway PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(tablecast_gateway PUBLIC include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(tablecast_gateway
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(tablecast_gateway SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(tablecast_gateway
   PUBLIC tablecast::tablecast

@@ -1,6 +1,6 @@
-tablecast_find_package(libcurl4-openssl-dev CURL 7.85)
+tablecast_find_for_cluster()
 
-add_library(tablecast_cluster
+add_library(tablecast_cluster STATIC
   adoption.cpp catalog_follower.cpp catalog_mirror.cpp cluster_log.cpp cluster_peers.cpp
   enrolment.cpp etcd.cpp handovers.cpp local_link.cpp member.cpp membership.cpp own_card.cpp
   reference_copies.cpp remote_care.cpp remote_layout.cpp remote_rows.cpp supervision.cpp
@@ -8,9 +8,9 @@ add_library(tablecast_cluster
 add_library(tablecast::cluster ALIAS tablecast_cluster)
 set_target_properties(tablecast_cluster PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tablecast_cluster
-  PUBLIC include
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   PRIVATE $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(tablecast_cluster
   PUBLIC tablecast::tablecast
-  PRIVATE cereal::cereal CURL::libcurl fmt::fmt OpenSSL::Crypto Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:cereal::cereal> CURL::libcurl fmt::fmt OpenSSL::Crypto Threads::Threads)
 tablecast_set_warnings(tablecast_cluster)

@@ -67,6 +67,11 @@ std::string child_process::read_line() const {
   return line;
 }
 
+void child_process::write_line(std::string line) const {
+  line += '\n';
+  send(pipe_, line.data(), line.size(), MSG_NOSIGNAL);
+}
+
 void child_process::freeze() const {
   checked(kill(id_, SIGSTOP));
   checked(waitpid(id_, nullptr, WUNTRACED));

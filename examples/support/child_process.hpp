@@ -23,6 +23,9 @@ class child_process {
   /// Empty at the end of its output.
   std::string read_line() const;
 
+  /// Does nothing if it has ended.
+  void write_line(std::string line) const;
+
   /// Returns once it has stopped.
   void freeze() const;
   void thaw() const;

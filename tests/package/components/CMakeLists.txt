@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(components LANGUAGES CXX)
+
+find_package(tablecast 0.1 REQUIRED COMPONENTS gateway cluster)
+add_executable(components main.cpp)
+target_link_libraries(components PRIVATE tablecast::gateway tablecast::cluster)
