@@ -1,17 +1,21 @@
 tablecast_find_package(libcli11-dev CLI11 CONFIG)
+tablecast_find_package(libsqlite3-dev SQLite3)
+tablecast_find_library(liblmdb-dev lmdb lmdb.h)
 
 tablecast_add_program(tablecast-bench
-  bare_rocksdb.cpp concurrent_inserts.cpp contenders.cpp dataset.cpp main.cpp measurement.cpp
-  runner.cpp workloads.cpp
-  workloads/batch.cpp workloads/change.cpp workloads/failover.cpp workloads/get.cpp
+  chart.cpp concurrent_inserts.cpp contenders.cpp dataset.cpp main.cpp measurement.cpp runner.cpp
+  workloads.cpp
+  systems/byte_store.cpp systems/lmdb.cpp systems/rocksdb.cpp systems/sqlite.cpp
+  systems/tablecast.cpp
+  workloads/change.cpp workloads/failover.cpp workloads/get.cpp workloads/growth.cpp
   workloads/hot_spot.cpp workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
-  workloads/many_ranges.cpp workloads/remote.cpp)
+  workloads/many_ranges.cpp workloads/remote.cpp workloads/ycsb.cpp)
 target_link_libraries(tablecast-bench PRIVATE
-  tablecast_example_support CLI11::CLI11 RocksDB::rocksdb-shared Threads::Threads)
-# Bare RocksDB is given the library's own options, keys and records, which are private.
+  tablecast_example_support tablecast::lmdb CLI11::CLI11 RocksDB::rocksdb-shared SQLite::SQLite3
+  Threads::Threads)
+# The peers are given the library's own options, keys and records, which are private.
 target_include_directories(tablecast-bench PRIVATE
   . $<TARGET_PROPERTY:tablecast_storage,INTERFACE_INCLUDE_DIRECTORIES>)
 
 # Shows that every workload runs and stores what it should. It says nothing about speed.
-add_test(NAME bench COMMAND tablecast-bench --quick --repeats 1)
-set_tests_properties(bench PROPERTIES TIMEOUT 600)
+add_test(NAME bench COMMAND tablecast-bench --quick --repeats 1 --chart chart.svg)

@@ -1,3 +1,4 @@
+#include "chart.hpp"
 #include "runner.hpp"
 #include "support/server_process.hpp"
 #include "workloads.hpp"
@@ -21,16 +22,13 @@ std::string help_footer(const std::vector<workload>& workloads) {
   for (const workload& each : workloads) {
     text += fmt::format("  {:<18}{}\n", each.name, each.summary);
   }
-  return text +
-         "\nThe systems take turns, each trial in a new directory, and the median trial is shown.\n"
-         "Data is made before the clock starts. rocksdb is bare RocksDB on the keys and bytes "
-         "that\n"
-         "tablecast would store, with the faster of tablecast's options and its own defaults.\n"
-         "control is the same load in another store with no split, merge or move. Those "
-         "workloads,\n"
-         "hot-spot, ranges-idle, index-lag, index-1gb and failover make their own repeats, "
-         "whatever\n"
-         "--repeats says.";
+  return text + R"(
+The systems take turns, each trial in a new directory, and the median trial is shown. Data is
+made before the clock starts. rocksdb, sqlite and lmdb get the keys and bytes that tablecast
+would store. rocksdb has the faster of tablecast's options and its own defaults, and sqlite the
+faster of a table with rowids and one without. control is the same load in another store with
+no split, merge or move. Those workloads, growth, hot-spot, ranges-idle, index-lag, index-1gb
+and failover make their own repeats, whatever --repeats says.)";
 }
 
 void warn_of_misleading_conditions(const std::filesystem::path& directory) {
@@ -45,26 +43,26 @@ void warn_of_misleading_conditions(const std::filesystem::path& directory) {
 #endif
 }
 
-void print_json(const workload& measured, const std::vector<system_result>& results) {
-  for (const auto& [system, figures] : results) {
+void print_json(const workload_result& measured) {
+  for (const auto& [system, figures] : measured.systems) {
     fmt::print(
         R"({{"workload":"{}","system":"{}","ops_per_s":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f})",
         measured.name, system, figures.ops_per_s, figures.p50_us, figures.p99_us);
-    if (const auto peak = figures.peak_memory_mib) fmt::print(R"(,"peak_mib":{:.0f})", *peak);
+    for (const auto& [name, figure] : figures.others) fmt::print(R"(,"{}":{:.2f})", name, figure);
     fmt::print("}}\n");
   }
 }
 
 void print_table_header() {
-  fmt::print("{:<18}{:<13}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
+  fmt::print("{:<18}{:<21}{:>11}{:>11}{:>11}\n", "workload", "system", "ops_per_s", "p50_us",
              "p99_us");
 }
 
-void print_table_rows(const workload& measured, const std::vector<system_result>& results) {
-  for (const auto& [system, figures] : results) {
-    fmt::print("{:<18}{:<13}{:>11.0f}{:>11.1f}{:>11.1f}", measured.name, system, figures.ops_per_s,
+void print_table_rows(const workload_result& measured) {
+  for (const auto& [system, figures] : measured.systems) {
+    fmt::print("{:<18}{:<21}{:>11.0f}{:>11.1f}{:>11.1f}", measured.name, system, figures.ops_per_s,
                figures.p50_us, figures.p99_us);
-    if (const auto peak = figures.peak_memory_mib) fmt::print("  peak memory {:.0f} MiB", *peak);
+    for (const auto& [name, figure] : figures.others) fmt::print("  {} {:.2f}", name, figure);
     fmt::print("\n");
   }
 }
@@ -77,13 +75,18 @@ int run(int argc, char** argv) {
   std::vector<std::string> names;
   run_settings settings;
   bool json = false;
-  CLI::App app("Measures tablecast beside bare RocksDB.", "tablecast-bench");
+  std::filesystem::path chart;
+  CLI::App app("Measures tablecast beside RocksDB, SQLite and LMDB.", "tablecast-bench");
   app.footer(help_footer(workloads));
   app.add_option("--workload", names, "Run this workload; may be repeated (default: all)")
       ->check(CLI::IsMember(known_names).description(""))
       ->type_name("NAME");
   app.add_flag("--quick", settings.quick, "Use a tenth of the data, too little to cause a flush");
   app.add_flag("--json", json, "Print JSON Lines");
+  app.add_option("--chart", chart, "Also draw the comparisons with RocksDB, as SVG")
+      ->type_name("FILE");
+  app.add_option("--system", settings.systems, "Run only this system; may be repeated")
+      ->type_name("NAME");
   app.add_option("--dir", settings.parent_directory, "Keep the data under here (default: .)")
       ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
       ->type_name("DIR");
@@ -109,12 +112,12 @@ int run(int argc, char** argv) {
 
   warn_of_misleading_conditions(settings.parent_directory);
   // The results come last, so that on a terminal they are not scattered among the trials.
-  std::vector<std::vector<system_result>> results;
-  for (const workload& each : workloads) results.push_back(run_workload(each, settings));
+  std::vector<workload_result> results;
+  for (const workload& each : workloads)
+    results.push_back({each.name, run_workload(each, settings)});
   if (!json) print_table_header();
-  for (std::size_t i = 0; i < workloads.size(); ++i) {
-    (json ? print_json : print_table_rows)(workloads[i], results[i]);
-  }
+  for (const workload_result& each : results) (json ? print_json : print_table_rows)(each);
+  if (!chart.empty()) draw_chart(results, chart);
   return 0;
 }
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,13 +16,18 @@ struct measurement {
   double p50_us = 0;
   double p99_us = 0;
 
-  /// The whole process's, in the workloads that measure it.
-  std::optional<double> peak_memory_mib{};
+  /// Whatever else a workload measures, by names that end in their units.
+  std::vector<std::pair<std::string, double>> others{};
 };
 
 struct system_result {
   std::string system;
   measurement measured;
+};
+
+struct workload_result {
+  std::string name;
+  std::vector<system_result> systems;
 };
 
 /// There must be at least one latency.
@@ -35,12 +40,16 @@ class stopwatch {
 
   explicit stopwatch(std::size_t calls) : latencies_(calls), started_(clock::now()) {}
 
-  /// Notes that a call has just ended. Different calls may be noted from different threads.
-  void record(std::size_t call, clock::time_point began) {
-    latencies_[call] = clock::now() - began;
+  /// Notes that a call has just ended, and returns the time. Different calls may be noted from
+  /// different threads.
+  clock::time_point record(std::size_t call, clock::time_point began) {
+    const clock::time_point now = clock::now();
+    latencies_[call] = now - began;
+    return now;
   }
 
-  measurement finish(std::size_t operations_per_call = 1);
+  /// The calls from `made` on were not made.
+  measurement finish(std::size_t operations_per_call = 1, std::size_t made = SIZE_MAX);
 
  private:
   std::vector<clock::duration> latencies_;
@@ -59,8 +68,18 @@ measurement time_calls(std::size_t calls, Call call, std::size_t operations_per_
   return watch.finish(operations_per_call);
 }
 
-/// Shares the calls among threads, which are all running before the clock starts.
-measurement time_calls_on_threads(std::size_t calls, std::size_t threads,
-                                  const std::function<void(std::size_t)>& call);
+struct pace {
+  std::size_t threads = 1;
+
+  /// No call starts after this long, so that a slow system does not take all day.
+  std::chrono::milliseconds time_max{};
+
+  std::size_t operations_per_call = 1;
+};
+
+/// Shares the calls among threads, which are all running before the clock starts. Also returns how
+/// many were made: always the first ones.
+std::pair<measurement, std::size_t> time_calls_on_threads(
+    std::span<const std::function<void()>> calls, const pace& given);
 
 }  // namespace tablecast::bench

@@ -25,7 +25,10 @@ std::vector<system_result> run_workload(const workload& chosen, const run_settin
     return chosen.experiment({scratch.path(), settings.quick});
   }
 
-  const std::vector<contender>& contenders = chosen.contenders;
+  std::vector<contender> contenders = chosen.contenders;
+  std::erase_if(contenders, [&](const contender& each) {
+    return !settings.systems.empty() && std::ranges::count(settings.systems, each.system) == 0;
+  });
   std::vector<std::vector<measurement>> trials(contenders.size());
   for (std::size_t round = 0; round < settings.repeats; ++round) {
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {

@@ -15,6 +15,9 @@ struct run_settings {
   std::filesystem::path parent_directory = ".";
   bool quick = false;
   std::size_t repeats = 5;
+
+  /// Empty for all. A workload that makes its own repeats runs all of its own.
+  std::vector<std::string> systems{};
 };
 
 /// Lets the contenders take turns, so that a slow spell of the machine falls on all alike. Returns

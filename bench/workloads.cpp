@@ -6,7 +6,13 @@ namespace tablecast::bench {
 std::vector<contender> insert_1();
 std::vector<contender> insert_64();
 std::vector<contender> batch_100();
+std::vector<contender> hot_partition();
 std::vector<contender> get_uniform();
+std::vector<contender> get_zipf();
+std::vector<contender> scan_filter();
+std::vector<contender> ycsb(char letter);
+std::vector<contender> disk_sync();
+experiment growth();
 experiment splits_of(std::size_t entities);
 experiment merges_of(std::size_t entities);
 experiment moves_of(std::size_t entities, std::size_t moves);
@@ -26,11 +32,27 @@ std::vector<workload> all_workloads() {
   constexpr std::size_t in_10mb = 10'000;
   constexpr std::size_t in_1gb = 1'000'000;
   return {
+      {"sync", "appends of 1 KiB to a file, each with its sync", disk_sync()},
       {"insert-1", "inserts, one at a time", insert_1()},
-      {"insert-64", "inserts, 64 in flight; RocksDB uses 64 threads", insert_64()},
+      {"insert-64", "inserts, 64 in flight; the peers use 64 threads", insert_64()},
       {"batch-100", "transactions of 100 inserts; counts entities, times transactions",
        batch_100()},
-      {"get-uniform", "gets of random keys on one thread, with warm caches", get_uniform()},
+      {"hot-partition", "insert-64 into one partition, and spread over 1,000", hot_partition()},
+      {"get-uniform", "one property of a random entity, on one thread, with warm caches",
+       get_uniform()},
+      {"get-zipf", "the same, with a few entities far more popular than the rest", get_zipf()},
+      {"scan-filter", "scans for the 1% that match on a property; counts entities examined",
+       scan_filter()},
+      {"ycsb-a", "64 threads: 50% reads, 50% updates", ycsb('a')},
+      {"ycsb-b", "95% reads, 5% updates", ycsb('b')},
+      {"ycsb-c", "reads only", ycsb('c')},
+      {"ycsb-d", "95% reads of the latest entities, 5% inserts", ycsb('d')},
+      {"ycsb-e", "95% scans of up to 100 entities, 5% inserts", ycsb('e')},
+      {"ycsb-f", "50% reads, 50% reads that are followed by an update", ycsb('f')},
+      {"growth",
+       "writes, reads, memory, disk and reopening at 1 and 10 million entities",
+       {},
+       growth()},
       {"split-10mb",
        "the longest wait of a write in each of 100 splits of 10 MB",
        {},

@@ -2,11 +2,9 @@
 
 #include "dataset.hpp"
 #include "support/example.hpp"
+#include "support/process_usage.hpp"
 #include "workloads.hpp"
 
-#include <malloc.h>
-
-#include <fstream>
 #include <random>
 
 namespace tablecast::bench {
@@ -15,27 +13,7 @@ namespace {
 using examples::expect;
 
 constexpr std::size_t entities_in_full = 1'000'000;
-constexpr std::size_t batch_size = 100;
 constexpr std::size_t matches = 10;
-
-/// Linux's high-water mark of the resident set, from construction on.
-class memory_peak {
- public:
-  memory_peak() {
-    ::malloc_trim(0);
-    std::ofstream("/proc/self/clear_refs") << "5";
-  }
-
-  std::optional<double> mib() {
-    for (std::string word; status_ >> word;) {
-      if (double kib = 0; word == "VmHWM:" && status_ >> kib) return kib / 1024;
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::ifstream status_{"/proc/self/status"};
-};
 
 /// The entities of a group lie far apart, and neighbours are in groups far apart.
 std::int64_t group_of(std::size_t number, std::size_t groups) {
@@ -45,7 +23,7 @@ std::int64_t group_of(std::size_t number, std::size_t groups) {
 
 /// As `batch-100`, but each batch is made off the clock, so that memory holds only the store's own.
 measurement write_batches(const table& target, std::size_t entities) {
-  memory_peak memory;
+  const examples::peak_memory memory;
   std::vector<std::chrono::nanoseconds> latencies;
   std::chrono::duration<double> elapsed{};
   for (std::size_t written = 0; written < entities;) {
@@ -59,15 +37,15 @@ measurement write_batches(const table& target, std::size_t entities) {
     elapsed += latencies.emplace_back(stopwatch::clock::now() - began);
   }
   auto measured = summarise(static_cast<double>(entities) / elapsed.count(), std::move(latencies));
-  measured.peak_memory_mib = memory.mib();
+  measured.others = {{"peak_mib", memory.mib()}};
   return measured;
 }
 
 measurement backfill(const table& target, std::size_t entities) {
-  memory_peak memory;
+  const examples::peak_memory memory;
   const auto create = [&](auto) { target.create_index("by-group", {.on = {"group"}}).value(); };
   auto measured = time_calls(1, create, entities);
-  measured.peak_memory_mib = memory.mib();
+  measured.others = {{"peak_mib", memory.mib()}};
   return measured;
 }
 

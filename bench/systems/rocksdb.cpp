@@ -1,0 +1,100 @@
+#include "database.hpp"
+#include "systems/byte_store.hpp"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/table.h>
+
+namespace tablecast::bench {
+namespace {
+
+void check(const rocksdb::Status& status) {
+  if (!status.ok()) throw std::runtime_error("RocksDB: " + status.ToString());
+}
+
+void check_not_found(const rocksdb::Status& status) {
+  if (status.IsNotFound()) return;
+  check(status);
+  throw std::runtime_error("RocksDB: the key to insert already exists");
+}
+
+class bare_rocksdb final : public byte_store {
+ public:
+  bare_rocksdb(const std::filesystem::path& directory, rocksdb::Options settings) {
+    settings.create_if_missing = true;
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::Open(settings, directory.string(), &opened));
+    db_.reset(opened);
+    synced_.sync = true;
+  }
+
+  /// Flushes, as a store does when it closes.
+  ~bare_rocksdb() override { db_->Flush({}).PermitUncheckedError(); }
+
+ private:
+  // It takes no lock between the check and the write, which is to its advantage.
+  void insert_rows(std::span<const raw_row> rows) override {
+    expect_absent(rows);
+    constexpr std::size_t framing_bytes = 16;
+    std::size_t bytes = framing_bytes;
+    for (const auto& [key, value] : rows) bytes += framing_bytes + key.size() + value.size();
+    rocksdb::WriteBatch batch(bytes);
+    for (const auto& [key, value] : rows) check(batch.Put(key, value));
+    check(db_->Write(synced_, &batch));
+  }
+
+  void expect_absent(std::span<const raw_row> rows) const {
+    if (rows.size() == 1) {
+      rocksdb::PinnableSlice value;
+      return check_not_found(db_->Get({}, db_->DefaultColumnFamily(), rows.front().key, &value));
+    }
+    std::vector<rocksdb::Slice> keys;
+    keys.reserve(rows.size());
+    for (const raw_row& row : rows) keys.emplace_back(row.key);
+    std::vector<rocksdb::PinnableSlice> values(keys.size());
+    std::vector<rocksdb::Status> statuses(keys.size());
+    db_->MultiGet({}, db_->DefaultColumnFamily(), keys.size(), keys.data(), values.data(),
+                  statuses.data());
+    for (const auto& status : statuses) check_not_found(status);
+  }
+
+  void get_row(std::string_view key, const reader& use) override {
+    rocksdb::PinnableSlice value;
+    check(db_->Get({}, db_->DefaultColumnFamily(), key, &value));
+    use(value.ToStringView());
+  }
+
+  void replace_row(const raw_row& row) override { check(db_->Put(synced_, row.key, row.value)); }
+
+  void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
+    const rocksdb::Slice end(high);
+    rocksdb::ReadOptions bounded;
+    bounded.iterate_upper_bound = &end;
+    const std::unique_ptr<rocksdb::Iterator> row(db_->NewIterator(bounded));
+    for (row->Seek(low); row->Valid() && visit(row->value().ToStringView());) row->Next();
+    check(row->status());
+  }
+
+  std::unique_ptr<rocksdb::DB> db_;
+  rocksdb::WriteOptions synced_;
+};
+
+}  // namespace
+
+opener rocksdb_with_our_options() {
+  return [](const std::filesystem::path& directory) {
+    return std::make_unique<bare_rocksdb>(directory, database_resources(memory_budget).options());
+  };
+}
+
+opener rocksdb_with_its_defaults() {
+  return [](const std::filesystem::path& directory) {
+    rocksdb::BlockBasedTableOptions files;
+    files.block_cache = rocksdb::NewLRUCache(memory_budget);
+    rocksdb::Options defaults;
+    defaults.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
+    return std::make_unique<bare_rocksdb>(directory, defaults);
+  };
+}
+
+}  // namespace tablecast::bench
