@@ -7,20 +7,38 @@ target_compile_definitions(tablecast_test_support PUBLIC BOOST_TEST_DYN_LINK)
 target_link_libraries(tablecast_test_support PUBLIC tablecast_example_support Boost::unit_test_framework)
 tablecast_set_warnings(tablecast_test_support)
 
-# Defines the program test-NAME, and a CTest entry that runs it. With INTERNAL, it can include the
-# library's private headers.
+add_library(tablecast_faulty_disk STATIC support/faulty_disk.cpp)
+target_compile_features(tablecast_faulty_disk PUBLIC cxx_std_20)
+target_include_directories(tablecast_faulty_disk PUBLIC .)
+target_link_libraries(tablecast_faulty_disk PRIVATE RocksDB::rocksdb-shared)
+tablecast_set_warnings(tablecast_faulty_disk)
+
+# Whatever links this can include the library's private headers.
+add_library(tablecast_internals INTERFACE)
+target_include_directories(tablecast_internals INTERFACE
+  $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(tablecast_internals INTERFACE cereal::cereal)
+
+# Defines the program test-NAME, and a CTest entry that runs it, or one for each of its SUITES.
+# `./dev soak` runs those suites at length.
 function(tablecast_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "INTERNAL" "" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "INTERNAL" "" "SOURCES;SUITES")
   tablecast_add_program(test-${name} ${test_SOURCES})
   target_link_libraries(test-${name} PRIVATE tablecast_test_support)
   if(test_INTERNAL)
-    target_include_directories(test-${name} PRIVATE
-      $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_link_libraries(test-${name} PRIVATE tablecast_internals)
   endif()
   # Optimising the tests themselves would double the time that they take to compile.
   target_compile_options(test-${name} PRIVATE -O0)
-  add_test(NAME ${name} COMMAND test-${name} --log_level=message)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  foreach(suite IN LISTS test_SUITES)
+    add_test(NAME ${name}-${suite} COMMAND test-${name} --log_level=message --run_test=${suite})
+    add_test(NAME soak-${suite} COMMAND test-${name} --log_level=message --run_test=${suite}
+      CONFIGURATIONS Soak)
+    set_tests_properties(soak-${suite} PROPERTIES TIMEOUT 7200 ENVIRONMENT TABLECAST_SOAK=1)
+  endforeach()
+  if(NOT test_SUITES)
+    add_test(NAME ${name} COMMAND test-${name} --log_level=message)
+  endif()
 endfunction()
 
 add_subdirectory(unit)
@@ -29,5 +47,11 @@ add_subdirectory(model)
 add_subdirectory(runtime)
 add_subdirectory(network)
 add_subdirectory(cluster)
+add_subdirectory(faults)
+add_subdirectory(endurance)
+add_subdirectory(fuzz)
+add_subdirectory(threads)
+add_subdirectory(format)
 add_subdirectory(cli)
 add_subdirectory(gateway)
+add_subdirectory(docs)

@@ -5,4 +5,3 @@ tablecast_add_test(api SOURCES
 
 add_test(NAME api-remote COMMAND test-api --log_level=message -- --remote)
 add_test(NAME api-cluster COMMAND test-api --log_level=message -- --cluster)
-set_tests_properties(api-remote api-cluster PROPERTIES TIMEOUT 600)

@@ -7,18 +7,16 @@ foreach(transcript IN LISTS transcripts)
   cmake_path(GET transcript STEM name)
   add_test(NAME cli-${name}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_transcript.sh $<TARGET_FILE:tablecast_cli> ${transcript})
-  set_tests_properties(cli-${name} PROPERTIES TIMEOUT 120)
 
   # These two are about how a store is opened.
   if(NOT name MATCHES "^(serve|usage)$")
     add_test(NAME cli-${name}-served
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_transcript.sh $<TARGET_FILE:tablecast_cli>
               ${transcript} --served)
-    set_tests_properties(cli-${name}-served PROPERTIES TIMEOUT 120)
   endif()
 endforeach()
 
 add_test(NAME cli-movies
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_movies.sh $<TARGET_FILE:tablecast_cli>
           ${PROJECT_SOURCE_DIR}/../shared/data/movies-2010s.json)
-set_tests_properties(cli-movies PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
+set_tests_properties(cli-movies PROPERTIES SKIP_RETURN_CODE 77)

@@ -3,6 +3,5 @@ tablecast_add_test(cluster INTERNAL SOURCES
   enrolment_test.cpp failure_test.cpp handover_test.cpp ledger.cpp process_cluster.cpp
   serving_test.cpp)
 add_dependencies(test-cluster tablecast_cli)
-target_link_libraries(test-cluster PRIVATE cereal::cereal)
 set_property(SOURCE process_cluster.cpp PROPERTY
   COMPILE_DEFINITIONS TABLECAST_PROGRAM="$<TARGET_FILE:tablecast_cli>")

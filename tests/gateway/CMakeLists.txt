@@ -9,7 +9,7 @@ function(tablecast_add_gateway_test name directory)
   add_test(NAME gateway-${name} COMMAND ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${directory})
   set_tests_properties(gateway-${name} PROPERTIES
-    TIMEOUT 300 ENVIRONMENT TABLECAST=$<TARGET_FILE:tablecast_cli>)
+    ENVIRONMENT TABLECAST=$<TARGET_FILE:tablecast_cli>)
 endfunction()
 
 file(GLOB modules CONFIGURE_DEPENDS python/test_*.py)

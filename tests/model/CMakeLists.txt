@@ -5,4 +5,3 @@ tablecast_add_test(model SOURCES
 # The others take minutes with --cluster, since they reopen the store again and again.
 add_test(NAME model-cluster COMMAND test-model --log_level=message
   --run_test=*race_their_writers:no_layout_changes_an_answer/by_hash,by_the_balancer -- --cluster)
-set_tests_properties(model-cluster PROPERTIES TIMEOUT 600)

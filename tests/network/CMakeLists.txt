@@ -9,7 +9,7 @@ tablecast_add_test(network INTERNAL SOURCES
   peers.cpp protocol_test.cpp tls_test.cpp)
 add_dependencies(test-network test-peer)
 target_link_libraries(test-network PRIVATE
-  cereal::cereal tablecast::caf_openssl tablecast::caf_io tablecast::caf_core)
+  tablecast::caf_openssl tablecast::caf_io tablecast::caf_core)
 set_property(SOURCE peers.cpp tls_test.cpp PROPERTY COMPILE_DEFINITIONS
   PEER_PROGRAM="$<TARGET_FILE:test-peer>"
   CERTIFICATE_SCRIPT="${PROJECT_SOURCE_DIR}/config/make-certificates.sh")

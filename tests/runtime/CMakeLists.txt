@@ -1,5 +1,10 @@
+add_library(tablecast_rig OBJECT rig.cpp)
+target_link_libraries(tablecast_rig PUBLIC tablecast_faulty_disk tablecast_internals tablecast_test_support)
+target_compile_options(tablecast_rig PRIVATE -O0)
+tablecast_set_warnings(tablecast_rig)
+
 tablecast_add_test(runtime INTERNAL SOURCES
   admission_test.cpp check_test.cpp
   directory_test.cpp durability_test.cpp expiry_test.cpp index_test.cpp
-  index_internals_test.cpp lifetime_test.cpp reshaping_test.cpp rig.cpp)
-target_link_libraries(test-runtime PRIVATE RocksDB::rocksdb-shared cereal::cereal)
+  index_internals_test.cpp lifetime_test.cpp reshaping_test.cpp)
+target_link_libraries(test-runtime PRIVATE tablecast_rig RocksDB::rocksdb-shared)

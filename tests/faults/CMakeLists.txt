@@ -1,0 +1,55 @@
+tablecast_find_for_cluster()
+
+add_library(tablecast_fault_host STATIC host.cpp)
+target_link_libraries(tablecast_fault_host
+  PUBLIC tablecast_faulty_disk tablecast_example_support tablecast::gateway
+  PRIVATE tablecast_internals)
+target_compile_definitions(tablecast_fault_host PRIVATE HOST_PROGRAM="$<TARGET_FILE_DIR:tablecast_cli>/test-host")
+tablecast_set_warnings(tablecast_fault_host)
+
+tablecast_add_program(test-host host_main.cpp)
+target_link_libraries(test-host PRIVATE tablecast_fault_host)
+
+add_library(tablecast_fault_harness OBJECT
+  audit.cpp deployment.cpp fault.cpp faults_test.cpp flipped_bytes.cpp load.cpp register_history.cpp
+  relay.cpp rest_client.cpp trial.cpp
+  workloads/administration.cpp workloads/appends.cpp workloads/invariants.cpp
+  workloads/registers.cpp)
+target_link_libraries(tablecast_fault_harness PUBLIC
+  tablecast_fault_host tablecast_internals tablecast_test_support CURL::libcurl OpenSSL::Crypto)
+target_compile_options(tablecast_fault_harness PRIVATE -Og)
+tablecast_set_warnings(tablecast_fault_harness)
+
+tablecast_add_test(faults SOURCES register_history_test.cpp
+  SUITES histories_are_judged embedded remote gateway cluster)
+target_link_libraries(test-faults PRIVATE tablecast_fault_harness)
+add_dependencies(test-faults test-host)
+
+# Links the harness to a copy of one of the library's files in which `sound` has become `buggy`, and
+# tests that it reports a breach that matches `finding`.
+function(tablecast_plant_bug name file sound buggy finding)
+  file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  string(REPLACE "${sound}" "${buggy}" planted "${text}")
+  if(planted STREQUAL text)
+    message(FATAL_ERROR "To plant the bug ${name}, ${file} must hold: ${sound}")
+  endif()
+  file(GENERATE OUTPUT ${name}.cpp CONTENT "${planted}")
+
+  tablecast_add_program(test-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(test-${name} PRIVATE tablecast_fault_harness tablecast_test_support)
+  add_test(NAME planted-${name} COMMAND test-${name} --run_test=planted/${name})
+  set_tests_properties(planted-${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION "breach in cycle.*(${finding})")
+endfunction()
+
+tablecast_plant_bug(early_acknowledgement storage/pool.cpp
+  "context_.durability == durability::synced" "false"
+  "is lost|stale read|back in time|did not expect|deleted|was current|feed|drifted")
+tablecast_plant_bug(no_generation_check actors/client/table_reader.cpp
+  "if (range->tenure->has_ended()) continue;" ""
+  "has vanished|stale read")
+tablecast_plant_bug(dropped_log_entry storage/write_draft.cpp
+  "if (range_.rules.log && !effects_.empty())"
+  "if (range_.rules.log && !effects_.empty() && stamp_.time_since_epoch().count() % 199 != 0)"
+  "feed|drifted|is lost|damaged")

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "faults/client.hpp"
+#include "faults/host.hpp"
+#include "faults/relay.hpp"
+#include "support/etcd_process.hpp"
+#include "support/scratch_directory.hpp"
+
+#include <list>
+#include <optional>
+
+namespace tablecast::testing {
+
+/// How the workloads reach their store.
+enum class way : std::uint8_t { embedded, remote, gateway, cluster };
+
+/// One process's part of the store.
+struct machine {
+  /// Opens the store unless it is open, and demands that it does open.
+  void start() const;
+
+  std::filesystem::path directory;
+  std::unique_ptr<host> runs;
+  std::list<relay> links{};  ///< Every connection to it goes through one of these.
+};
+
+/// A new store with the pools a and b, and in a cluster c too, each on a node of its own.
+class deployment {
+ public:
+  deployment(way reached, std::uint64_t seed);
+
+  way reached() const { return reached_; }
+  std::vector<machine>& machines() { return machines_; }
+  std::vector<std::string> pools() const;
+  const std::filesystem::path& directory() const { return directory_.path(); }
+
+  /// For all that a `client` cannot do. An embedded store is replaced each time that it opens.
+  store db() const { return embedded_ != nullptr ? embedded_->opened() : connected_.value(); }
+
+  std::unique_ptr<client> connect() const;
+
+ private:
+  const way reached_;
+  const examples::scratch_directory directory_;
+  std::optional<examples::etcd_process> etcd_;
+  std::vector<machine> machines_;
+  const host_in_this_process* embedded_ = nullptr;
+  std::optional<store> connected_;
+  std::uint16_t http_port_ = 0;
+};
+
+/// Calls on whichever store `db` gives at the time.
+std::unique_ptr<client> direct_client(std::function<store()> db);
+
+}  // namespace tablecast::testing
