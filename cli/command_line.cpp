@@ -104,23 +104,22 @@ void add_serve(CLI::App& app, invocation& chosen) {
   const auto [parser, args] = add_command<serve_args>(
       app, chosen, "serve", "Serve Azure's SDKs or other processes, until SIGINT or SIGTERM",
       "serve --http 127.0.0.1:10002 --listen 127.0.0.1:4242");
-  CLI::Option* http = parser
-                          .add_option("--http", args.http,
-                                      "For Azure's SDKs; by default " + args.azure.address +
-                                          " unless --listen is given")
+  CLI::Option* http = add_optional(parser, "--http", args.http,
+                                   "For Azure's SDKs; by default " + args.azure.address +
+                                       " unless --listen is given")
                           ->type_name("HOST:PORT");
   parser.add_option("--account", args.azure.account, "By default " + args.azure.account)
       ->type_name("NAME");
-  parser.add_option("--key-file", args.key_file, "One or two account keys in base64, a line each")
+  add_optional(parser, "--key-file", args.key_file,
+               "One or two account keys in base64, a line each")
       ->type_name("FILE");
-  parser.add_option("--idle-timeout", args.idle_seconds, "For each HTTP request; by default 60")
+  add_count<unsigned>(parser, "--idle-timeout", args.idle_seconds,
+                      "For each HTTP request; by default 60")
       ->type_name("SECONDS");
-  parser.add_option("--max-connections", args.azure.connections_max, "Over HTTP; by default 4096")
-      ->type_name("N");
+  add_count(parser, "--max-connections", args.azure.connections_max, "Over HTTP; by default 4096");
 
-  CLI::Option* listen = parser
-                            .add_option("--listen", args.listen,
-                                        "For --store tcp:// and CAF actors; port 0 takes any")
+  CLI::Option* listen = add_optional(parser, "--listen", args.listen,
+                                     "For --store tcp:// and CAF actors; port 0 takes any")
                             ->type_name("HOST:PORT");
   CLI::Option* status =
       add_optional(parser, "--status", args.status,

@@ -61,7 +61,9 @@ bool are_table_permissions(std::string_view letters) {
 
 std::optional<access_terms> find_access_policy(const store& tables, std::string_view table,
                                                std::string_view id) {
-  if (table.empty() || !tables.open_table(table)) return std::nullopt;
+  // Any other failure may pass, so it must not look like a refusal, which SDKs do not retry.
+  const error lack = tables.open_table(table).error();
+  if (lack == errc::table_not_found || lack == errc::invalid_table_name) return std::nullopt;
   const pugi::xml_document stored = stored_policies(tables, table);
   for (const pugi::xml_node each : stored.child(root_name)) {
     if (each.child_value("Id") == id) return terms_of(each);

@@ -1,6 +1,5 @@
 #include "authorization.hpp"
 
-#include <tablecast/matching.hpp>
 #include <tablecast/odata.hpp>
 
 #include <fmt/core.h>
@@ -104,7 +103,7 @@ void grant::require_account_key() const {
 }
 
 bool grant::covers(const entity& target) const {
-  return !table || matches(keys, {target.partition_key, target.row_key}).value();
+  return !table || keys.matches({target.partition_key, target.row_key});
 }
 
 grant authenticate(const account& owner, const store& tables, const request& asked,

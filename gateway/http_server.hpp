@@ -30,6 +30,8 @@ class site {
   virtual pending<response> answer(const request& asked) const = 0;
 };
 
+inline pending<response> at_once(response reply) { co_return reply; }
+
 /// As in `gateway_options`.
 struct http_settings {
   std::string address;

@@ -1,6 +1,5 @@
 #include "operation.hpp"
 
-#include <tablecast/matching.hpp>
 #include <tablecast/odata.hpp>
 
 #include <algorithm>
@@ -28,7 +27,7 @@ std::vector<std::string> read_select(std::string_view text) {
   std::erase_if(names, [&](const std::string& each) { return !seen.insert(each).second; });
   if (seen.contains("*")) names.clear();
   for (const std::string& each : names) {
-    if (!matches(prop(each) == 0, entity()))
+    if (!(prop(each) == 0).check())
       throw invalid_input("$select holds something that is not a property's name.");
   }
   return names;

@@ -60,8 +60,6 @@ response serve_access_policies(const operation& call) {
   throw unsupported_verb();
 }
 
-pending<response> at_once(response reply) { co_return reply; }
-
 pending<response> serve(const operation& call, const std::string& request_id) {
   if (call.where.is_secondary && call.asked.method != "GET") {
     throw fault(403, "AuthorizationFailure", "The secondary address is for reading only.");

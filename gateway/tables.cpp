@@ -1,7 +1,5 @@
 #include "tables.hpp"
 
-#include <tablecast/matching.hpp>
-
 #include <boost/algorithm/string/predicate.hpp>
 
 namespace tablecast::rest {
@@ -32,7 +30,7 @@ response list_tables(const operation& call) {
   std::vector<std::string> names = call.tables.list_tables(call.due).value();
   std::erase_if(names, [&](const std::string& name) {
     return boost::ilexicographical_compare(name, first, std::locale::classic()) ||
-           !matches(wanted, {"", "", {{"TableName", name}}}).value();
+           !wanted.matches({"", "", {{"TableName", name}}});
   });
   const std::size_t count = std::min(call.page_size(), names.size());
   response reply =

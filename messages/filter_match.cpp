@@ -1,5 +1,3 @@
-#include <tablecast/matching.hpp>
-
 #include "filter_node.hpp"
 #include "json_array.hpp"
 #include "validation.hpp"
@@ -89,15 +87,15 @@ bool matches(const filter& where, std::string_view partition_key, std::string_vi
                value_view::of(node.operand));
 }
 
-bool filter::matches(const entity& candidate) const {
-  if (root_->refusal) throw exception(root_->refusal);
-  return tablecast::matches(*this, candidate.partition_key, candidate.row_key,
-                            record::of(candidate));
+result<void> filter::check() const {
+  if (root_->refusal) return root_->refusal;
+  return {};
 }
 
-result<bool> matches(const filter& where, const entity& candidate) {
-  if (where.root().refusal) return where.root().refusal;
-  return matches(where, candidate.partition_key, candidate.row_key, record::of(candidate));
+bool filter::matches(const entity& candidate) const {
+  check().value();
+  return tablecast::matches(*this, candidate.partition_key, candidate.row_key,
+                            record::of(candidate));
 }
 
 }  // namespace tablecast

@@ -16,7 +16,7 @@ std::vector<std::string> read_keys(const std::string& path) {
   std::ifstream file(path);
   std::vector<std::string> keys{std::istream_iterator<std::string>(file), {}};
   // An empty list would mean the development key.
-  if (keys.empty()) throw std::runtime_error("cannot read a key from " + path);
+  if (keys.empty()) throw std::runtime_error("cannot read a key from '" + path + "'");
   return keys;
 }
 

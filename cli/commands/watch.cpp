@@ -1,15 +1,14 @@
 #include "commands/index_commands.hpp"
 #include "console.hpp"
 #include "context.hpp"
+#include "files.hpp"
 #include "formats/json.hpp"
 #include "stop_signal.hpp"
 
 #include <fmt/format.h>
 
-#include <cerrno>
 #include <filesystem>
 #include <fstream>
-#include <system_error>
 
 namespace tablecast::cli {
 namespace {
@@ -45,14 +44,10 @@ std::string load_token(const std::string& file) {
   return token;
 }
 
-/// By renaming, so that a kill leaves one token or the other.
 void save_token(const std::string& file, const std::string& token) {
-  const std::string draft = file + ".new";
-  std::ofstream out(draft);
-  if (!(out << token << '\n' << std::flush)) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + draft);
-  }
-  std::filesystem::rename(draft, file);
+  output_file out(file);
+  out.write(token + '\n');
+  out.finish();
 }
 
 /// The token moves on only after its changes are out, so none is lost, though some may come twice.

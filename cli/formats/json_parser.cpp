@@ -1,5 +1,6 @@
 #include <tablecast/odata.hpp>
 #include "formats/json.hpp"
+#include "formats/refusal.hpp"
 #include "formats/terminal_text.hpp"
 
 #include <fmt/core.h>
@@ -91,8 +92,6 @@ class member_collector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   rapidjson::StringBuffer nested_text_;
   rapidjson::Writer<rapidjson::StringBuffer> nested_{nested_text_};
 };
-
-error refusal(std::string reason) { return {errc::invalid_argument, std::move(reason)}; }
 
 error syntax_error(std::string_view text, rapidjson::ParseErrorCode code, std::size_t offset) {
   const std::string_view rest = text.substr(std::min(offset, text.size()));

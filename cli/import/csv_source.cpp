@@ -1,6 +1,7 @@
 #include "import/csv_source.hpp"
 
 #include "formats/csv.hpp"
+#include "formats/refusal.hpp"
 #include "formats/row.hpp"
 #include "formats/terminal_text.hpp"
 #include "import/headings.hpp"
@@ -16,8 +17,6 @@ namespace {
 /// Room for the largest entity, and the types of every column that an export can have.
 constexpr std::size_t record_bytes_max = std::size_t{8} << 20;
 constexpr std::size_t headings_max = 25'000;
-
-error refusal(std::string reason) { return {errc::invalid_argument, std::move(reason)}; }
 
 /// Empty unless it heads a column of types.
 std::string_view typed_heading_in(std::string_view heading) {

@@ -1,5 +1,6 @@
 #include "import/entity_builder.hpp"
 
+#include "formats/refusal.hpp"
 #include "formats/row.hpp"
 #include "formats/terminal_text.hpp"
 #include "import/headings.hpp"
@@ -20,8 +21,6 @@ std::string to_key(const cell& held) {
       held.is == cell::kind::number && last != std::string::npos && held.text[last] == '.';
   return is_whole ? held.text.substr(0, last) : held.text;
 }
-
-error refusal(std::string reason) { return {errc::invalid_argument, std::move(reason)}; }
 
 }  // namespace
 

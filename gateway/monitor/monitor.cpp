@@ -32,8 +32,6 @@ bool names_loopback(std::string_view authority) {
   return failure ? equals_ignoring_case(parsed->host(), "localhost") : address.is_loopback();
 }
 
-pending<response> at_once(response given) { co_return given; }
-
 class status_site final : public site {
  public:
   explicit status_site(store watched) : watched_(std::move(watched)) {}

@@ -12,6 +12,7 @@
 
 namespace tablecast {
 
+/// The numbers are stored, so any new one comes last.
 enum class comparison : std::uint8_t { eq, ne, lt, le, gt, ge, starts_with, contains };
 
 /// A condition on entities, built from `prop` or parsed from OData text. Immutable and cheap to
@@ -47,9 +48,13 @@ class filter {
   friend filter operator||(const filter& a, const filter& b) { return any_of({a, b}); }
   filter operator!() const;
 
+  /// Fails with `errc::invalid_filter` if a query would.
+  result<void> check() const;
+
+  /// Whether a query would return the entity. Throws `tablecast::exception` if `check` fails.
   bool matches(const entity& candidate) const;
 
-  /// The library's own view of the filter.
+  /// For the library alone, as `tablecast::detail` is.
   struct node;
   const node& root() const { return *root_; }
 
