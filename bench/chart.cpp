@@ -12,14 +12,14 @@ namespace {
 constexpr int row_height = 26;
 constexpr int top = 56;
 constexpr int least_power = -5;
-constexpr int greatest_power = 3;
+constexpr int greatest_power = 4;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> colours = {
     {{"sqlite", "#e69f00"}, {"lmdb", "#999999"}, {"tablecast", "#0072b2"}}};
 
 double x_of(double ratio) {
   return 120 +
-         (70 * (std::clamp<double>(std::log2(ratio), least_power, greatest_power) - least_power));
+         (62 * (std::clamp<double>(std::log2(ratio), least_power, greatest_power) - least_power));
 }
 
 double rate_of(const workload_result& measured, std::string_view system) {

@@ -10,7 +10,7 @@ std::vector<contender> on_every_system(const comparison_run& run) {
   const auto with = [&](const opener& open) {
     return [run, open](const trial& given) { return run(given, open); };
   };
-  return {{"tablecast", "its defaults", with(tablecast_with())},
+  return {{"tablecast", "its defaults", with(tablecast_with_its_defaults())},
           {"rocksdb", "tablecast's options", with(rocksdb_with_our_options())},
           {"rocksdb", "its defaults", with(rocksdb_with_its_defaults())},
           {"sqlite", "rowids", with(sqlite_with_rowids())},

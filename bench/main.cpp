@@ -27,8 +27,8 @@ The systems take turns, each trial in a new directory, and the median trial is s
 made before the clock starts. rocksdb, sqlite and lmdb get the keys and bytes that tablecast
 would store. rocksdb has the faster of tablecast's options and its own defaults, and sqlite the
 faster of a table with rowids and one without. control is the same load in another store with
-no split, merge or move. Those workloads, growth, hot-spot, ranges-idle, index-lag, index-1gb
-and failover make their own repeats, whatever --repeats says.)";
+no split, merge or move. Those workloads, hot-spot, ranges-idle, index-lag, index-1gb and
+failover make their own repeats, and growth runs once, whatever --repeats says.)";
 }
 
 void warn_of_misleading_conditions(const std::filesystem::path& directory) {
@@ -113,12 +113,17 @@ int run(int argc, char** argv) {
   warn_of_misleading_conditions(settings.parent_directory);
   // The results come last, so that on a terminal they are not scattered among the trials.
   std::vector<workload_result> results;
-  for (const workload& each : workloads)
-    results.push_back({each.name, run_workload(each, settings)});
+  for (const workload& each : workloads) {
+    try {
+      results.push_back({each.name, run_workload(each, settings)});
+    } catch (const std::exception& failure) {
+      fmt::print(stderr, "tablecast-bench: {}: {}\n", each.name, failure.what());
+    }
+  }
   if (!json) print_table_header();
   for (const workload_result& each : results) (json ? print_json : print_table_rows)(each);
   if (!chart.empty()) draw_chart(results, chart);
-  return 0;
+  return results.size() == workloads.size() ? 0 : 1;
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ std::vector<system_result> run_workload(const workload& chosen, const run_settin
   std::erase_if(contenders, [&](const contender& each) {
     return !settings.systems.empty() && std::ranges::count(settings.systems, each.system) == 0;
   });
+  if (contenders.empty()) throw std::invalid_argument("it has none of those systems");
   std::vector<std::vector<measurement>> trials(contenders.size());
   for (std::size_t round = 0; round < settings.repeats; ++round) {
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {

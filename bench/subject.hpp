@@ -47,8 +47,10 @@ inline const std::string written_property = "field7";
 /// Creates the system in the directory, or opens it again.
 using opener = std::function<std::unique_ptr<subject>(const std::filesystem::path&)>;
 
-/// With its default options, and a table that starts as that many ranges.
-opener tablecast_with(std::size_t ranges = 1);
+opener tablecast_with_its_defaults();
+
+/// The supervisor leaves the ranges as they are.
+opener tablecast_with_ranges(std::size_t ranges);
 
 // The peers get the keys and bytes that tablecast would store, and as much memory.
 opener rocksdb_with_our_options();

@@ -2,6 +2,9 @@
 
 #include <lmdb.h>
 
+#include <array>
+#include <atomic>
+
 namespace tablecast::bench {
 namespace {
 
@@ -21,25 +24,37 @@ class lmdb_file final : public byte_store {
   explicit lmdb_file(const std::filesystem::path& directory) {
     check(mdb_env_create(&env_));
     check(mdb_env_set_mapsize(env_, std::size_t{64} << 30));
-    check(mdb_env_open(env_, directory.c_str(), 0, 0600));
-    auto opening = begin(0);
+    check(mdb_env_open(env_, directory.c_str(), MDB_NOTLS, 0600));
+    auto opening = begin_writing();
     check(mdb_dbi_open(opening.get(), nullptr, 0, &rows_));
     check(mdb_txn_commit(opening.release()));
   }
 
-  ~lmdb_file() override { mdb_env_close(env_); }
+  ~lmdb_file() override {
+    for (MDB_txn* each : readers_) mdb_txn_abort(each);
+    mdb_env_close(env_);
+  }
 
  private:
   using open_transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
 
-  open_transaction begin(unsigned flags) const {
+  open_transaction begin_writing() const {
     MDB_txn* begun = nullptr;
-    check(mdb_txn_begin(env_, nullptr, flags, &begun));
+    check(mdb_txn_begin(env_, nullptr, 0, &begun));
     return {begun, mdb_txn_abort};
   }
 
+  /// Each thread renews one transaction. Those that run together have consecutive numbers.
+  open_transaction begin_reading() {
+    static std::atomic<std::size_t> threads = 0;
+    thread_local const std::size_t number = threads++;
+    MDB_txn*& own = readers_[number % readers_.size()];
+    check(own != nullptr ? mdb_txn_renew(own) : mdb_txn_begin(env_, nullptr, MDB_RDONLY, &own));
+    return {own, mdb_txn_reset};
+  }
+
   void put_rows(std::span<const raw_row> rows, unsigned flags) const {
-    auto writing = begin(0);
+    auto writing = begin_writing();
     for (const raw_row& each : rows) {
       MDB_val key = given(each.key);
       MDB_val value = given(each.value);
@@ -52,7 +67,7 @@ class lmdb_file final : public byte_store {
   void replace_row(const raw_row& row) override { put_rows({&row, 1}, 0); }
 
   void get_row(std::string_view wanted, const reader& use) override {
-    const auto reading = begin(MDB_RDONLY);
+    const auto reading = begin_reading();
     MDB_val key = given(wanted);
     MDB_val value{};
     check(mdb_get(reading.get(), rows_, &key, &value));
@@ -60,7 +75,7 @@ class lmdb_file final : public byte_store {
   }
 
   void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
-    const auto reading = begin(MDB_RDONLY);
+    const auto reading = begin_reading();
     MDB_cursor* opened = nullptr;
     check(mdb_cursor_open(reading.get(), rows_, &opened));
     const std::unique_ptr<MDB_cursor, decltype(&mdb_cursor_close)> cursor(opened, mdb_cursor_close);
@@ -74,6 +89,7 @@ class lmdb_file final : public byte_store {
 
   MDB_env* env_ = nullptr;
   MDB_dbi rows_ = 0;
+  std::array<MDB_txn*, 100> readers_{};
 };
 
 }  // namespace

@@ -1,10 +1,13 @@
 #include "systems/byte_store.hpp"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sqlite3.h>
 
+#include <deque>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace tablecast::bench {
 namespace {
@@ -62,13 +65,23 @@ class connection {
   std::map<const char*, sqlite3_stmt*> prepared_;
 };
 
-/// Reads have a connection of their own, so that they do not wait for a sync.
+/// Reads have a connection for each core, so that they wait neither for a sync nor for each other.
 class sqlite_file final : public byte_store {
  public:
   sqlite_file(const std::filesystem::path& directory, const char* schema)
-      : writer_(directory / "db", schema), reader_(directory / "db", schema) {}
+      : writer_(directory / "db", schema) {
+    while (readers_.size() < std::thread::hardware_concurrency())
+      readers_.emplace_back(directory / "db", schema);
+  }
 
  private:
+  bool read_rows(const char* sql, std::initializer_list<std::string_view> blobs,
+                 const visitor& visit) {
+    connection& nearest = readers_[sched_getcpu() % readers_.size()];
+    const std::lock_guard lock(nearest.turn);
+    return nearest.run(sql, blobs, visit);
+  }
+
   void insert_rows(std::span<const raw_row> rows) override {
     const std::lock_guard lock(writer_.turn);
     writer_.run("BEGIN");
@@ -78,12 +91,11 @@ class sqlite_file final : public byte_store {
   }
 
   void get_row(std::string_view key, const reader& use) override {
-    const std::lock_guard lock(reader_.turn);
     const auto use_one = [&](std::string_view value) {
       use(value);
       return false;
     };
-    if (!reader_.run("SELECT value FROM rows WHERE key = ?", {key}, use_one))
+    if (!read_rows("SELECT value FROM rows WHERE key = ?", {key}, use_one))
       throw std::runtime_error("SQLite: the key is absent");
   }
 
@@ -93,13 +105,11 @@ class sqlite_file final : public byte_store {
   }
 
   void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
-    const std::lock_guard lock(reader_.turn);
-    reader_.run("SELECT value FROM rows WHERE key >= ? AND key < ? ORDER BY key", {low, high},
-                visit);
+    read_rows("SELECT value FROM rows WHERE key >= ? AND key < ? ORDER BY key", {low, high}, visit);
   }
 
   connection writer_;
-  connection reader_;
+  std::deque<connection> readers_;
 };
 
 opener sqlite_with(const char* schema) {

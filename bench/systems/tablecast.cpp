@@ -63,13 +63,20 @@ class table_subject final : public subject {
 
 }  // namespace
 
-opener tablecast_with(std::size_t ranges) {
+opener tablecast_with_its_defaults() {
+  return [](const std::filesystem::path& directory) {
+    return std::make_unique<table_subject>(store::open(directory)->ensure_table("bench").value());
+  };
+}
+
+opener tablecast_with_ranges(std::size_t ranges) {
   return [ranges](const std::filesystem::path& directory) {
     table_options layout;
     for (std::size_t i = 1; i < ranges; ++i)
       layout.split_points.push_back(partition_key_of(i * partition_count / ranges));
-    return std::make_unique<table_subject>(
-        store::open(directory).value().ensure_table("bench", layout).value());
+    return std::make_unique<table_subject>(store::open(directory, {.balancing = {.enabled = false}})
+                                               ->ensure_table("bench", layout)
+                                               .value());
   };
 }
 

@@ -44,8 +44,11 @@ std::vector<contender> get_zipf() { return on_every_system(getting(/*is_skewed=*
 
 std::vector<contender> scan_filter() {
   std::vector<contender> all = on_every_system(scanning);
-  all.push_back({"8-ranges", "tablecast's defaults",
-                 [](const trial& given) { return scanning(given, tablecast_with(8)); }});
+  const auto over = [](std::size_t ranges) {
+    return [ranges](const trial& given) { return scanning(given, tablecast_with_ranges(ranges)); };
+  };
+  all.front() = {"tablecast", "one range", over(1)};
+  all.push_back({"8-ranges", "eight ranges", over(8)});
   return all;
 }
 

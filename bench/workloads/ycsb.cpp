@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t stored_in_full = 100'000;
 constexpr std::size_t operations_in_full = 200'000;
+constexpr std::size_t reads_in_full = 1'000'000;
 constexpr std::size_t clients = 64;
 
 /// Makes the calls of one workload, the same for every system.
@@ -76,7 +77,7 @@ class script {
 std::vector<contender> ycsb(char letter) {
   return on_every_system([letter](const trial& given, const opener& open) {
     script maker(given, open, letter == 'e' ? reads::in_order : reads::by_key);
-    std::vector<call> calls(given.scaled(operations_in_full));
+    std::vector<call> calls(given.scaled(letter == 'c' ? reads_in_full : operations_in_full));
     for (call& each : calls) each = maker.next(letter);
     return time_calls_on_threads(calls, given.with_threads(clients)).first;
   });
