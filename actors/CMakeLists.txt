@@ -3,16 +3,16 @@ tablecast_add_layer(actors
     admin/backup.cpp admin/backup_steps.cpp admin/births.cpp admin/check.cpp admin/indexes.cpp
     admin/move.cpp admin/pools_by_hand.cpp admin/problems.cpp admin/ranges.cpp
     admin/ranges_by_hand.cpp admin/reports.cpp admin/settle.cpp admin/table_figures.cpp
-    admin/tables.cpp
+    admin/tables.cpp admin/upkeep.cpp
     balancer/balancer.cpp balancer/move_planner.cpp balancer/policy.cpp balancer/split_policy.cpp
     balancer/surveyor.cpp
-    client/admin.cpp client/call.cpp client/call_meter.cpp client/callback_thread.cpp
+    client/admin.cpp client/call.cpp client/callback_thread.cpp
     client/continuation.cpp client/engine.cpp client/erase_all.cpp
     client/feed_reader.cpp client/handlers.cpp client/index_choice.cpp
     client/index_page.cpp client/page_builder.cpp client/queries.cpp client/store.cpp client/table.cpp
     client/table_reader.cpp client/table_rules.cpp client/view_reader.cpp
     index/index_actors.cpp index/index_follower.cpp index/index_reports.cpp index/live_index.cpp
-    index/stored_rows.cpp index/table_log.cpp index/upkeep.cpp index/verify.cpp
+    index/stored_rows.cpp index/table_log.cpp index/verify.cpp
     network/basp.cpp network/cluster_map.cpp network/destination.cpp network/endpoint.cpp
     network/link.cpp network/node_links.cpp network/remote_store.cpp network/router.cpp
     network/server.cpp network/session.cpp network/socket_link.cpp network/store_actor.cpp
@@ -21,6 +21,6 @@ tablecast_add_layer(actors
     supervisor/event_log.cpp supervisor/load_meter.cpp supervisor/lookup_maps.cpp
     supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp supervisor/range_scan.cpp
     supervisor/reservations.cpp supervisor/served_table.cpp supervisor/supervisor.cpp
-    support/worker_pool.cpp
+    support/call_meter.cpp support/worker_pool.cpp
   USES storage
   LIBRARIES OpenSSL::SSL tablecast::caf_core)

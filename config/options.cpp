@@ -14,14 +14,20 @@ void require(bool holds, std::string_view option, std::string_view rule) {
   if (!holds) throw exception(errc::invalid_argument, fmt::format("option {} {}", option, rule));
 }
 
+/// A longer one would overflow the clocks' nanoseconds.
+void require_span(std::chrono::milliseconds span, std::string_view option) {
+  require(span.count() >= 0 && span <= std::chrono::years(100), option,
+          "must be from zero to 100 years");
+}
+
 void validate_balancing(const balancing_options& rules) {
   using namespace std::chrono_literals;
   require(rules.interval >= 10ms && rules.interval <= 1h, "balancing.interval",
           "must be from 10ms to 1h");
   require(rules.split_rate > 0, "balancing.split_rate", "must be above zero");
   require(rules.split_size > 0, "balancing.split_size", "must be above zero");
-  require(rules.merge_after >= 0s, "balancing.merge_after", "must not be negative");
-  require(rules.move_cooldown >= 0s, "balancing.move_cooldown", "must not be negative");
+  require_span(rules.merge_after, "balancing.merge_after");
+  require_span(rules.move_cooldown, "balancing.move_cooldown");
   require(rules.busy_percent > 0, "balancing.busy_percent", "must be above zero");
   require(rules.full_percent > 0 && rules.full_percent <= 100, "balancing.full_percent",
           "must be from 1 to 100");
@@ -33,12 +39,10 @@ void validate_upkeep(const upkeep_options& rules) {
   require(rules.interval >= 10ms && rules.interval <= 1h, "upkeep.interval",
           "must be from 10ms to 1h");
   require(rules.backlog_max > 0, "upkeep.backlog_max", "must be above zero");
-  for (const auto& [span, name] : {std::pair(rules.index_wait, "upkeep.index_wait"),
-                                   std::pair(rules.stale_after, "upkeep.stale_after"),
-                                   std::pair(rules.unused_after, "upkeep.unused_after"),
-                                   std::pair(rules.sweep_interval, "upkeep.sweep_interval")}) {
-    require(span >= 0s && span <= std::chrono::years(100), name, "must be from zero to 100 years");
-  }
+  require_span(rules.index_wait, "upkeep.index_wait");
+  require_span(rules.stale_after, "upkeep.stale_after");
+  require_span(rules.unused_after, "upkeep.unused_after");
+  require_span(rules.sweep_interval, "upkeep.sweep_interval");
 }
 
 void validate_pools(const std::vector<pool_options>& pools) {

@@ -74,13 +74,19 @@ bool has_sound_headers(const std::filesystem::path& log) {
   return true;
 }
 
+/// Users' own files may lie in a pool's directory too.
+bool is_rocksdb_log(std::string name) {
+  const bool is_numbered =
+      std::erase_if(name, [](char each) { return each >= '0' && each <= '9'; }) > 0;
+  return is_numbered && (name == ".log" || name == "MANIFEST-");
+}
+
 }  // namespace
 
 void check_log_headers(const std::filesystem::path& directory) {
   for (const std::filesystem::path& file : std::filesystem::directory_iterator(directory)) {
     const std::string name = file.filename();
-    if (!(name.ends_with(".log") || name.starts_with("MANIFEST-")) || has_sound_headers(file))
-      continue;
+    if (!is_rocksdb_log(name) || has_sound_headers(file)) continue;
     throw exception(errc::corruption,
                     fmt::format("cannot open {}: its log {} is damaged", directory.string(), name));
   }

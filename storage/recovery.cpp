@@ -51,8 +51,11 @@ std::optional<std::string> coverage_fault(const table_record& table,
 }
 
 void recover_moves(std::span<const pool_ptr> pools) {
+  const auto has_moves = [](const pool_ptr& each) { return !each->stored_moves().empty(); };
+  if (std::ranges::none_of(pools, has_moves)) return;
   std::set<datetime> handed;
   for (const pool_ptr& each : pools) {
+    each->apply({});  // What it owes after a failure may adopt a range, or undo a handing over.
     for (const move_record& move : each->stored_moves()) {
       if (move.state == side::handed && !move.foreign_pool) handed.insert(move.epoch);
     }

@@ -14,7 +14,7 @@ std::optional<std::string> coverage_fault(const table_record& table,
                                           std::span<const range_span> spans);
 
 /// Finishes each move whose source had handed its range over, and rolls the others back. Leaves
-/// those to or from another node, which it takes both nodes to settle.
+/// those to or from another node, which it takes both nodes to settle. No move may be under way.
 void recover_moves(std::span<const pool_ptr> pools);
 
 /// Erases from the pools all that they hold of a table.

@@ -88,6 +88,7 @@ backup_info back_up(node& store, std::string_view directory, const backup_option
 
   // The store's clock, so that the names are in order whatever the wall clock does.
   const datetime time = store.context.clock.next();
+  store.context.clock.skip_past(time + std::chrono::milliseconds(1));  // A name is no finer.
   backup_step step{kind::pause, std::string(directory), settings.keep};
   step.manifest.info.name = name_for(time);
   step.manifest.info.time = time;

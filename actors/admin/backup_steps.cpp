@@ -1,5 +1,6 @@
 #include "admin/backup_steps.hpp"
 
+#include "recovery.hpp"
 #include "supervisor/node.hpp"
 #include "support/failures.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 void wait_until_settled(const node& store) {
+  recover_moves(store.pools.all());
   const auto is_settled = [&](auto limit) {
     const auto has_moves = [](const pool_ptr& each) { return !each->stored_moves().empty(); };
     if (std::ranges::none_of(store.pools.all(), has_moves)) return true;
@@ -71,7 +73,8 @@ void backup_steps::pause(const backup_step& step) {
 void backup_steps::publish(const backup_step& step) {
   const backup_directory backups(step.directory);
   backups.write(step.manifest);
-  backups.prune(step.keep, copied_);
+  finish_stored("the backup is made, but older ones could not be deleted",
+                [&] { backups.prune(step.keep, copied_); });
   abandon();
 }
 

@@ -3,11 +3,10 @@
 #include <tablecast/limits.hpp>
 
 #include "admin/tables.hpp"
+#include "admin/upkeep.hpp"
 #include "index/stored_rows.hpp"
-#include "index/upkeep.hpp"
 #include "index_key.hpp"
 #include "support/failures.hpp"
-#include "text.hpp"
 #include "validation.hpp"
 
 #include <fmt/core.h>

@@ -1,11 +1,11 @@
 #include "admin/by_hand.hpp"
 #include "admin/indexes.hpp"
 #include "admin/settle.hpp"
+#include "admin/upkeep.hpp"
 #include "balancer/move_planner.hpp"
 #include "balancer/surveyor.hpp"
-#include "index/upkeep.hpp"
+#include "recovery.hpp"
 #include "support/failures.hpp"
-#include "text.hpp"
 
 #include <fmt/core.h>
 
@@ -112,6 +112,7 @@ void check_removable(const node& store, const pool_record& pool) {
 void remove_pool(node& store, std::string_view name) {
   // A move that began before the drain may not have written to the pool yet.
   auto no_moves = store.peers ? nullptr : store.reservations.reserve(region::everything());
+  if (no_moves) recover_moves(store.pools.all());
   for (const auto& table : store.map.tables()) release_log(store, *table);
   if (store.peers) store.peers->check_removable(store.pools.record(name));
   const std::lock_guard lock(store.definitions);

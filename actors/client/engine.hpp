@@ -3,14 +3,14 @@
 #include <tablecast/options.hpp>
 #include <tablecast/pending.hpp>
 
+#include "admin/upkeep.hpp"
 #include "balancer/balancer.hpp"
 #include "client/backend.hpp"
-#include "client/call_meter.hpp"
 #include "client/table_reader.hpp"
-#include "index/upkeep.hpp"
 #include "partition/admission.hpp"
 #include "requests.hpp"
 #include "supervisor/node.hpp"
+#include "support/call_meter.hpp"
 #include "support/gate.hpp"
 #include "support/worker_pool.hpp"
 

@@ -3,9 +3,9 @@
 #include "admin/indexes.hpp"
 #include "admin/reports.hpp"
 #include "admin/tables.hpp"
+#include "admin/upkeep.hpp"
 #include "client/queries.hpp"
 #include "index/index_reports.hpp"
-#include "index/upkeep.hpp"
 #include "validation.hpp"
 
 #include <fmt/core.h>

@@ -4,7 +4,6 @@
 #include "index/table_log.hpp"
 #include "index_key.hpp"
 #include "range_reader.hpp"
-#include "text.hpp"
 
 #include <fmt/core.h>
 

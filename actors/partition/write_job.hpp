@@ -2,9 +2,9 @@
 
 #include <tablecast/call.hpp>
 
-#include "client/call_meter.hpp"
 #include "partition/admission.hpp"
 #include "slice.hpp"
+#include "support/call_meter.hpp"
 
 #include <memory>
 #include <optional>

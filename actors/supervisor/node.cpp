@@ -1,6 +1,6 @@
 #include "supervisor/node.hpp"
 
-#include "index/upkeep.hpp"
+#include "admin/upkeep.hpp"
 #include "recovery.hpp"
 #include "seat_record.hpp"
 #include "support/failures.hpp"

@@ -86,6 +86,25 @@ BOOST_AUTO_TEST_CASE(a_directory_of_other_files_is_left_alone) {
   BOOST_TEST(fails_with(store::open(directory.path() / "thesis.txt"), errc::store_not_found));
 }
 
+BOOST_AUTO_TEST_CASE(a_users_log_in_a_pool_is_not_taken_for_a_damaged_one) {
+  open().create_table("films").value();
+  open().close();
+  for (const fs::path& pool : fs::directory_iterator(directory.path() / "pools"))
+    std::ofstream(pool / "server.log") << std::string(100'000, 'x');
+  BOOST_TEST(store::open(directory.path()).error() == errc::ok);
+}
+
+BOOST_AUTO_TEST_CASE(backups_have_names_of_their_own_after_the_clock_is_set_back) {
+  clock_offset = std::chrono::hours(5);
+  const store db = open();
+  db.create_table("films")->insert({"p", "r"}).value();
+  clock_offset = std::chrono::hours(0);
+  const scratch_directory copies;
+  const std::string first = db.admin().backup(copies.path())->name;
+  const std::string second = db.admin().backup(copies.path())->name;
+  BOOST_TEST(first < second);
+}
+
 BOOST_AUTO_TEST_CASE(a_missing_store_is_created_only_on_request) {
   const fs::path absent = directory.path() / "a" / "b";
   BOOST_TEST(fails_with(store::open(absent, {.create_if_missing = false}), errc::store_not_found));

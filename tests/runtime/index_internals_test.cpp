@@ -1,10 +1,10 @@
 // Damage to indexes, and moments in their life, that the API alone cannot bring about.
 
 #include "admin/indexes.hpp"
+#include "admin/upkeep.hpp"
 #include "client/index_page.hpp"
 #include "index/index_follower.hpp"
 #include "index/stored_rows.hpp"
-#include "index/upkeep.hpp"
 #include "indexed_store.hpp"
 #include "joint_outcome.hpp"
 

@@ -352,6 +352,27 @@ BOOST_AUTO_TEST_CASE(keeps_etags_rising_when_their_pool_is_gone_and_the_clock_is
   BOOST_TEST((films().insert({"p", "erased"})->timestamp() > erased.timestamp()));
 }
 
+BOOST_AUTO_TEST_CASE(that_a_disk_fault_interrupts_does_not_hold_up_backups) {
+  std::size_t backups = 0;
+  for (std::size_t steps = 0;; ++steps) {
+    BOOST_TEST_INFO_SCOPE("step " << steps);
+    two_pools test;
+    const table other = test.db.create_table("other", {.pool = "target"}).value();
+    test.disk.plan(faulty_disk::mishap::failure, steps);
+    std::ignore = test.db.admin().move("films", "a", "target");
+    if (test.disk.has_plan()) break;
+
+    // After a failed sync, a pool must be reopened.
+    if (!test.db.create_table("third", {.pool = "source"}) || !other.insert({"p", "r"})) continue;
+    const scratch_directory copies;
+    BOOST_TEST(test.db.admin().backup(copies.path()).error() == errc::ok);
+    BOOST_TEST(test.look_into_pools().move_records == 0U);
+    BOOST_TEST(test.films().count().value() == test.acknowledged.size());
+    ++backups;
+  }
+  BOOST_TEST(backups > 0U);
+}
+
 BOOST_AUTO_TEST_CASE(can_try_again_to_add_a_pool) {
   disk.refuse_files("third/MANIFEST");
   BOOST_TEST(fails_with(db.admin().add_pool({"third"}), errc::io_error));

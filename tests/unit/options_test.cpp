@@ -98,6 +98,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_is_named) {
       {"[[pools]]\nname = 'a'\nsize = 1", "line 3: unknown key 'size'"},
       {"[[pools]]\nname = 'a'\n[[pools]]\nname = 'A'", "names 'A' twice"},
       {"balancing = false", "balancing must be a section"},
+      {"[balancing]\nmerge_after = '200000d'", "balancing.merge_after must be from zero to 100"},
       {"[balancing]\ninterval = '1ms'", "balancing.interval must be from"},
       {"[balancing]\nsplit_rate = 0", "balancing.split_rate must be above zero"},
       {"[balancing]\nfull_percent = 101", "balancing.full_percent must be from"},

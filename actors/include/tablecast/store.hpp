@@ -92,7 +92,7 @@ class store : public basic_store<result> {
   /// Oldest first.
   static result<std::vector<backup_info>> list_backups(const std::filesystem::path& backups);
 
-  /// Serves an embedded store to `connect`, and to CAF's `remote_actor`; see <tablecast/caf.hpp>.
+  /// Serves this store or node to `connect`, and to CAF's `remote_actor`; see <tablecast/caf.hpp>.
   result<listener> listen(const listen_options& settings = {}) const;
 
   async_store async() const { return async_store(backend()); }

@@ -33,7 +33,8 @@ namespace tablecast {
 /// disk is behind, a write waits for room before it starts, in the asynchronous form too.
 ///
 /// An embedded store reads on the calling thread, in the asynchronous form too. A read sees every
-/// write whose result has arrived, and none that a crash could still undo.
+/// write whose result has arrived, unless it is `eventual` or of a reference table's copy, and none
+/// that a crash could still undo.
 ///
 /// Wherever a call takes an entity it takes a mapped struct, and `T` may name one.
 template <template <class> class Reply>
@@ -215,8 +216,8 @@ class table : public basic_table<result> {
   result<std::uint64_t> erase_all(const filter& where, deadline due = {}) const;
   result<std::uint64_t> erase_partition(std::string_view partition_key, deadline due = {}) const;
 
-  /// All the entities that match, in key order. Each page is a snapshot of its own. A deadline
-  /// that is given bounds the whole loop; the default one bounds each page.
+  /// All the entities that match, in the order of `query_page`. Each page is a snapshot of its own.
+  /// A deadline that is given bounds the whole loop; the default one bounds each page.
   template <class T = entity>
   query_range<T> query(filter where = {}, query_options options = {}, deadline due = {}) const {
     std::string start = options.continuation;

@@ -68,7 +68,8 @@ class basic_table_rules {
   Reply<void> disable_feed(deadline due = {}) const;
 
   /// An expired entity is absent at once for reads and conditions. It is deleted later, and only
-  /// then do views and the feed see it go. Changing a rule first deletes what it has expired.
+  /// then do views and the feed see it go. Changing a rule first deletes what it has expired;
+  /// an entity that expires during that search comes back.
   Reply<void> set_expiry(const expiry_rule& rule, deadline due = deadline::never()) const;
 
  protected:

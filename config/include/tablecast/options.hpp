@@ -62,6 +62,7 @@ struct upkeep_options {
   std::chrono::milliseconds index_wait = std::chrono::seconds(1);
 
   /// Writers wait while an index of their table has more bytes of changes than this to apply.
+  /// A cluster's writers do not.
   std::uint64_t backlog_max = std::uint64_t{64} << 20;
 
   /// Instead, such an index is marked stale if its writes fail, or it gets nowhere for this long.
@@ -98,7 +99,7 @@ struct options {
   std::uint64_t page_work = 500'000;
 
   /// Pools that the store must have. One that it lacks is added; one that it has takes these
-  /// settings. A new store that is given none gets one, called "default".
+  /// settings, except in a cluster. A new store that is given none gets one, called "default".
   std::vector<pool_options> pools{};
 
   balancing_options balancing{};

@@ -10,7 +10,8 @@
 
 namespace tablecast {
 
-/// An insert has no `before`, and a delete no `after`.
+/// A delete has no `after`. An insert has no `before`, unless it replaces an entity that has
+/// expired and has yet to be swept.
 struct change {
   std::optional<entity> before;
   std::optional<entity> after;

@@ -47,7 +47,7 @@ struct page {
   std::string continuation;
 };
 
-/// How a query reads a table, from the cheapest way to the dearest.
+/// How a query reads a table. The numbers are sent over the network, so any new one comes last.
 enum class access_kind : std::uint8_t {
   nothing,  ///< The key conditions contradict each other.
   point,

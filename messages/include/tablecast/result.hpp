@@ -142,6 +142,8 @@ template <class T>
 class [[nodiscard]] result : public result<void> {
  public:
   result(T value) : value_(std::move(value)) {}
+
+  /// `failure` must not be `errc::ok`.
   result(tablecast::error failure) : result<void>(std::move(failure)) {}
 
   T& value() & { return checked(*this); }

@@ -1,4 +1,4 @@
-#include "index/upkeep.hpp"
+#include "admin/upkeep.hpp"
 
 #include "admin/indexes.hpp"
 #include "index/stored_rows.hpp"

@@ -1,4 +1,4 @@
-#include "client/call_meter.hpp"
+#include "support/call_meter.hpp"
 
 #include <algorithm>
 #include <bit>
