@@ -80,7 +80,8 @@ void define(const store& db) {
 
 std::vector<entity> without_etags(query_range<entity> found) {
   std::vector<entity> all;
-  for (entity each : found) all.emplace_back(each.partition_key, each.row_key, each.properties);
+  for (const entity& each : found)
+    all.emplace_back(each.partition_key, each.row_key, each.properties);
   return all;
 }
 
