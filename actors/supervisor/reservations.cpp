@@ -24,8 +24,11 @@ reservations::handle reservations::reserve(const region& keys, const error& canc
     if (cancel_others && ahead.keys.overlaps(keys)) ahead.cancellation = cancel_others;
   }
   const auto place = entries_.insert(entries_.end(), {keys, next_number_++});
-  released_.wait(lock, [&] { return is_free(keys, place->number); });
-  return std::make_unique<reservation>(*this, place);
+  auto claimed = std::make_unique<reservation>(*this, place);
+  const std::uint64_t number = place->number;
+  lock.unlock();
+  wait_until_free(keys, number);
+  return claimed;
 }
 
 reservations::handle reservations::try_reserve(const region& keys) {
@@ -37,12 +40,23 @@ reservations::handle reservations::try_reserve(const region& keys) {
 
 void reservations::wait_for_earlier(const region& keys) {
   std::unique_lock lock(mutex_);
-  released_.wait(lock, [&, before = next_number_] { return is_free(keys, before); });
+  const std::uint64_t before = next_number_;
+  lock.unlock();
+  wait_until_free(keys, before);
 }
 
 void reservations::close() {
   const std::lock_guard lock(mutex_);
   closure_ = closed_error();
+  released_.notify_all();
+}
+
+// Between its steps a backup holds a reservation on no thread, so closing cannot count on a
+// release.
+void reservations::wait_until_free(const region& keys, std::uint64_t before) {
+  std::unique_lock lock(mutex_);
+  released_.wait(lock, [&] { return closure_ || is_free(keys, before); });
+  if (!is_free(keys, before)) throw exception(closure_);
 }
 
 bool reservations::is_free(const region& keys, std::uint64_t before) const {

@@ -51,10 +51,11 @@ class reservations {
   /// Waits until the work that is now under way or waiting in the region has ended.
   void wait_for_earlier(const region& keys);
 
-  /// Cancels all work, now and to come.
+  /// Cancels all work, now and to come. A call that is waiting, or would have to, throws.
   void close();
 
  private:
+  void wait_until_free(const region& keys, std::uint64_t before);
   bool is_free(const region& keys, std::uint64_t before) const;
 
   std::mutex mutex_;

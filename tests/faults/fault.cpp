@@ -30,14 +30,19 @@ void set_links(const scene& at, relay::condition next) {
   for (relay& each : at.victim.links) each.become(next);
 }
 
-}  // namespace
-
-void kill(const scene& at, interlude meanwhile) {
+/// Any moment, or one in a long call.
+void wait_for_a_bad_moment(const scene& at) {
   const std::array aims = {"", "", "backfills", "backups", "drops"};
   const std::string_view aim = aims[at.cycle % aims.size()];
   if (at.is_alone) at.traffic.wait_for_long_call(aim);
   // Not a wait: it spreads the moments over the call.
   std::this_thread::sleep_for(at.draw(aim == "backups" ? 30'000 : 2000) * 1us);
+}
+
+}  // namespace
+
+void kill(const scene& at, interlude meanwhile) {
+  wait_for_a_bad_moment(at);
   at.victim.runs->kill();
   meanwhile();
   if (at.draw(2) == 0) {
@@ -50,6 +55,7 @@ void kill(const scene& at, interlude meanwhile) {
 }
 
 void power_loss(const scene& at, interlude meanwhile) {
+  wait_for_a_bad_moment(at);
   tell(at, order::cut_power);
   meanwhile();
   if (at.draw(2) == 0) {

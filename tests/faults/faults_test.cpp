@@ -53,6 +53,7 @@ BOOST_AUTO_TEST_SUITE(cluster)
 BOOST_AUTO_TEST_CASE(calm) { run({way::cluster, {}, amount(2, 20)}); }
 BOOST_AUTO_TEST_CASE(links) { run({way::cluster, {cut_links, frozen_links}, amount(3, 20)}); }
 BOOST_AUTO_TEST_CASE(clocks) { run({way::cluster, {clock_step, faults::kill}, amount(5, 40)}); }
+BOOST_AUTO_TEST_CASE(power_losses) { run({way::cluster, {power_loss}, amount(5, 100)}); }
 BOOST_AUTO_TEST_CASE(mixed) { run({way::cluster, across_a_network(), amount(5, 60)}); }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,9 +2,10 @@
 set(actors ${PROJECT_SOURCE_DIR}/actors)
 set(examples ${PROJECT_SOURCE_DIR}/examples)
 add_executable(test-threads
-  calls_test.cpp storage_test.cpp ../support/main.cpp ../support/testing.cpp
+  calls_test.cpp reservations_test.cpp storage_test.cpp ../support/main.cpp ../support/testing.cpp
   ${actors}/client/call.cpp ${actors}/client/callback_thread.cpp ${actors}/partition/admission.cpp
-  ${actors}/supervisor/load_meter.cpp ${actors}/support/worker_pool.cpp
+  ${actors}/supervisor/load_meter.cpp ${actors}/supervisor/reservations.cpp
+  ${actors}/support/worker_pool.cpp
   ${examples}/support/background_load.cpp ${examples}/support/scratch_directory.cpp)
 target_include_directories(test-threads PRIVATE .. ${actors} ${actors}/include ${examples})
 target_compile_definitions(test-threads PRIVATE BOOST_TEST_DYN_LINK)
