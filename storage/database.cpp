@@ -6,6 +6,7 @@
 #include "log_check.hpp"
 #include "log_guard.hpp"
 #include "rocksdb_status.hpp"
+#include "table_guard.hpp"
 
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
@@ -116,7 +117,8 @@ database::database(std::filesystem::path directory, const database_resources& re
   create_directories_durably(directory_);
   check_log_headers(directory_);
   rocksdb::Options options = resources.options();
-  logs_ = std::make_shared<log_guard>(options.env->GetFileSystem(), directory_);
+  const auto tables = std::make_shared<table_guard>(options.env->GetFileSystem(), directory_);
+  logs_ = std::make_shared<log_guard>(tables, directory_);
   env_ = std::make_unique<env_with_files>(options.env, logs_);
   options.env = env_.get();
   options.create_if_missing = mode == open_mode::create_if_missing;

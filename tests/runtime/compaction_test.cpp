@@ -1,0 +1,57 @@
+// A disk that fails while RocksDB writes table files.
+
+#include "database.hpp"
+#include "support/faulty_disk.hpp"
+#include "support/testing.hpp"
+
+#include <array>
+
+namespace tablecast::testing {
+namespace {
+
+/// Stores the rows "a" and "z" in a table file, and compacts after erasing `erased`. Each step of
+/// that fails in turn, and then the power is cut. Returns what was left of "z" each time.
+std::vector<std::optional<std::string>> compact_with_each_step_failing(const key_interval& erased) {
+  const effects rows{{}, {{column::rows, "a", "first"}, {column::rows, "z", "last"}}};
+  const effects erasure{{{column::rows, erased}}, {}};
+  const key_interval all{"a", "zz"};
+  std::atomic<bool> never = false;
+  std::vector<std::optional<std::string>> left;
+  for (bool has_failed = true; has_failed;) {
+    const scratch_directory directory;
+    faulty_disk disk;
+    const database_resources resources(16 << 20, disk.env());
+    {
+      database data(directory.path(), resources, open_mode::create_if_missing);
+      data.write(std::array{&rows}, /*sync=*/true);
+      data.reclaim(all, never);
+      data.write(std::array{&erasure}, /*sync=*/true);
+      disk.plan(faulty_disk::mishap::failure, left.size());
+      data.reclaim(all, never);
+      has_failed = !disk.has_plan();
+      disk.die();
+    }
+    disk.revive(/*power_was_cut=*/true);
+    const database reopened(directory.path(), resources, open_mode::existing);
+    BOOST_TEST(!reopened.get(column::rows, "a"));
+    left.push_back(reopened.get(column::rows, "z"));
+  }
+  BOOST_TEST(left.size() > 4U);
+  return left;
+}
+
+BOOST_AUTO_TEST_SUITE(compaction_suite)
+
+BOOST_AUTO_TEST_CASE(a_failure_to_write_an_empty_table_file_does_not_abort) {
+  for (const auto& last : compact_with_each_step_failing({"a", "zz"})) BOOST_TEST(!last);
+}
+
+BOOST_AUTO_TEST_CASE(a_small_table_file_that_failed_does_not_replace_its_sources) {
+  for (const auto& last : compact_with_each_step_failing({"a", "b"}))
+    BOOST_TEST(last.value_or("") == "last");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace tablecast::testing
