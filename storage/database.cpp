@@ -174,9 +174,13 @@ void database::read_row(std::string_view key, const snapshot& at,
 }
 
 std::optional<std::string> database::get(column in, std::string_view key) const {
-  std::optional<std::string> found;
-  read(in, key, {}, [&](std::string_view value) { found = value; });
-  return found;
+  rocksdb::ReadOptions options;
+  options.fill_cache = false;
+  std::string value;
+  const auto status = db_->Get(options, handle(in), key, &value);
+  if (status.IsNotFound()) return std::nullopt;
+  check(status, "read", directory_);
+  return value;
 }
 
 void database::scan(column in, const key_interval& keys, direction order, const snapshot& at,
