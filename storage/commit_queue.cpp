@@ -11,8 +11,8 @@ constexpr std::size_t owner_bytes_max = std::size_t{1} << 20;
 /// Beyond this, a larger batch only delays the first commits in it.
 constexpr std::size_t group_bytes_max = std::size_t{2} << 20;
 
-error refused_after_failure(std::string_view cause) {
-  return {errc::io_error, "the write was not made, because " + std::string(cause)};
+error refused_after_failure(std::string_view cause, errc code = errc::io_error) {
+  return {code, "the write was not made, because " + std::string(cause)};
 }
 
 }  // namespace
@@ -104,7 +104,8 @@ error commit_queue::write_group(std::span<const commit> group) {
     return {};
   } catch (const exception& thrown) {
     const error& failure = thrown.error();
-    return failure == errc::outcome_unknown ? failure : refused_after_failure(failure.message());
+    if (failure == errc::outcome_unknown) return failure;
+    return refused_after_failure(failure.message(), failure.code());
   } catch (const std::exception& unexpected) {
     return {errc::outcome_unknown, unexpected.what()};
   }

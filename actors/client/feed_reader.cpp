@@ -65,7 +65,7 @@ void sync_buffered_writes(const table_reader& table) {
     return outcome.wait_until(step) == std::future_status::ready;
   };
   if (!table.wait(has_ended, table.due())) table.check_may_go_on();
-  if (const error failure = outcome.get()) throw exception(errc::io_error, failure.message());
+  if (error failure = outcome.get()) throw exception(std::move(failure));
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ class own_log {
   void sync_buffered_writes() const {
     if (store_.context.durability == durability::synced) return;
     auto outcome = outcome_of([&](auto done) { sync_pools(store_.pools.all(), done); });
-    if (const error failure = outcome.get()) throw exception(errc::io_error, failure.message());
+    if (error failure = outcome.get()) throw exception(std::move(failure));
   }
 
   node& store_;

@@ -1,10 +1,14 @@
-// A disk that fails while RocksDB writes table files.
+// A disk that fails while RocksDB compacts table files.
 
 #include "database.hpp"
+#include "pool.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
 
+#include <rocksdb/cache.h>
+
 #include <array>
+#include <fstream>
 
 namespace tablecast::testing {
 namespace {
@@ -49,6 +53,24 @@ BOOST_AUTO_TEST_CASE(a_failure_to_write_an_empty_table_file_does_not_abort) {
 BOOST_AUTO_TEST_CASE(a_small_table_file_that_failed_does_not_replace_its_sources) {
   for (const auto& last : compact_with_each_step_failing({"a", "b"}))
     BOOST_TEST(last.value_or("") == "last");
+}
+
+BOOST_AUTO_TEST_CASE(damage_that_it_finds_fails_later_writes_as_corruption) {
+  const scratch_directory directory;
+  pool_context context{database_resources(16 << 20), stamp_clock(), durability::synced, 1 << 20};
+  pool damaged({1, "pool", 1}, directory.path(), context, open_mode::create_if_missing);
+  const effects row{{}, {{column::rows, row_key_of({1, 0}, "p", "r"), "value"}}};
+  std::atomic<bool> never = false;
+  damaged.apply(row);
+  damaged.reclaim(region::of_table(1), never);
+  for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
+    if (file.path().extension() == ".sst") std::fstream(file.path()) << "damage";
+  }
+  context.resources.cache()->EraseUnRefEntries();  // Or the sound block would be found there.
+  damaged.apply(row);
+  damaged.reclaim(region::of_table(1), never);
+  BOOST_TEST(fails_with(detail::capture<void>([&] { damaged.apply(row); }), errc::corruption,
+                        "was not made"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
