@@ -19,6 +19,12 @@ std::optional<std::invoke_result_t<Work>> unless_refused(Work work) try {
   return std::nullopt;
 }
 
+// A batch has its errors in the body. The bare word proves nothing, since messages quote the input.
+bool is_internal_error(const rest::response& reply) {
+  return reply.headers["x-ms-error-code"] == "InternalError" ||
+         reply.body.find(R"({"odata.error":{"code":"InternalError")") != std::string::npos;
+}
+
 /// Returns the status.
 int send(rest::request asked) {
   static const rest::router gateway(sample_store(), {account_name, {}});
@@ -27,7 +33,7 @@ int send(rest::request asked) {
   asked.peer = "127.0.0.1";
   asked.arrived = std::chrono::steady_clock::now();
   const rest::response reply = gateway.answer(asked).wait().value();
-  require(reply.body.find("InternalError") == std::string::npos, "no input is an internal error");
+  require(!is_internal_error(reply), "no input is an internal error");
   return reply.status;
 }
 
