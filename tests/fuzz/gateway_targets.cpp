@@ -119,7 +119,9 @@ std::vector<std::string> signature_seeds() {
   return {"Tables?sv=2019-02-02&ss=t&srt=sco&sp=rl&se=2999-01-01&sip=127.0.0.1-127.0.0.9",
           "rows()?sv=2019-02-02&tn=rows&sp=raud&st=2020-01-01T00:00Z&se=2999-01-01T00:00:00Z"
           "&spr=https,http&spk=a&srk=b&epk=z&erk=z&$top=2&$select=n&$filter=n%20gt%201",
-          "rows(PartitionKey='q',RowKey='3')?sv=2019-02-02&tn=rows&sp=r&se=2999-01-01&si="};
+          "rows(PartitionKey='q',RowKey='3')?sv=2019-02-02&tn=rows&sp=r&se=2999-01-01&si=",
+          // Its reply quotes the word, and is no error.
+          "rows()?sv=2019-02-02&tn=rows&sp=r&se=2999-01-01&$select=InternalError"};
 }
 
 }  // namespace
