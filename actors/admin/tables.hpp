@@ -26,7 +26,7 @@ void drop_table(node& store, table_id id);
 void withdraw_table(node& store, const served_table& table);
 void erase_table_rows(node& store, table_id id);
 
-/// Waits until nothing more is written to the index.
+/// Waits until nothing more is sent to the index. Another node may yet get a batch from before.
 void stop_index(node& store, live_index& index);
 
 /// Erases what is left of an index that no table has any more. Call without `definitions`.

@@ -1,5 +1,7 @@
 #include "cluster/switchboard.hpp"
 
+#include "support/thread_work.hpp"
+
 #include <fmt/core.h>
 
 #include <thread>
@@ -75,6 +77,7 @@ std::string switchboard::await(const std::string& node,
   const auto has_arrived = [&](auto limit) {
     if (reply.wait_until(limit) == std::future_status::ready) return true;
     if (check_wanted) check_wanted();
+    if (check_thread_wanted) check_thread_wanted();
     return false;
   };
   if (!store_.wait_unless_closing(has_arrived, due))
@@ -96,6 +99,7 @@ std::string switchboard::await(const std::string& node,
 void switchboard::pause_or_throw(detail::retry_pace& pace, const std::string& asked,
                                  const error& refusal) {
   store_.check_not_closing();
+  if (check_thread_wanted) check_thread_wanted();
   const bool may_pass = refusal == errc::moved || refusal == errc::unavailable;
   const auto pause = may_pass ? pace.after(links_, asked, refusal.code()) : std::nullopt;
   if (!pause) throw exception(detail::retry_pace::final_form(refusal));

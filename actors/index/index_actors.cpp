@@ -3,6 +3,7 @@
 #include "index/index_follower.hpp"
 #include "joint_outcome.hpp"
 #include "support/caf.hpp"
+#include "support/thread_work.hpp"
 
 #include <condition_variable>
 #include <future>
@@ -128,6 +129,10 @@ class index_actors::thread_handle final : public handle {
 
   void run() {
     using namespace std::chrono_literals;
+    // Whoever drops the index holds `definitions`, without which no range can arrive on this node.
+    check_thread_wanted = [this] {
+      if (!index_->is_wanted()) throw exception(errc::unavailable, "the index is no longer kept");
+    };
     for (auto pause = 0ms; rest(pause);) {
       const index_progress before = index_->progress();
       auto awaited = outcome_of([&](auto done) { follower_.wake(done); });
