@@ -27,6 +27,11 @@ std::optional<claim> claim_span(node& store, const range_span& span, patience wh
 /// Whether the lookup maps let the span, which starts with a whole range, be one range on `home`.
 bool may_hold(const node& store, const table_record& table, const range_span& span, pool_id home);
 
+/// Whether a move in a cluster gave way to a change of its table, or of its target pool.
+inline bool is_overtaken(const error& failure) {
+  return failure == errc::moved || failure == errc::in_use;
+}
+
 /// `cuts` are in order and strictly inside the claim's one range.
 void split_range(node& store, const claim& held, const std::vector<std::string>& cuts,
                  bool are_fixed, std::string reason);

@@ -107,6 +107,14 @@ void settle_table(node& store, table_id id, refuge_chooser& refuges) {
   while (pass()) continue;
 }
 
+error settle_despite_changes(node& store, table_id id, refuge_chooser& refuges) {
+  constexpr int tries_max = 100;
+  for (int tries = 1;; ++tries) {
+    error failure = detail::capture<void>([&] { settle_table(store, id, refuges); }).error();
+    if (!is_overtaken(failure) || tries == tries_max) return failure;
+  }
+}
+
 }  // namespace
 
 void settle(node& store, std::string_view map) {
@@ -114,8 +122,8 @@ void settle(node& store, std::string_view map) {
   error first_failure;
   for (const auto& table : store.map.tables()) {
     if (!map.empty() && table->lookup_map != map) continue;
-    const auto settled = detail::capture<void>([&] { settle_table(store, table->id, refuges); });
-    if (!first_failure && settled.error() != errc::table_not_found) first_failure = settled.error();
+    const error failure = settle_despite_changes(store, table->id, refuges);
+    if (!first_failure && failure != errc::table_not_found) first_failure = failure;
   }
   if (!first_failure) return;
   store.is_unsettled = true;

@@ -132,7 +132,7 @@ void carry_out(node& store, const decision& decided, patience when_taken) {
   carry_out_here(store, decided, when_taken);
 }
 
-void carry_out_here(node& store, const decision& decided, patience when_taken) {
+void carry_out_here(node& store, const decision& decided, patience when_taken) try {
   std::optional<claim> held = claim_span(store, decided.span, when_taken);
   if (!held) return;
   hosted_range& first = held->ranges.front();
@@ -151,6 +151,8 @@ void carry_out_here(node& store, const decision& decided, patience when_taken) {
   } else if (may_hold(store, *held->table, first.span(), decided.target)) {
     move_range(store, *held, first, decided.target, decided.reason);
   }
+} catch (const exception& thrown) {
+  if (!is_overtaken(thrown.error())) throw;
 }
 
 }  // namespace tablecast

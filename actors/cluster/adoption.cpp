@@ -99,7 +99,7 @@ std::set<table_id> adopt_what_needs_no_reservation(node& store) {
 
 void adopt_under_reservation(node& store, table_id id) {
   const auto reserved = store.reservations.reserve(
-      region::of_table(id), {errc::unavailable, "the table's definition changed; try again"});
+      region::of_table(id), {errc::moved, "the table's definition changed; try again"});
   const std::lock_guard lock(store.definitions);
   const auto served = store.map.find_table(id);
   const auto record = store.catalog.table(id);

@@ -55,10 +55,11 @@ class handovers::remote_target final : public move_target {
 
   void announce() override {
     owner_.store_.pools.at(source_)->secure_clock();  // Or a later move could get an earlier epoch.
-    owner_.board_.persist([&](std::string& asked) {
+    const auto begin = [&](std::string& asked) {
       asked = node_;
       owner_.board_.start(node_, begin_call, target_, incoming_)(check_wanted_);
-    });
+    };
+    owner_.board_.persist(begin, /*awaits_supervisor=*/false, check_wanted_);
   }
 
   void write(effects batch, bool is_urgent) override {
@@ -133,7 +134,7 @@ void handovers::begin(pool_id target, const move_record& incoming) {
   // A try that the source gave up on must not erase what it has copied since the next one.
   if (has_record(*store_.pools.at(target), incoming)) return;
   const auto refuse = [] {
-    throw exception(errc::unavailable, "an earlier move of the range has not ended; try again");
+    throw exception(errc::moved, "an earlier move of the range has not ended; try again");
   };
   if (store_.map.find_range({span.shard, span.start}) ||
       !store_.map.ranges_in(span.extent()).empty())
@@ -159,7 +160,7 @@ void handovers::write(pool_id target, const move_record& incoming, effects batch
   const auto turn = arrivals_.reserve(incoming.range.span.extent());
   const pool_ptr home = store_.pools.at(target);
   if (!has_record(*home, incoming))
-    throw exception(errc::unavailable, "the target has given the move up");
+    throw exception(errc::moved, "the target has given the move up");
   write_copy(*home, std::move(batch), is_urgent);
 }
 

@@ -94,13 +94,15 @@ class switchboard {
   }
 
   /// Repeats `attempt` for a while if the map turns out to be stale. It is given a place for the
-  /// name of the node that it is waiting for.
-  auto persist(auto attempt, bool awaits_supervisor = false) {
+  /// name of the node that it is waiting for. `check_wanted` is called before each repeat.
+  auto persist(auto attempt, bool awaits_supervisor = false,
+               const std::function<void()>& check_wanted = {}) {
     for (detail::retry_pace pace(awaits_supervisor);;) {
       std::string asked;
       try {
         return attempt(asked);
       } catch (const exception& refusal) {
+        if (check_wanted) check_wanted();
         pause_or_throw(pace, asked, refusal.error());
       }
     }
