@@ -18,7 +18,7 @@ BOOST_AUTO_TEST_CASE(a_change_has_its_old_and_new_entity_and_a_transaction_stays
   group.merge({"p", "old", {{"m", 2}}}).insert({"p", "new", {{"n", 3}}});
   const etag version = films.commit(group).value();
   const entity merged = films.get("p", "old").value();
-  BOOST_TEST(!films.insert({"p", "new"}));
+  BOOST_TEST(fails_with(films.insert({"p", "new"}), errc::already_exists));
   films.erase("p", "old").value();
 
   const change_page first = films.read_changes({.page_size = 1}).value();
@@ -46,8 +46,12 @@ BOOST_AUTO_TEST_CASE(a_reader_can_start_now_and_wait_until_a_write_or_the_closin
   const change_page found = waiting.get().value();
   BOOST_TEST(found.groups.at(0).changes.at(0).after.value().row_key == "later");
 
-  BOOST_TEST(films.read_changes({.token = found.token, .wait = 1h}, 20ms).error() != errc::closed);
-  waiting = std::async([&] { return films.read_changes({.token = found.token, .wait = 1h}, 1h); });
+  // A deadline cuts the wait short, and that is no failure.
+  const auto wait_long = [&](deadline due) {
+    return films.read_changes({.token = found.token, .wait = 1h}, due);
+  };
+  BOOST_TEST(once_started(wait_long)->groups.empty());
+  waiting = std::async(wait_long, 1h);
   db.close();
   BOOST_TEST(fails_with(waiting.get(), errc::closed));
 }
@@ -76,8 +80,10 @@ BOOST_AUTO_TEST_CASE(a_reader_with_no_token_is_never_too_late) {
   auto writing = std::async([&] {
     for (int i = 0; i < 300; ++i) films.insert_or_replace({"p", "r"}).value();
   });
-  while (writing.wait_for(0s) != std::future_status::ready) films.read_changes().value();
-  BOOST_CHECK_NO_THROW(writing.get());
+  do {
+    BOOST_REQUIRE(films.read_changes().error() == errc::ok);
+  } while (writing.wait_for(0s) != std::future_status::ready);
+  writing.get();
 }
 
 BOOST_AUTO_TEST_CASE(a_drained_pool_stays_while_the_feed_needs_its_log) {

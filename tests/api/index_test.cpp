@@ -1,6 +1,7 @@
 #include "api/open_store.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tablecast::testing {
 namespace {

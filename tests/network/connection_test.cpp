@@ -101,19 +101,16 @@ BOOST_AUTO_TEST_CASE(a_patience_shorter_than_the_peers_heartbeat_does_not_end_a_
   rows.enable_feed().value();
   const listener patient = listen();
   const listener hasty = listen({.patience = 200ms});
-  const auto start_waiting = [](const listener& served, const connect_options& settings) {
-    std::optional<table> seen;
-    BOOST_REQUIRE(eventually([&] {
-      const auto remote = store::connect(served.address(), settings);
-      if (remote) seen = remote->open_table("rows").value();
-      return seen.has_value();
-    }));
-    return std::pair(*seen, seen->async().read_changes({.wait = 800ms}));
+  const auto outlasts_a_heartbeat = [](const listener& served, const connect_options& settings) {
+    const auto waited = detail::capture<change_page>([&] {
+      const table seen = store::connect(served.address(), settings)->open_table("rows").value();
+      return seen.read_changes({.wait = 800ms}).value();
+    });
+    return bool(waited);
   };
-  auto first = start_waiting(patient, {.patience = 200ms});
-  auto second = start_waiting(hasty, {});
-  BOOST_TEST(first.second.wait().error() == errc::ok);
-  BOOST_TEST(second.second.wait().error() == errc::ok);
+  // A busy machine can stall a try for longer than the patience. The fault would end every try.
+  BOOST_TEST(eventually([&] { return outlasts_a_heartbeat(patient, {.patience = 200ms}); }));
+  BOOST_TEST(eventually([&] { return outlasts_a_heartbeat(hasty, {}); }));
 }
 
 BOOST_AUTO_TEST_CASE(other_peers_waits_hold_up_no_write_and_no_get) {

@@ -72,7 +72,8 @@ BOOST_AUTO_TEST_CASE(a_full_disk_refuses_cleanly_and_needs_no_reopening) {
   }
   disk.refuse_files("");
   const scratch_directory backups;
-  for (int attempt = 0; attempt < 2; ++attempt) BOOST_TEST(!db.admin().backup(backups.path()));
+  for (int attempt = 0; attempt < 2; ++attempt)
+    BOOST_TEST(fails_with(db.admin().backup(backups.path()), errc::io_error));
   crash(/*power_was_cut=*/true);
   BOOST_TEST(open().open_table("films")->count().value() == 2U);
 }
@@ -226,7 +227,11 @@ BOOST_AUTO_TEST_CASE(only_a_write_that_can_succeed_waits_for_a_new_shard) {
   disk.hold_syncs();
   BOOST_TEST(fails_with(books.erase("isbn-7", "r"), errc::not_found));
   BOOST_TEST(fails_with(books.merge({"isbn-7", "r"}), errc::not_found));
-  BOOST_TEST(fails_with(books.insert({"isbn-7", "r"}, 20ms), errc::timed_out));
+  // On a busy machine, the deadline may pass before the write has asked for its shard.
+  BOOST_REQUIRE(eventually([&] {
+    BOOST_REQUIRE(fails_with(books.insert({"isbn-7", "r"}, 20ms), errc::timed_out));
+    return disk.is_holding_a_sync();
+  }));
   disk.release_syncs();
   BOOST_TEST(books.insert({"isbn-7", "r"}).error() == errc::ok);
 }

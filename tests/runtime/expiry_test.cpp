@@ -1,3 +1,5 @@
+#include "index/stored_rows.hpp"
+#include "joint_outcome.hpp"
 #include "rig.hpp"
 
 namespace tablecast::testing {
@@ -75,11 +77,16 @@ BOOST_AUTO_TEST_CASE(an_entity_that_is_renewed_under_the_sweep_survives_it) {
   disk.hold_syncs("pools");
   auto renewing = rows->async().insert({"p", "r", {{"user", "bob"}}});
   BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
-  const auto swept = rows->set_expiry({}, 100ms);
-  BOOST_TEST(fails_with(swept, errc::outcome_unknown));
+  std::future<error> swept;
+  with_node([&](node& opened) {
+    // This is what the sweep then sends. No call of the API says when it has been sent.
+    chore found{chore::kind::expire};
+    found.rows.push_back({row_key_of({opened.map.table("sessions")->id, 0}, "p", "r")});
+    swept = outcome_of([&](auto done) { send_chore(opened, found, done); });
+  }).value();
   disk.release_syncs();
   renewing.wait().value();
-  rows->set_expiry({}).value();
+  BOOST_TEST(swept.get() == errc::ok);
   BOOST_TEST(rows->get("p", "r")->get<std::string>("user").value() == "bob");
 }
 

@@ -22,8 +22,11 @@ BOOST_AUTO_TEST_CASE(a_lagging_index_shows_its_lag_and_never_gives_a_wrong_answe
   BOOST_TEST(info(rows).backlog_bytes > 0U);
   BOOST_TEST(rows.query(red).collect()->at(0).row_key == "2");
   BOOST_TEST(rows.query(red, {.index = "colour", .eventual = true}).collect()->empty());
+  const auto through_index = [&](deadline due) {
+    return rows.query_page(red, {.index = "colour"}, due);
+  };
   BOOST_TEST(
-      fails_with(rows.query_page(red, {.index = "colour"}, 50ms), errc::timed_out, "catching up"));
+      fails_with(once_started(through_index, "catching up"), errc::timed_out, "catching up"));
   disk.release_syncs();
   BOOST_TEST(rows.query(red, {.index = "colour"}).collect()->size() == 1U);
 }
@@ -89,8 +92,9 @@ BOOST_AUTO_TEST_CASE(the_log_holds_only_what_something_has_yet_to_read) {
 }
 
 /// Runs `work` on a disk that dies after each number of steps in turn, until it needs no more.
-void crash_at_every_step(durability writes_are, const std::function<void(const table&)>& prepare,
-                         const std::function<void(const table&)>& work) {
+void crash_indexing_at_every_step(
+    durability writes_are, const std::function<void(const table&)>& prepare,
+    const std::function<void(const table&, const faulty_disk&)>& work) {
   for (std::size_t steps = 0;; ++steps) {
     indexed_store run;
     run.settings.durability = writes_are;
@@ -98,8 +102,9 @@ void crash_at_every_step(durability writes_are, const std::function<void(const t
     const table before = run.create();
     prepare(before);
     run.disk.die_after(steps);
-    std::ignore = detail::capture<void>([&] { work(before); });
+    const auto outcome = detail::capture<void>([&] { work(before, run.disk); });
     const bool has_finished = !run.disk.is_dead();
+    if (has_finished) BOOST_TEST(outcome.error() == errc::ok);
     run.crash(/*power_was_cut=*/steps % 2 == 0);
 
     const store db = run.open();
@@ -125,19 +130,20 @@ BOOST_AUTO_TEST_CASE(a_crash_at_any_step_of_upkeep_leaves_indexes_and_views_exac
     rows.create_view("sums", {.group_by = {"colour"}, .sum = {"n"}}).value();
     fill(rows);
   };
-  const auto work = [](const table& rows) {
+  const auto work = [](const table& rows, const faulty_disk& disk) {
     for (const char* colour : {"blue", "green", "red"}) {
       rows.insert_or_replace(coloured(1, colour)).value();
-      rows.wait_for_index("sums", {}, 50ms).value();
+      BOOST_REQUIRE(
+          eventually([&] { return disk.is_dead() || rows.wait_for_index("sums", {}, 10ms); }));
     }
     rows.erase("2", "2").value();
   };
-  crash_at_every_step(durability::synced, prepare, work);
-  crash_at_every_step(durability::buffered, prepare, work);
+  crash_indexing_at_every_step(durability::synced, prepare, work);
+  crash_indexing_at_every_step(durability::buffered, prepare, work);
 }
 
 BOOST_AUTO_TEST_CASE(a_crash_at_any_step_of_a_definition_leaves_it_whole_or_gone) {
-  crash_at_every_step(durability::synced, fill, [](const table& rows) {
+  crash_indexing_at_every_step(durability::synced, fill, [](const table& rows, const faulty_disk&) {
     rows.create_index("local", {.on = {"n"}, .local = true, .unique = true}).value();
     rows.rebuild_index("colour").value();
     rows.drop_index("local").value();

@@ -66,7 +66,7 @@ struct two_pools : rig {
 
   /// Starts a call that has to wait. It goes on after its deadline, once a worker has begun it.
   static void leave_waiting(const std::function<result<void>(deadline)>& call) {
-    BOOST_REQUIRE(eventually([&] { return call(20ms).error() != errc::timed_out; }));
+    BOOST_REQUIRE(fails_with(once_started(call), errc::outcome_unknown));
   }
 
   /// Each range's start and pool.

@@ -18,6 +18,12 @@ std::size_t amount(std::size_t usually, std::size_t in_soak) {
   return std::getenv("TABLECAST_SOAK") != nullptr ? in_soak : usually;
 }
 
+std::string repeated(std::string_view text, std::size_t times) {
+  std::string whole;
+  while (times-- > 0) whole += text;
+  return whole;
+}
+
 boost::test_tools::assertion_result fails_with(const result<void>& outcome, errc code,
                                                std::string_view words) {
   const error& failure = outcome.error();

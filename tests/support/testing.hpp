@@ -6,6 +6,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <random>
@@ -29,11 +30,25 @@ inline constexpr bool is_sanitized = true;
 inline constexpr bool is_sanitized = false;
 #endif
 
+std::string repeated(std::string_view text, std::size_t times);
+
 /// For BOOST_TEST: the outcome has this code, and its message holds `words`.
 boost::test_tools::assertion_result fails_with(const result<void>& outcome, errc code,
                                                std::string_view words = {});
 
 /// Polls until the condition holds. False if it still does not after a minute.
 bool eventually(const std::function<bool()>& condition);
+
+/// For a call that is meant to be under way when its deadline comes. On a busy machine a short
+/// deadline can pass first, so this doubles it for as long as the call fails as `timed_out`, unless
+/// the message holds `words`.
+auto once_started(const auto& call, std::string_view words = {}) {
+  using namespace std::chrono_literals;
+  for (auto patience = 20ms;; patience *= 2) {
+    auto outcome = call(patience);
+    const bool is_expected = !words.empty() && fails_with(outcome, errc::timed_out, words);
+    if (outcome.error() != errc::timed_out || is_expected || patience > 20s) return outcome;
+  }
+}
 
 }  // namespace tablecast::testing

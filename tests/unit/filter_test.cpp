@@ -12,12 +12,6 @@ namespace {
 using namespace std::string_literals;
 using doubles = std::numeric_limits<double>;
 
-std::string repeated(std::string_view text, std::size_t times) {
-  std::string whole;
-  while (times-- > 0) whole += text;
-  return whole;
-}
-
 result<bool> use(const filter& where) {
   return detail::capture<bool>([&] { return where.matches({}); });
 }

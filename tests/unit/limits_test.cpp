@@ -12,12 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 using namespace std::string_literals;
 
-std::string repeated(std::string_view text, std::size_t times) {
-  std::string whole;
-  while (times-- > 0) whole += text;
-  return whole;
-}
-
 entity holding(std::string name, value held) {
   return {"p", "r", {{std::move(name), std::move(held)}}};
 }

@@ -107,8 +107,8 @@ class Operations(SharedServerCase):
 
     def test_keys_in_the_body_never_redirect_a_write(self):
         for body in (entity("other", "elsewhere"), {"a": 1}):
-            self.assertIn(self.client.request("PUT", self.at(), body).status, (204, 400))
-        self.assertIn(self.keys(), ([], [("p", "r")]))
+            self.expect(self.client.request("PUT", self.at(), body), 204)
+        self.assertEqual(self.keys(), [("p", "r")])
 
     def test_the_server_sets_a_rising_timestamp_that_is_the_etag(self):
         stamps = []

@@ -144,7 +144,7 @@ class Pages(SharedServerCase):
         self.insert_many([entity(row, partition) for partition, row in keys])
         self.assertEqual(self.keys({"$top": 1}), keys)
 
-    def test_a_made_up_token_is_no_server_error(self):
+    def test_a_made_up_token_is_refused(self):
         for token in ("nonsense", "1!4!", "1!999999999999999999999!YQ--", "1!4!////"):
             reply = self.client.get(self.path, {"NextPartitionKey": token, "NextRowKey": token})
-            self.assertIn(reply.status, (200, 400), token)
+            self.assertEqual(reply.status, 400, token)

@@ -84,7 +84,7 @@ class SharedKey(SharedServerCase):
     def test_only_shared_key_signs_the_verb_and_the_content_headers(self):
         body = '{}'
         digest = {"Content-MD5": "mZFLkyvTelC5g8XnyQrpOw=="}
-        self.assertNotEqual(self.client.request("PUT", self.at(), body, digest).status, 403)
+        self.expect(self.client.request("PUT", self.at(), body, digest), 204)
         for tamper in (self.swap("PUT ", "MERGE "), self.swap("Content-MD5", "X-Was-MD5"),
                        self.swap("Type: application/json", "Type: application/json;charset=utf-8")):
             reply = self.client.request("PUT", self.at(), body, digest, tamper=tamper)
