@@ -1,6 +1,6 @@
 #include "dataset.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 #include "support/server_process.hpp"
 #include "workloads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <CLI/CLI.hpp>

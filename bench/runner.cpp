@@ -2,7 +2,7 @@
 
 #include "support/scratch_directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -9,7 +9,7 @@
 #include "support/bulk_insert.hpp"
 #include "support/example.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -8,7 +8,7 @@
 #include "support/example.hpp"
 #include "support/heat_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

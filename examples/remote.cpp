@@ -7,7 +7,7 @@
 #include "support/example.hpp"
 #include "support/server_process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>

@@ -9,7 +9,7 @@
 
 #include "support/example.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace shop {
 

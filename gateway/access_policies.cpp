@@ -2,7 +2,7 @@
 
 #include "xml.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -11,13 +11,13 @@ namespace tablecast::rest {
 namespace {
 
 constexpr const char* annotation_name = "azure-access-policies";
-constexpr const char* root_name = "SignedIdentifiers";
+constexpr const char* policies_root = "SignedIdentifiers";
 constexpr std::size_t policies_max = 5;
 constexpr std::ptrdiff_t id_characters_max = 64;
 
 pugi::xml_document stored_policies(const store& tables, std::string_view table) {
   if (table.empty()) throw no_such_resource();  // Which would mean the store's annotations.
-  return parse_xml(tables.admin().annotations(table).value()[annotation_name], root_name);
+  return parse_xml(tables.admin().annotations(table).value()[annotation_name], policies_root);
 }
 
 access_terms terms_of(pugi::xml_node identifier) {
@@ -65,7 +65,7 @@ std::optional<access_terms> find_access_policy(const store& tables, std::string_
   const error lack = tables.open_table(table).error();
   if (lack == errc::table_not_found || lack == errc::invalid_table_name) return std::nullopt;
   const pugi::xml_document stored = stored_policies(tables, table);
-  for (const pugi::xml_node each : stored.child(root_name)) {
+  for (const pugi::xml_node each : stored.child(policies_root)) {
     if (each.child_value("Id") == id) return terms_of(each);
   }
   return std::nullopt;
@@ -77,11 +77,11 @@ response get_access_policies(const store& tables, std::string_view table) {
 
 response set_access_policies(const store& tables, std::string_view table, std::string_view xml) {
   if (table.empty()) throw no_such_resource();
-  const pugi::xml_document given = parse_xml(xml, root_name);
+  const pugi::xml_document given = parse_xml(xml, policies_root);
   pugi::xml_document checked;
-  const pugi::xml_node root = checked.append_child(root_name);
+  const pugi::xml_node root = checked.append_child(policies_root);
   std::set<std::string> ids;
-  for (const pugi::xml_node each : given.child(root_name).children("SignedIdentifier")) {
+  for (const pugi::xml_node each : given.child(policies_root).children("SignedIdentifier")) {
     if (!ids.insert(each.child_value("Id")).second)
       throw invalid_xml("Two policies have the same Id.");
     if (ids.size() > policies_max)

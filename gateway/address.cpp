@@ -2,7 +2,7 @@
 
 #include "fault.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/pct_string_view.hpp>

@@ -2,7 +2,7 @@
 
 #include <tablecast/odata.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>

@@ -3,7 +3,7 @@
 #include "entities.hpp"
 #include "multipart.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast::rest {
 namespace {

@@ -5,7 +5,7 @@
 #include "entity_json.hpp"
 #include "xml.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast::rest {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "router.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 

@@ -2,7 +2,7 @@
 
 #include "http_connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>

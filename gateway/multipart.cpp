@@ -2,7 +2,7 @@
 
 #include "fault.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>

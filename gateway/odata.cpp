@@ -1,6 +1,6 @@
 #include <tablecast/odata.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/beast/core/detail/base64.hpp>
 

@@ -4,7 +4,7 @@
 
 #include "xml.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 namespace tablecast::rest {
 namespace {
 
-constexpr const char* root_name = "StorageServiceProperties";
+constexpr const char* properties_root = "StorageServiceProperties";
 constexpr std::array section_names = {"Logging", "HourMetrics", "MinuteMetrics", "Cors"};
 
 constexpr std::string_view defaults =
@@ -122,8 +122,8 @@ std::vector<cors_rule> stored_cors_rules(const store& tables) {
 
 response get_service_properties(const store& tables) {
   const annotation_map stored = tables.admin().annotations("").value();
-  pugi::xml_document properties = parse_xml(defaults, root_name);
-  pugi::xml_node root = properties.child(root_name);
+  pugi::xml_document properties = parse_xml(defaults, properties_root);
+  pugi::xml_node root = properties.child(properties_root);
   for (const char* name : section_names) {
     const auto found = stored.find(annotation_for(name));
     if (found == stored.end()) continue;
@@ -136,10 +136,10 @@ response get_service_properties(const store& tables) {
 
 response set_service_properties(const store& tables, std::string_view xml) {
   if (xml.empty()) throw invalid_xml("The body is empty.");
-  const pugi::xml_document given = parse_xml(xml, root_name);
+  const pugi::xml_document given = parse_xml(xml, properties_root);
   annotation_map checked;
   for (const char* name : section_names) {
-    const pugi::xml_node section = given.child(root_name).child(name);
+    const pugi::xml_node section = given.child(properties_root).child(name);
     if (!section.empty()) checked[annotation_for(name)] = checked_section(section);
   }
   for (const auto& [name, text] : checked) tables.admin().annotate("", name, text).value();

@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <boost/algorithm/string/case_conv.hpp>
 
 namespace tablecast::rest {

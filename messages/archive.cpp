@@ -1,6 +1,6 @@
 #include "archive.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 

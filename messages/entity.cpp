@@ -5,7 +5,7 @@
 #include "text.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
 
 #include <ostream>

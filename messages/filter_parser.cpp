@@ -11,7 +11,7 @@
 #include "filter_node.hpp"
 #include "text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include <tablecast/query.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 

@@ -7,7 +7,7 @@
 #include "text.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include <tablecast/result.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ostream>
 

@@ -17,6 +17,11 @@ inline bool is_system_property(std::string_view name) {
   return name == partition_key_name || name == row_key_name || name == timestamp_name;
 }
 
+/// Throws `invalid_argument`, with `rule` as its message, unless it holds.
+inline void require(bool holds, std::string_view rule) {
+  if (!holds) throw exception(errc::invalid_argument, std::string(rule));
+}
+
 error check_table_name(std::string_view name);
 
 /// For the name of a pool, a lookup map, an index or a view, which `what` says.

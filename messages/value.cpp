@@ -3,7 +3,7 @@
 #include "record.hpp"
 #include "text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 

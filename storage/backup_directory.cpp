@@ -4,7 +4,7 @@
 #include "pool_backups.hpp"
 #include "text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

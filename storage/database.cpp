@@ -5,10 +5,11 @@
 #include "file_handle.hpp"
 #include "log_check.hpp"
 #include "log_guard.hpp"
+#include "rocksdb_compat.hpp"
 #include "rocksdb_status.hpp"
 #include "table_guard.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
@@ -64,6 +65,7 @@ database_resources::database_resources(std::size_t memory_bytes, rocksdb::Env* e
 
 rocksdb::Options database_resources::options() const {
   rocksdb::BlockBasedTableOptions files;
+  files.format_version = table_format_version;
   files.block_cache = cache_;
   files.cache_index_and_filter_blocks = true;
   files.pin_l0_filter_and_index_blocks_in_cache = true;
@@ -127,10 +129,10 @@ database::database(std::filesystem::path directory, const database_resources& re
       {rocksdb::kDefaultColumnFamilyName, scanned_column(options, resources, column::system)},
       {"rows", options},
       {"log", scanned_column(options, resources, column::log)}};
-  rocksdb::DB* opened = nullptr;
-  check(rocksdb::DB::Open(options, directory_.string(), columns, &columns_, &opened), "open",
-        directory_);
-  db_.reset(opened);
+  const auto open = [&](auto* opened) {
+    return rocksdb::DB::Open(options, directory_.string(), columns, &columns_, opened);
+  };
+  check(open_into(db_, open), "open", directory_);
   std::error_code ignored;
   remove_all(directory_ / checkpoint_folder, ignored);  // Which a crash during a backup leaves.
 }

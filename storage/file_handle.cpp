@@ -3,7 +3,7 @@
 #include <tablecast/result.hpp>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 

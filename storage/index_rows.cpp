@@ -7,7 +7,7 @@
 #include "validation.hpp"
 #include "wire.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -24,10 +24,6 @@ namespace {
 
 /// Past this, an entity with a long array gets rows with keys only, however the index was declared.
 constexpr std::size_t copied_bytes_max = 1 << 20;
-
-void require(bool holds, std::string_view rule) {
-  if (!holds) throw exception(errc::invalid_argument, std::string(rule));
-}
 
 /// Equal numbers must give one value, whichever of them came first.
 value narrowest(value given) {

@@ -7,7 +7,7 @@
 
 #include "file_handle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/crc.hpp>
 #include <boost/endian/conversion.hpp>
 

@@ -4,14 +4,14 @@
 #include "pool_identity.hpp"
 #include "wire.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr char birth_tag = 'b';
+constexpr char birth_mark_tag = 'b';
 constexpr char descriptor_tag = 'r';
 constexpr char move_tag = 'm';
 constexpr std::string_view high_water_key = "h";
@@ -29,7 +29,7 @@ std::string key_of(const move_record& move) {
 }
 
 std::string birth_mark_key(table_id table) {
-  std::string key(1, birth_tag);
+  std::string key(1, birth_mark_tag);
   append_big_endian(key, table);
   return key;
 }

@@ -1,6 +1,7 @@
 #include "pool_backups.hpp"
 
 #include "file_handle.hpp"
+#include "rocksdb_compat.hpp"
 #include "rocksdb_status.hpp"
 
 #include <rocksdb/db.h>
@@ -40,11 +41,13 @@ std::unique_ptr<rocksdb::DB> open_to_read(const fs::path& directory,
   const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
       {rocksdb::kDefaultColumnFamilyName, options}, {"rows", options}, {"log", options}};
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  rocksdb::DB* opened = nullptr;
-  check(rocksdb::DB::OpenForReadOnly(options, directory, columns, &handles, &opened), "open",
-        directory);
-  for (auto* each : handles) opened->DestroyColumnFamilyHandle(each);
-  return std::unique_ptr<rocksdb::DB>(opened);
+  const auto open = [&](auto* opened) {
+    return rocksdb::DB::OpenForReadOnly(options, directory, columns, &handles, opened);
+  };
+  std::unique_ptr<rocksdb::DB> db;
+  check(open_into(db, open), "open", directory);
+  for (auto* each : handles) db->DestroyColumnFamilyHandle(each);
+  return db;
 }
 
 std::uint64_t bytes_under(const fs::path& directory) {

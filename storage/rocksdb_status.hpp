@@ -2,7 +2,7 @@
 
 #include <tablecast/result.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rocksdb/status.h>
 
 #include <filesystem>

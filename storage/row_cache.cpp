@@ -1,7 +1,8 @@
 #include "row_cache.hpp"
 
+#include "rocksdb_compat.hpp"
+
 #include <fmt/format.h>
-#include <rocksdb/cache.h>
 #include <xxhash.h>
 
 #include <cstring>
@@ -28,8 +29,6 @@ struct cached_row {
     std::memcpy(made + 1, row.data(), row.size());
     return made;
   }
-
-  static void destroy(const rocksdb::Slice& /*key*/, void* made) { operator delete(made); }
 
   std::string_view row() const { return {reinterpret_cast<const char*>(this + 1), size}; }
 };
@@ -78,10 +77,8 @@ void row_cache::read(std::string_view key, const std::function<void(const row_us
     if (found.version == version) return use(found.row());
   }
   fetch([&](std::string_view row) {
-    memory_
-        ->Insert(name, cached_row::make(version, row), sizeof(cached_row) + row.size(),
-                 cached_row::destroy)
-        .PermitUncheckedError();
+    insert_into_cache(*memory_, name, cached_row::make(version, row),
+                      sizeof(cached_row) + row.size());
     use(row);
   });
 }

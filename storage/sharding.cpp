@@ -5,7 +5,7 @@
 #include "text.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -14,10 +14,6 @@ namespace tablecast {
 namespace {
 
 using part = shard_key_rule::part;
-
-void require(bool holds, std::string_view rule) {
-  if (!holds) throw exception(errc::invalid_argument, std::string(rule));
-}
 
 void check_rule(const shard_key_rule& rule) {
   const int ways = (rule.delimiter.empty() ? 0 : 1) + (rule.length > 0 ? 1 : 0);

@@ -5,7 +5,7 @@
 #include "validation.hpp"
 #include "view_totals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

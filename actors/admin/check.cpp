@@ -5,7 +5,7 @@
 #include "sharding.hpp"
 #include "supervisor/node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -9,7 +9,7 @@
 #include "support/failures.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>

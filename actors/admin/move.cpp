@@ -4,7 +4,7 @@
 
 #include "admin/ranges.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

@@ -7,7 +7,7 @@
 #include "recovery.hpp"
 #include "support/failures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

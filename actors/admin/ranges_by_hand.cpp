@@ -6,7 +6,7 @@
 #include "text.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* reason = "by hand";
 
-[[noreturn]] void refuse(std::string problem) {
+[[noreturn]] void refuse_change(std::string problem) {
   throw exception(errc::invalid_argument, std::move(problem));
 }
 
@@ -33,12 +33,12 @@ void check_boundary(std::string_view key) {
 position position_meant(const node& store, std::string_view name, const range_key& key) {
   const auto table = store.map.table_or_index(name);
   if (key.shard >= table->shards) {
-    refuse(fmt::format("table {} has no shard {}", table->name, *key.shard));
+    refuse_change(fmt::format("table {} has no shard {}", table->name, *key.shard));
   }
   if (table->owner) {
     auto bytes = from_hex(key.partition_key);
     if (!bytes || *bytes >= end_of_keys)
-      refuse("an index's keys are given in hexadecimal, below ff");
+      refuse_change("an index's keys are given in hexadecimal, below ff");
     return {{table->id, 0}, std::move(*bytes)};
   }
   check_boundary(key.partition_key);
@@ -83,7 +83,8 @@ void gather_across_nodes(node& store, const position& boundary) {
     const range_span both{boundary.shard, before->span().start, held.span().end};
     check_one_pin(store, *held.table, both, {before->span(), held.span()});
     if (!may_hold(store, *held.table, both, before->pool))
-      refuse("the range before the boundary is on a pool that it has to leave; try again later");
+      refuse_change(
+          "the range before the boundary is on a pool that it has to leave; try again later");
     move_range(store, held, held.ranges.front(), before->pool, "to merge by hand");
   }
   throw exception(moved_error());
@@ -132,7 +133,7 @@ void move(node& store, std::string_view table, const range_key& inside, std::str
   claim held = claim_range_at(store, position_meant(store, table, inside));
   if (!may_hold(store, *held.table, held.span(), target.id)) {
     const auto pin = store.lookups.pool_for(*held.table, held.span());
-    if (!pin) refuse("pool " + target.settings.name + " is drained or reserved");
+    if (!pin) refuse_change("pool " + target.settings.name + " is drained or reserved");
     throw exception(errc::in_use,
                     fmt::format("lookup map {} pins the range to pool {}; edit the map",
                                 held.table->lookup_map, store.pools.record(*pin).settings.name));

@@ -28,7 +28,7 @@ std::string with_checksum(std::string bytes) {
   return bytes;
 }
 
-[[noreturn]] void refuse(std::string_view problem) {
+[[noreturn]] void refuse_token(std::string_view problem) {
   throw exception(errc::invalid_continuation, "the continuation token " + std::string(problem));
 }
 
@@ -39,8 +39,9 @@ Position read_token(std::string_view token, table_id table) {
   const std::string body = bytes.substr(0, std::max(bytes.size(), checksum_bytes) - checksum_bytes);
   const auto position = detail::capture<Position>([&] { return decode<Position>(body); });
   if (!position || with_checksum(body) != bytes)
-    refuse("is damaged, or is from another kind of call");
-  if (position->table != table) refuse("belongs to another table, or to one that was dropped");
+    refuse_token("is damaged, or is from another kind of call");
+  if (position->table != table)
+    refuse_token("belongs to another table, or to one that was dropped");
   return *position;
 }
 
@@ -58,8 +59,8 @@ query_position query_position::resume(std::string_view token, table_id table, bo
                                       std::string_view index) {
   if (token.empty()) return {table, descending, std::string(index)};
   auto position = read_token<query_position>(token, table);
-  if (position.descending != descending) refuse("belongs to a query in the other direction");
-  if (position.index != index) refuse("belongs to a query in the order of another index");
+  if (position.descending != descending) refuse_token("belongs to a query in the other direction");
+  if (position.index != index) refuse_token("belongs to a query in the order of another index");
   return position;
 }
 

@@ -3,7 +3,7 @@
 #include <tablecast/limits.hpp>
 #include <tablecast/table.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

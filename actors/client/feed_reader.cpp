@@ -2,7 +2,7 @@
 #include "client/queries.hpp"
 #include "joint_outcome.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

@@ -8,7 +8,7 @@
 #include "index/index_reports.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast::detail::handlers {
 namespace {

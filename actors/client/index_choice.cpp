@@ -3,7 +3,7 @@
 #include "filter_node.hpp"
 #include "planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "client/page_builder.hpp"
 #include "validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

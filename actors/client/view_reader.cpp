@@ -4,7 +4,7 @@
 #include "index_key.hpp"
 #include "view_totals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 // A short read, so that it never queues behind the calls that are waiting for its answer.
 constexpr peer_call<std::vector<catalog_update>(std::uint64_t)> updates_call{
     {"catalog.updates", need::nothing, 10s, detail::call_kind::short_read}};
-constexpr peer_call<std::optional<node_card>()> adopt_call{{"catalog.adopt", need::everything}};
+constexpr peer_call<std::optional<node_card>()> adopt_catalog_call{
+    {"catalog.adopt", need::everything}};
 
 }  // namespace
 
@@ -26,7 +27,7 @@ catalog_follower::catalog_follower(node& store, const standing& self, catalog_mi
       catch_up(caller, theirs.definitions);
   });
   board.serve(updates_call, [&mirror](std::uint64_t after) { return mirror.updates_after(after); });
-  board.serve(adopt_call, [&card] {
+  board.serve(adopt_catalog_call, [&card] {
     const auto own = card.refresh();
     return own ? std::optional(*own) : std::nullopt;
   });
@@ -109,7 +110,8 @@ void catalog_follower::announce() {
   if (announced_ == sequence) return;
 
   std::vector<switchboard::awaited<std::optional<node_card>>> replies;
-  for (const std::string& each : colleagues()) replies.push_back(board_.start(each, adopt_call));
+  for (const std::string& each : colleagues())
+    replies.push_back(board_.start(each, adopt_catalog_call));
   for (const auto& reply : replies) {
     ignoring_failure([&] {
       if (auto card = reply({})) self_.map().learn(std::vector{std::move(*card)});

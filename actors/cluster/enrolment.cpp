@@ -3,7 +3,7 @@
 #include "cluster/etcd_keys.hpp"
 #include "supervisor/node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include <random>

@@ -8,6 +8,7 @@
 
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 #include <boost/property_tree/json_parser.hpp>
 #include <boost/range/adaptor/map.hpp>
@@ -41,13 +42,13 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-const json& member(const json& object, const char* name) {
+const json& member_of(const json& object, const char* name) {
   static const json absent;
   return object.get_child(name, absent);
 }
 
 std::string_view text_in(const json& object, const char* name) {
-  return member(object, name).data();
+  return member_of(object, name).data();
 }
 
 std::int64_t number_in(const json& object, const char* name) {
@@ -58,7 +59,7 @@ std::int64_t number_in(const json& object, const char* name) {
 }
 
 auto list_in(const json& object, const char* name) {
-  return member(object, name) | boost::adaptors::map_values;
+  return member_of(object, name) | boost::adaptors::map_values;
 }
 
 /// Empty if it is not JSON.
@@ -221,10 +222,10 @@ etcd::outcome etcd::transact(const transaction& asked, std::chrono::milliseconds
       post("/v3/kv/txn", request, has_writes(asked.then) || has_writes(asked.otherwise), timeout));
 
   outcome got{
-      text_in(reply, "succeeded") == "true", number_in(member(reply, "header"), "revision"), {}};
+      text_in(reply, "succeeded") == "true", number_in(member_of(reply, "header"), "revision"), {}};
   for (const json& response : list_in(reply, "responses")) {
     std::vector<entry>& found = got.found.emplace_back();
-    for (const json& each : list_in(member(response, "response_range"), "kvs")) {
+    for (const json& each : list_in(member_of(response, "response_range"), "kvs")) {
       found.push_back({from_base64(text_in(each, "key")).erase(0, prefix.size()),
                        from_base64(text_in(each, "value")), number_in(each, "create_revision"),
                        number_in(each, "lease")});
@@ -244,9 +245,9 @@ bool etcd::keep_alive(lease_id lease) {
   const std::string request = fmt::format(R"({{"ID":"{}"}})", lease);
   const auto reply = parse(post("/v3/lease/keepalive", request, /*writes=*/false, quick));
   // It is a stream, so an error comes with the status 200.
-  if (member(reply, "result").empty())
-    throw exception(refusal_in(member(reply, "error"), 200, /*writes=*/false));
-  return number_in(member(reply, "result"), "TTL") > 0;
+  if (member_of(reply, "result").empty())
+    throw exception(refusal_in(member_of(reply, "error"), 200, /*writes=*/false));
+  return number_in(member_of(reply, "result"), "TTL") > 0;
 }
 
 void etcd::revoke(lease_id lease) {

@@ -13,7 +13,7 @@ using side = move_record::side;
 constexpr peer_call<void(pool_id, move_record)> begin_call{{"move.begin", need::everything}};
 constexpr peer_call<void(pool_id, move_record, effects, bool)> write_call{
     {"move.write", need::everything, std::chrono::seconds(30)}};
-constexpr peer_call<std::optional<node_card>(pool_id, move_record, datetime)> adopt_call{
+constexpr peer_call<std::optional<node_card>(pool_id, move_record, datetime)> adopt_range_call{
     {"move.adopt", need::everything}};
 constexpr peer_call<void(pool_id, move_record)> discard_call{{"move.discard", need::nothing}};
 constexpr peer_call<bool(pool_id, move_record)> wanted_call{{"move.wanted", need::nothing}};
@@ -92,7 +92,7 @@ handovers::handovers(node& store, const standing& self, switchboard& board, own_
     : store_(store), self_(self), board_(board), card_(card) {
   board.serve(begin_call, std::bind_front(&handovers::begin, this));
   board.serve(write_call, std::bind_front(&handovers::write, this));
-  board.serve(adopt_call, std::bind_front(&handovers::adopt, this));
+  board.serve(adopt_range_call, std::bind_front(&handovers::adopt, this));
   board.serve(discard_call, std::bind_front(&handovers::discard, this));
   board.serve(wanted_call, std::bind_front(&handovers::is_wanted, this));
 }
@@ -108,7 +108,7 @@ void handovers::complete(const move_record& handed, pool_id source,
   const pool_id target = handed.foreign_pool.value();
   if (is_removed(target)) return;
   const auto card =
-      board_.start(node_of(target), adopt_call, target, target_side_of(handed, source),
+      board_.start(node_of(target), adopt_range_call, target, target_side_of(handed, source),
                    store_.context.clock.next())(check_wanted);
   if (card) self_.map().learn(std::vector{*card});
 }

@@ -2,7 +2,7 @@
 
 #include "support/failures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -2,7 +2,7 @@
 
 #include "support/thread_work.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

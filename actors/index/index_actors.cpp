@@ -34,8 +34,8 @@ struct index_work {
   std::promise<void> ended{};
 };
 
-index_actor::behavior_type behave(index_actor::pointer self,
-                                  const std::shared_ptr<index_work>& work) {
+index_actor::behavior_type index_behavior(index_actor::pointer self,
+                                          const std::shared_ptr<index_work>& work) {
   keep_quiet(*self);
   const auto resume_later = [self]() -> index_follower::continuation {
     return [handle = caf::actor_cast<index_actor>(self)](const error& outcome) {
@@ -75,7 +75,7 @@ class index_actors::actor_handle final : public handle {
  public:
   actor_handle(caf::actor_system& system, const live_index& index, index_follower follower)
       : work_(std::make_shared<index_work>(std::move(follower))),
-        actor_(system.spawn(behave, work_)),
+        actor_(system.spawn(index_behavior, work_)),
         wake_(std::make_shared<const std::function<void()>>([work = work_, actor = actor_] {
           if (!work->is_wake_queued.exchange(true)) caf::anon_send(actor, wake_atom::value);
         })) {

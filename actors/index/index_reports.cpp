@@ -5,7 +5,7 @@
 #include "index_key.hpp"
 #include "range_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast {
 namespace {

@@ -5,6 +5,7 @@
 #include "text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <boost/endian/conversion.hpp>
 #include <caf/atom.hpp>
 

@@ -3,7 +3,7 @@
 #include "network/socket_link.hpp"
 #include "wire_calls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include "validation.hpp"
 #include "wire_calls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>

@@ -6,7 +6,7 @@
 
 #include "network/transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>

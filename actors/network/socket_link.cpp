@@ -2,7 +2,7 @@
 
 #include "support/gate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast::detail {
 namespace {

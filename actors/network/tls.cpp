@@ -2,7 +2,7 @@
 
 #include <tablecast/result.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -12,8 +12,8 @@
 namespace tablecast {
 namespace {
 
-[[noreturn]] void refuse(std::string_view what, const std::filesystem::path& file,
-                         std::string_view reason) {
+[[noreturn]] void refuse_file(std::string_view what, const std::filesystem::path& file,
+                              std::string_view reason) {
   ERR_clear_error();
   throw exception(errc::invalid_argument,
                   fmt::format("cannot use the TLS {} {}: {}", what, file.string(), reason));
@@ -23,9 +23,9 @@ void check(int status, std::string_view what, const std::filesystem::path& file)
   if (status == 1) return;
   const unsigned long first = ERR_get_error();
   if (ERR_SYSTEM_ERROR(first))
-    refuse(what, file, std::generic_category().message(ERR_GET_REASON(first)));
+    refuse_file(what, file, std::generic_category().message(ERR_GET_REASON(first)));
   const char* reason = ERR_reason_error_string(first);
-  refuse(what, file, reason != nullptr ? reason : "it is not in PEM form");
+  refuse_file(what, file, reason != nullptr ? reason : "it is not in PEM form");
 }
 
 void check_own_certificate(SSL_CTX& context, const tls_options& files, tls_role role) {
@@ -38,10 +38,10 @@ void check_own_certificate(SSL_CTX& context, const tls_options& files, tls_role 
   X509_STORE_CTX_set_purpose(
       trial.get(), role == tls_role::server ? X509_PURPOSE_SSL_SERVER : X509_PURPOSE_SSL_CLIENT);
   if (X509_verify_cert(trial.get()) == 1) return;
-  refuse("certificate", files.certificate,
-         fmt::format("{}, when checked against {}",
-                     X509_verify_cert_error_string(X509_STORE_CTX_get_error(trial.get())),
-                     files.authority.string()));
+  refuse_file("certificate", files.certificate,
+              fmt::format("{}, when checked against {}",
+                          X509_verify_cert_error_string(X509_STORE_CTX_get_error(trial.get())),
+                          files.authority.string()));
 }
 
 }  // namespace

@@ -14,8 +14,8 @@ struct partition_state {
   partition_writer writer;
 };
 
-partition_actor::behavior_type behave(partition_actor::stateful_pointer<partition_state> self,
-                                      const tripwire* in_actors) {
+partition_actor::behavior_type partition_behavior(
+    partition_actor::stateful_pointer<partition_state> self, const tripwire* in_actors) {
   keep_quiet(*self);
   const auto end_if_finished = [self] {
     if (self->state.writer.is_finished()) self->quit();
@@ -57,7 +57,7 @@ class actor_inbox final : public partition_inbox {
 }  // namespace
 
 partition_actor spawn_partition_actor(caf::actor_system& system, const tripwire& in_actors) {
-  return system.spawn<caf::lazy_init>(behave, &in_actors);
+  return system.spawn<caf::lazy_init>(partition_behavior, &in_actors);
 }
 
 std::shared_ptr<partition_inbox> make_inbox(partition_actor actor, range_span span) {

@@ -147,8 +147,9 @@ struct supervisor_state {
   std::map<position, caf::actor_id> current;  // The children that are not retiring.
 };
 
-supervisor_actor::behavior_type behave(supervisor_actor::stateful_pointer<supervisor_state> self,
-                                       range_map* map, const tripwire* in_actors) {
+supervisor_actor::behavior_type supervisor_behavior(
+    supervisor_actor::stateful_pointer<supervisor_state> self, range_map* map,
+    const tripwire* in_actors) {
   keep_quiet(*self);
   self->state.map = map;
   self->state.in_actors = in_actors;
@@ -183,7 +184,7 @@ struct supervisor::runtime {
   runtime(range_map& served, std::size_t threads, const tripwire& in_actors)
       : map(served),
         system(configure(config, threads)),
-        actor(system.spawn(behave, &served, &in_actors)) {}
+        actor(system.spawn(supervisor_behavior, &served, &in_actors)) {}
 
   template <class Atom, class Payload>
   void call(Atom verb, const region& keys, Payload payload) {

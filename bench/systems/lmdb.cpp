@@ -8,7 +8,7 @@
 namespace tablecast::bench {
 namespace {
 
-void check(int status) {
+void check_lmdb(int status) {
   if (status != MDB_SUCCESS) throw std::runtime_error(std::string("LMDB: ") + mdb_strerror(status));
 }
 
@@ -22,12 +22,12 @@ std::string_view viewed(const MDB_val& bytes) {
 class lmdb_file final : public byte_store {
  public:
   explicit lmdb_file(const std::filesystem::path& directory) {
-    check(mdb_env_create(&env_));
-    check(mdb_env_set_mapsize(env_, std::size_t{64} << 30));
-    check(mdb_env_open(env_, directory.c_str(), MDB_NOTLS, 0600));
+    check_lmdb(mdb_env_create(&env_));
+    check_lmdb(mdb_env_set_mapsize(env_, std::size_t{64} << 30));
+    check_lmdb(mdb_env_open(env_, directory.c_str(), MDB_NOTLS, 0600));
     auto opening = begin_writing();
-    check(mdb_dbi_open(opening.get(), nullptr, 0, &rows_));
-    check(mdb_txn_commit(opening.release()));
+    check_lmdb(mdb_dbi_open(opening.get(), nullptr, 0, &rows_));
+    check_lmdb(mdb_txn_commit(opening.release()));
   }
 
   ~lmdb_file() override {
@@ -40,7 +40,7 @@ class lmdb_file final : public byte_store {
 
   open_transaction begin_writing() const {
     MDB_txn* begun = nullptr;
-    check(mdb_txn_begin(env_, nullptr, 0, &begun));
+    check_lmdb(mdb_txn_begin(env_, nullptr, 0, &begun));
     return {begun, mdb_txn_abort};
   }
 
@@ -49,7 +49,8 @@ class lmdb_file final : public byte_store {
     static std::atomic<std::size_t> threads = 0;
     thread_local const std::size_t number = threads++;
     MDB_txn*& own = readers_[number % readers_.size()];
-    check(own != nullptr ? mdb_txn_renew(own) : mdb_txn_begin(env_, nullptr, MDB_RDONLY, &own));
+    check_lmdb(own != nullptr ? mdb_txn_renew(own)
+                              : mdb_txn_begin(env_, nullptr, MDB_RDONLY, &own));
     return {own, mdb_txn_reset};
   }
 
@@ -58,9 +59,9 @@ class lmdb_file final : public byte_store {
     for (const raw_row& each : rows) {
       MDB_val key = given(each.key);
       MDB_val value = given(each.value);
-      check(mdb_put(writing.get(), rows_, &key, &value, flags));
+      check_lmdb(mdb_put(writing.get(), rows_, &key, &value, flags));
     }
-    check(mdb_txn_commit(writing.release()));
+    check_lmdb(mdb_txn_commit(writing.release()));
   }
 
   void insert_rows(std::span<const raw_row> rows) override { put_rows(rows, MDB_NOOVERWRITE); }
@@ -70,21 +71,21 @@ class lmdb_file final : public byte_store {
     const auto reading = begin_reading();
     MDB_val key = given(wanted);
     MDB_val value{};
-    check(mdb_get(reading.get(), rows_, &key, &value));
+    check_lmdb(mdb_get(reading.get(), rows_, &key, &value));
     use(viewed(value));
   }
 
   void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
     const auto reading = begin_reading();
     MDB_cursor* opened = nullptr;
-    check(mdb_cursor_open(reading.get(), rows_, &opened));
+    check_lmdb(mdb_cursor_open(reading.get(), rows_, &opened));
     const std::unique_ptr<MDB_cursor, decltype(&mdb_cursor_close)> cursor(opened, mdb_cursor_close);
     MDB_val key = given(low);
     MDB_val value{};
     int status = mdb_cursor_get(opened, &key, &value, MDB_SET_RANGE);
     while (status == MDB_SUCCESS && viewed(key) < high && visit(viewed(value)))
       status = mdb_cursor_get(opened, &key, &value, MDB_NEXT);
-    if (status != MDB_NOTFOUND) check(status);
+    if (status != MDB_NOTFOUND) check_lmdb(status);
   }
 
   MDB_env* env_ = nullptr;

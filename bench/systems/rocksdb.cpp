@@ -1,4 +1,5 @@
 #include "database.hpp"
+#include "rocksdb_compat.hpp"
 #include "systems/byte_store.hpp"
 
 #include <rocksdb/cache.h>
@@ -8,13 +9,13 @@
 namespace tablecast::bench {
 namespace {
 
-void check(const rocksdb::Status& status) {
+void check_rocksdb(const rocksdb::Status& status) {
   if (!status.ok()) throw std::runtime_error("RocksDB: " + status.ToString());
 }
 
 void check_not_found(const rocksdb::Status& status) {
   if (status.IsNotFound()) return;
-  check(status);
+  check_rocksdb(status);
   throw std::runtime_error("RocksDB: the key to insert already exists");
 }
 
@@ -22,9 +23,9 @@ class bare_rocksdb final : public byte_store {
  public:
   bare_rocksdb(const std::filesystem::path& directory, rocksdb::Options settings) {
     settings.create_if_missing = true;
-    rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::Open(settings, directory.string(), &opened));
-    db_.reset(opened);
+    check_rocksdb(open_into(db_, [&](auto* opened) {
+      return rocksdb::DB::Open(settings, directory.string(), opened);
+    }));
     synced_.sync = true;
   }
 
@@ -39,8 +40,8 @@ class bare_rocksdb final : public byte_store {
     std::size_t bytes = framing_bytes;
     for (const auto& [key, value] : rows) bytes += framing_bytes + key.size() + value.size();
     rocksdb::WriteBatch batch(bytes);
-    for (const auto& [key, value] : rows) check(batch.Put(key, value));
-    check(db_->Write(synced_, &batch));
+    for (const auto& [key, value] : rows) check_rocksdb(batch.Put(key, value));
+    check_rocksdb(db_->Write(synced_, &batch));
   }
 
   void expect_absent(std::span<const raw_row> rows) const {
@@ -60,11 +61,13 @@ class bare_rocksdb final : public byte_store {
 
   void get_row(std::string_view key, const reader& use) override {
     rocksdb::PinnableSlice value;
-    check(db_->Get({}, db_->DefaultColumnFamily(), key, &value));
+    check_rocksdb(db_->Get({}, db_->DefaultColumnFamily(), key, &value));
     use(value.ToStringView());
   }
 
-  void replace_row(const raw_row& row) override { check(db_->Put(synced_, row.key, row.value)); }
+  void replace_row(const raw_row& row) override {
+    check_rocksdb(db_->Put(synced_, row.key, row.value));
+  }
 
   void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
     const rocksdb::Slice end(high);
@@ -72,7 +75,7 @@ class bare_rocksdb final : public byte_store {
     bounded.iterate_upper_bound = &end;
     const std::unique_ptr<rocksdb::Iterator> row(db_->NewIterator(bounded));
     for (row->Seek(low); row->Valid() && visit(row->value().ToStringView());) row->Next();
-    check(row->status());
+    check_rocksdb(row->status());
   }
 
   std::unique_ptr<rocksdb::DB> db_;

@@ -1,6 +1,6 @@
 #include "systems/byte_store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sqlite3.h>
 

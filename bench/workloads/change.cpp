@@ -13,7 +13,7 @@
 #include "support/server_process.hpp"
 #include "workloads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

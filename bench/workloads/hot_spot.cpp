@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t repeats_in_full = 10;
-constexpr std::size_t writers = 4;
+constexpr std::size_t hot_writers = 4;
 constexpr std::size_t transaction_size = 50;
 constexpr std::size_t hot_partitions = 50;
 
@@ -43,8 +43,9 @@ std::vector<system_result> time_splits(const trial& given) {
     std::this_thread::sleep_for(balancing_options().interval * (repeats + i) / repeats);
 
     const auto began = stopwatch::clock::now();
-    examples::background_load load(
-        writers, [&](std::size_t) { target.commit(groups[commits++ % groups.size()]).value(); });
+    examples::background_load load(hot_writers, [&](std::size_t) {
+      target.commit(groups[commits++ % groups.size()]).value();
+    });
     while (opened.admin().ranges(target.name())->size() == 1 &&
            stopwatch::clock::now() < began + 1min) {
       std::this_thread::sleep_for(10ms);

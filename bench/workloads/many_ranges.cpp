@@ -8,7 +8,7 @@
 #include "support/example.hpp"
 #include "workloads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <array>
@@ -25,10 +25,10 @@ using examples::expect;
 constexpr std::size_t partitions = 10'000;
 constexpr std::size_t rows_in_full = 10;
 constexpr std::size_t openings_in_full = 10;
-constexpr std::size_t gets_in_full = 300'000;
+constexpr std::size_t scattered_gets_in_full = 300'000;
 constexpr std::size_t inserts_in_full = 5000;
 constexpr std::size_t idle_seconds_in_full = 10;
-constexpr const char* table_name = "bench";
+constexpr const char* cut_table_name = "bench";
 
 struct layout {
   const char* system;
@@ -52,8 +52,8 @@ std::vector<entity> create_store(const trial& given, std::size_t ranges) {
   for (std::size_t i = 1; i < ranges; ++i) cut.split_points.push_back(partition_key(i));
 
   const store created = open_store(given, ranges);
-  examples::bulk_insert(created.create_table(table_name, cut).value(), entities);
-  expect(created.admin().ranges(table_name)->size() == ranges, "the table has all its ranges");
+  examples::bulk_insert(created.create_table(cut_table_name, cut).value(), entities);
+  expect(created.admin().ranges(cut_table_name)->size() == ranges, "the table has all its ranges");
   return entities;
 }
 
@@ -64,7 +64,7 @@ measurement time_openings(const trial& given, std::size_t ranges) {
   std::chrono::duration<double> total{};
   while (times.size() < given.scaled(openings_in_full)) {
     const auto began = stopwatch::clock::now();
-    const table opened = open_store(given, ranges).open_table(table_name).value();
+    const table opened = open_store(given, ranges).open_table(cut_table_name).value();
     opened.get(last.partition_key, last.row_key).value();
     total += times.emplace_back(stopwatch::clock::now() - began);
   }
@@ -74,12 +74,12 @@ measurement time_openings(const trial& given, std::size_t ranges) {
 measurement time_gets(const trial& given, std::size_t ranges) {
   const std::vector<entity> entities = create_store(given, ranges);
   std::mt19937_64 random;
-  std::vector<entity_key> keys(given.scaled(gets_in_full));
+  std::vector<entity_key> keys(given.scaled(scattered_gets_in_full));
   for (entity_key& key : keys) {
     const entity& chosen = entities[random() % entities.size()];
     key = {chosen.partition_key, chosen.row_key};
   }
-  const table source = open_store(given, ranges).open_table(table_name).value();
+  const table source = open_store(given, ranges).open_table(cut_table_name).value();
   for (const entity& each : entities) source.get(each.partition_key, each.row_key).value();
   return time_calls(keys.size(), [&](std::size_t i) {
     source.get(keys[i].partition_key, keys[i].row_key).value();
@@ -94,7 +94,7 @@ measurement time_inserts(const trial& given, std::size_t ranges) {
     each.partition_key = partition_key(random() % partitions);
     each.row_key += "-added";
   }
-  const table target = open_store(given, ranges).open_table(table_name).value();
+  const table target = open_store(given, ranges).open_table(cut_table_name).value();
   const auto measured =
       time_calls(added.size(), [&](std::size_t i) { target.insert(added[i]).value(); });
   expect(target.count().value() == stored + added.size(), "every entity is stored");

@@ -11,7 +11,7 @@
 namespace tablecast::bench {
 namespace {
 
-constexpr std::size_t stored_in_full = 100'000;
+constexpr std::size_t records_in_full = 100'000;
 constexpr std::size_t operations_in_full = 200'000;
 constexpr std::size_t reads_in_full = 1'000'000;
 constexpr std::size_t clients = 64;
@@ -20,7 +20,7 @@ constexpr std::size_t clients = 64;
 class script {
  public:
   script(const trial& given, const opener& open, reads coming)
-      : entities_(make_entities(given.scaled(stored_in_full), batch_size)),
+      : entities_(make_entities(given.scaled(records_in_full), batch_size)),
         system_(loaded(given, open, entities_, coming)),
         is_stored_(entities_.size()) {
     std::ranges::shuffle(entities_, random_);

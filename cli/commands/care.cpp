@@ -6,6 +6,7 @@
 #include "formats/section.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tablecast::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "context.hpp"
 #include "export/entity_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tablecast::cli {
 

@@ -5,7 +5,7 @@
 #include "import/bulk_writer.hpp"
 #include "import/entity_builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

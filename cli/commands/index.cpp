@@ -5,7 +5,7 @@
 #include "console.hpp"
 #include "context.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <functional>

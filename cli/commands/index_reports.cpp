@@ -6,6 +6,7 @@
 #include "context.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <stdexcept>

@@ -3,7 +3,7 @@
 #include "context.hpp"
 #include "formats/listing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <set>

@@ -7,7 +7,7 @@
 #include "formats/section.hpp"
 #include "formats/shard_key_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <utility>

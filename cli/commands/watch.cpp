@@ -6,6 +6,7 @@
 #include "stop_signal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <fstream>

@@ -3,7 +3,7 @@
 #include "formats/csv.hpp"
 #include "formats/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <system_error>
 #include <utility>
@@ -11,9 +11,9 @@
 namespace tablecast::cli {
 namespace {
 
-class json_writer final : public entity_writer {
+class json_entity_writer final : public entity_writer {
  public:
-  json_writer(output_file& out, bool is_array) : out_(out), is_array_(is_array) {}
+  json_entity_writer(output_file& out, bool is_array) : out_(out), is_array_(is_array) {}
 
   void add(entity next) override {
     std::string line = to_json_line(flatten(std::move(next)));
@@ -100,7 +100,7 @@ class typed_csv_writer final : public entity_writer {
 
 std::unique_ptr<entity_writer> entity_writer::make(file_format format, output_file& out) {
   if (format == file_format::json || format == file_format::jsonl)
-    return std::make_unique<json_writer>(out, format == file_format::json);
+    return std::make_unique<json_entity_writer>(out, format == file_format::json);
   return std::make_unique<typed_csv_writer>(out, format == file_format::tsv ? '\t' : ',');
 }
 

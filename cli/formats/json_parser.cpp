@@ -3,7 +3,7 @@
 #include "formats/refusal.hpp"
 #include "formats/terminal_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>

@@ -1,7 +1,7 @@
 #include <tablecast/odata.hpp>
 #include "formats/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 

@@ -1,6 +1,6 @@
 #include "formats/terminal_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <cstdint>
@@ -28,7 +28,7 @@ std::string escape(std::int32_t code_point) {
 }
 
 /// Removes the first character from `text`, or the first byte if that is malformed.
-terminal_text take_character(std::string_view& text) {
+terminal_text take_for_terminal(std::string_view& text) {
   std::int32_t code_point = 0;
   const auto length = utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()),
                                        std::ssize(text), &code_point);
@@ -48,7 +48,7 @@ terminal_text take_character(std::string_view& text) {
 terminal_text for_terminal(std::string_view text, std::size_t width_max) {
   terminal_text shown;
   while (!text.empty()) {
-    const terminal_text next = take_character(text);
+    const terminal_text next = take_for_terminal(text);
     const std::size_t ellipsis_width = text.empty() ? 0 : 1;
     if (shown.width + next.width + ellipsis_width > width_max) {
       return {shown.text + "…", shown.width + 1};

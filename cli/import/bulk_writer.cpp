@@ -2,7 +2,7 @@
 
 #include "formats/terminal_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

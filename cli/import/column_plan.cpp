@@ -4,7 +4,7 @@
 #include "formats/terminal_text.hpp"
 #include "import/headings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -6,7 +6,7 @@
 
 #include <tablecast/odata.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include "import/headings.hpp"
 #include "import/spellings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

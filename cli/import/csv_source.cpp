@@ -6,7 +6,7 @@
 #include "formats/terminal_text.hpp"
 #include "import/headings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>

@@ -7,7 +7,7 @@
 
 #include <tablecast/keys.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <tablecast/entity.hpp>
 
 #include <csv.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>

@@ -1,6 +1,6 @@
 #include "support/movies.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/json/src.hpp>  // Compiles Boost.JSON into this file, so there is nothing to link.
 
 #include <algorithm>

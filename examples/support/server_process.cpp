@@ -2,7 +2,7 @@
 
 #include <tablecast/cluster.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

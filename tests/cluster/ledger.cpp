@@ -2,7 +2,7 @@
 
 #include "support/testing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -4,7 +4,7 @@
 #include "runtime/rig.hpp"
 #include "support/process_usage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

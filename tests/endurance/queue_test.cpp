@@ -3,7 +3,7 @@
 
 #include "runtime/rig.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rocksdb/perf_context.h>
 
 namespace tablecast::testing {

@@ -8,7 +8,7 @@
 #include "support/failures.hpp"
 #include "support/faulty_disk.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -1,6 +1,7 @@
 #include "model/followers.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -52,7 +53,7 @@ std::vector<std::vector<rank>> keys_of(const entity& row, const std::vector<std:
 
 std::vector<entity> scan(const table& rows) { return rows.query().collect().value(); }
 
-std::vector<entity> projected(std::vector<entity> rows, const query_options& options) {
+std::vector<entity> projected_rows(std::vector<entity> rows, const query_options& options) {
   if (options.descending) std::ranges::reverse(rows);
   for (entity& row : rows) {
     std::erase_if(row.properties, [&](const auto& each) {
@@ -173,7 +174,7 @@ void follower_model::check_index(const table& rows, const std::string& name,
                                to_string(asked.where), !options.index.empty()));
   };
   require_answer(rows.query(asked.where, options).collect().value() ==
-                 projected(expected, options));
+                 projected_rows(expected, options));
   if (!rows.explain(asked.where)->index.empty()) tally_.planned_rows += expected.size();
 
   options.index = name;
@@ -181,7 +182,7 @@ void follower_model::check_index(const table& rows, const std::string& name,
   std::ranges::sort(expected, {}, [&](const entity& row) {
     return std::tuple(keys_of(row, parts)[0], row.partition_key, row.row_key);
   });
-  expected = projected(std::move(expected), options);
+  expected = projected_rows(std::move(expected), options);
   const std::vector<entity> found = rows.query(asked.where, options).collect().value();
   // Which of its elements places an entity depends on the plan.
   require_answer(std::ranges::any_of(parts, is_array) ? std::ranges::is_permutation(found, expected)

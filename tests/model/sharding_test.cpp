@@ -45,7 +45,7 @@ scenario restless(scenario setup) {
   return setup;
 }
 
-void check_history(scenario setup) {
+void check_reshaped_history(scenario setup) {
   reshaper changes(setup);
   setup.disturb = [&](const store& tables, random_engine& random) {
     if (one_in(random, 3)) changes.reshape(tables, random);
@@ -112,7 +112,7 @@ void check_racing_followers(scenario setup) {
 }
 
 void check(const scenario& setup) {
-  check_history(setup);
+  check_reshaped_history(setup);
   check_races(setup);
 }
 

@@ -1,7 +1,8 @@
-// A disk that fails while RocksDB compacts table files.
+// The table files that RocksDB writes, and a disk that fails while it compacts them.
 
 #include "database.hpp"
 #include "pool.hpp"
+#include "rocksdb_compat.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
 
@@ -9,6 +10,7 @@
 
 #include <array>
 #include <fstream>
+#include <set>
 
 namespace tablecast::testing {
 namespace {
@@ -53,6 +55,24 @@ BOOST_AUTO_TEST_CASE(a_failure_to_write_an_empty_table_file_does_not_abort) {
 BOOST_AUTO_TEST_CASE(a_small_table_file_that_failed_does_not_replace_its_sources) {
   for (const auto& last : compact_with_each_step_failing({"a", "b"}))
     BOOST_TEST(last.value_or("") == "last");
+}
+
+BOOST_AUTO_TEST_CASE(table_files_have_the_format_that_the_oldest_supported_rocksdb_reads) {
+  const scratch_directory directory;
+  const database_resources resources(16 << 20);
+  database data(directory.path(), resources, open_mode::create_if_missing);
+  const effects row{{}, {{column::rows, "a", "value"}}};
+  data.write(std::array{&row}, /*sync=*/true);
+  std::atomic<bool> never = false;
+  data.reclaim({"a", "b"}, never);
+
+  std::set<int> versions;
+  for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
+    if (file.path().extension() != ".sst") continue;
+    // A table file ends with its version in four bytes, and a magic number in eight.
+    versions.insert(std::ifstream(file.path()).seekg(-12, std::ios::end).get());
+  }
+  BOOST_TEST(versions == std::set{5}, boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_CASE(damage_that_it_finds_fails_later_writes_as_corruption) {
