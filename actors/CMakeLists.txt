@@ -24,3 +24,7 @@ tablecast_add_layer(actors
     support/call_meter.cpp support/worker_pool.cpp
   USES storage
   LIBRARIES OpenSSL::SSL tablecast::caf_core)
+
+# Each of these takes as long to compile as a batch of the others, which an edit should not wait for.
+set_property(SOURCE network/session.cpp network/store_actor.cpp network/transport.cpp
+  PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,6 +1,6 @@
-tablecast_find_package(libcli11-dev CLI11 CONFIG)
-tablecast_find_package(libsqlite3-dev SQLite3)
-tablecast_find_library(liblmdb-dev lmdb lmdb.h)
+tablecast_find_package(libcli11-dev CLI11 2.1 CONFIG)
+tablecast_find_package(libsqlite3-dev SQLite3 3.40)
+tablecast_find_library(liblmdb-dev lmdb 0.9 lmdb.h "MDB_VERSION_[A-Z]+")
 
 tablecast_add_program(tablecast-bench
   chart.cpp concurrent_inserts.cpp contenders.cpp dataset.cpp main.cpp measurement.cpp runner.cpp
@@ -11,7 +11,7 @@ tablecast_add_program(tablecast-bench
   workloads/hot_spot.cpp workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
   workloads/many_ranges.cpp workloads/remote.cpp workloads/ycsb.cpp)
 target_link_libraries(tablecast-bench PRIVATE
-  tablecast_example_support tablecast::lmdb CLI11::CLI11 RocksDB::rocksdb-shared SQLite::SQLite3
+  tablecast_server_process tablecast::lmdb CLI11::CLI11 tablecast::rocksdb SQLite::SQLite3
   Threads::Threads)
 # The peers are given the library's own options, keys and records, which are private.
 target_include_directories(tablecast-bench PRIVATE

@@ -1,5 +1,5 @@
-tablecast_find_package(libcli11-dev CLI11 CONFIG)
-tablecast_find_library(libcsv-dev csv csv.h)
+tablecast_find_package(libcli11-dev CLI11 2.1 CONFIG)
+tablecast_find_library(libcsv-dev csv 3.0 csv.h "CSV_M[A-Z]+OR")
 
 tablecast_add_program(tablecast_cli
   command_line.cpp console.cpp context.cpp files.cpp main.cpp stop_signal.cpp

@@ -1,5 +1,10 @@
 function(tablecast_set_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # In a unity build the compiler takes every source for a header. It would overlook an unused
+    # constant there, and object to a member whose type is local to the file.
+    target_compile_options(${target} PRIVATE -Wunused-const-variable=2 -Wno-subobject-linkage)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # g++ 12 sees overlapping copies in any "text" + std::string.
     target_compile_options(${target} PRIVATE -Wno-restrict)

@@ -1,14 +1,18 @@
-tablecast_find_library(libcsv-dev csv csv.h)
-tablecast_find_library(libcaf-dev caf_io caf/io/middleman.hpp)
+tablecast_find_library(libcsv-dev csv 3.0 csv.h "CSV_M[A-Z]+OR")
 
 add_library(tablecast_example_support STATIC
   support/background_load.cpp support/books.cpp support/bulk_insert.cpp support/child_process.cpp
-  support/etcd_process.cpp support/example.cpp
-  support/heat_map.cpp support/movies.cpp support/scratch_directory.cpp support/server_process.cpp)
+  support/etcd_process.cpp support/example.cpp support/heat_map.cpp support/movies.cpp
+  support/scratch_directory.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
 target_link_libraries(tablecast_example_support
-  PUBLIC tablecast::cluster fmt::fmt PRIVATE tablecast::csv)
+  PUBLIC tablecast::tablecast fmt::fmt PRIVATE tablecast::csv)
 tablecast_set_warnings(tablecast_example_support)
+
+# It stands apart so that the demo need not wait for the cluster's library.
+add_library(tablecast_server_process STATIC support/server_process.cpp)
+target_link_libraries(tablecast_server_process PUBLIC tablecast_example_support tablecast::cluster)
+tablecast_set_warnings(tablecast_server_process)
 
 # Defines example-NAME from NAME.cpp. An example checks its own results, so it is also a test.
 function(tablecast_add_example name)
@@ -24,7 +28,7 @@ tablecast_add_example(hotspot)
 tablecast_add_example(orders)
 tablecast_add_example(remote)
 tablecast_add_example(shop)
-target_link_libraries(example-remote PRIVATE tablecast::caf_io tablecast::caf_core)
+target_link_libraries(example-remote PRIVATE tablecast_server_process tablecast::caf)
 
 foreach(name books films)
   add_test(NAME example-${name}-files

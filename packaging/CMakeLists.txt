@@ -17,6 +17,9 @@ function(tablecast_install_library target name)
 endfunction()
 
 tablecast_install_library(tablecast tablecast messages config actors)
+if(TARGET tablecast_caf)
+  tablecast_install_library(tablecast_caf caf)
+endif()
 if(TARGET tablecast_gateway)
   tablecast_install_library(tablecast_gateway gateway gateway)
 endif()
@@ -71,10 +74,11 @@ set(CPACK_DEBIAN_SERVER_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/conffi
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libtablecast-dev)
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The C++ headers and static libraries.")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
+set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
-  libboost1.81-dev libcaf-dev libfmt-dev librocksdb-dev libssl-dev libtomlplusplus-dev
+  libboost${boost}-dev libcaf-dev libfmt-dev librocksdb-dev libssl-dev libtomlplusplus-dev
   libutf8proc-dev libxxhash-dev)
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS
-  libboost-url1.81-dev libcurl4-openssl-dev libpugixml-dev prometheus-cpp-dev)
+  libboost-url${boost}-dev libcurl4-openssl-dev libpugixml-dev prometheus-cpp-dev)
 
 include(CPack)

@@ -1,5 +1,5 @@
-# find_package(tablecast [COMPONENTS gateway cluster]) gives tablecast::tablecast, and a target for
-# each component.
+# find_package(tablecast [COMPONENTS caf cluster gateway]) gives tablecast::tablecast, and a target
+# for each component.
 
 include(${CMAKE_CURRENT_LIST_DIR}/finding.cmake)
 

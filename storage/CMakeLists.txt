@@ -6,4 +6,4 @@ tablecast_add_layer(storage
     row_cache.cpp seek_list.cpp sharding.cpp slice.cpp store_directory.cpp table_guard.cpp
     view_totals.cpp write_draft.cpp
   USES config
-  LIBRARIES RocksDB::rocksdb-shared Threads::Threads tablecast::xxhash)
+  LIBRARIES tablecast::rocksdb Threads::Threads tablecast::xxhash)

@@ -1,16 +1,18 @@
-tablecast_find_package(libboost-test1.81-dev Boost 1.81 CONFIG COMPONENTS unit_test_framework)
+tablecast_find_boost(libboost-test COMPONENTS unit_test_framework)
 
+# main.cpp goes first in any list, since it must be the first of its batch to include Boost.Test.
 add_library(tablecast_test_support OBJECT
   support/main.cpp support/store_under_test.cpp support/testing.cpp)
 target_include_directories(tablecast_test_support PUBLIC .)
 target_compile_definitions(tablecast_test_support PUBLIC BOOST_TEST_DYN_LINK)
-target_link_libraries(tablecast_test_support PUBLIC tablecast_example_support Boost::unit_test_framework)
+target_link_libraries(tablecast_test_support
+  PUBLIC tablecast_example_support tablecast::cluster Boost::unit_test_framework)
 tablecast_set_warnings(tablecast_test_support)
 
 add_library(tablecast_faulty_disk STATIC support/faulty_disk.cpp)
 target_compile_features(tablecast_faulty_disk PUBLIC cxx_std_20)
 target_include_directories(tablecast_faulty_disk PUBLIC .)
-target_link_libraries(tablecast_faulty_disk PRIVATE RocksDB::rocksdb-shared)
+target_link_libraries(tablecast_faulty_disk PRIVATE tablecast::rocksdb)
 tablecast_set_warnings(tablecast_faulty_disk)
 
 # Whatever links this can include the library's private headers.

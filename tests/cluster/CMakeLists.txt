@@ -3,5 +3,4 @@ tablecast_add_test(cluster INTERNAL SOURCES
   enrolment_test.cpp failure_test.cpp handover_test.cpp ledger.cpp process_cluster.cpp
   serving_test.cpp)
 add_dependencies(test-cluster tablecast_cli)
-set_property(SOURCE process_cluster.cpp PROPERTY
-  COMPILE_DEFINITIONS TABLECAST_PROGRAM="$<TARGET_FILE:tablecast_cli>")
+target_compile_definitions(test-cluster PRIVATE TABLECAST_PROGRAM="$<TARGET_FILE:tablecast_cli>")

@@ -14,8 +14,14 @@ function(tablecast_add_snippet name code)
   target_sources(tablecast_docs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
 endfunction()
 
+# A whole program has its own main, and must show every include that it needs.
+function(tablecast_compile_alone)
+  set_property(SOURCE ${ARGN} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 function(tablecast_add_page page)
   cmake_path(GET page STEM name)
+  string(MAKE_C_IDENTIFIER ${name} name)
   file(READ ${page} rest)
   set(declarations "")
   set(statements "")
@@ -27,6 +33,7 @@ function(tablecast_add_page page)
     if(kind STREQUAL "program")
       string(MD5 digest "${code}")
       tablecast_add_snippet(${name}-${digest} "${code}")
+      tablecast_compile_alone(${CMAKE_CURRENT_BINARY_DIR}/${name}-${digest}.cpp)
     elseif(kind STREQUAL "declarations")
       string(APPEND declarations "${code}")
     else()
@@ -36,7 +43,7 @@ function(tablecast_add_page page)
   endwhile()
   if(NOT "${declarations}${statements}" STREQUAL "")
     tablecast_add_snippet(${name}
-      "#include \"context.hpp\"\n${declarations}void statements() {\n${statements}${closing}}\n")
+      "#include \"context.hpp\"\n${declarations}void ${name}_page() {\n${statements}${closing}}\n")
   endif()
 endfunction()
 
@@ -49,7 +56,10 @@ foreach(page IN LISTS pages)
 endforeach()
 
 # These belong to projects of their own, and are here so that clang-tidy knows how to read them.
-target_sources(tablecast_docs PRIVATE ../../examples/quickstart/main.cpp ../package/components/main.cpp)
+set(programs ../../examples/quickstart/main.cpp ../package/components/main.cpp
+  ../package/components/caf_application.cpp)
+target_sources(tablecast_docs PRIVATE ${programs})
+tablecast_compile_alone(${programs})
 
 add_test(NAME docs COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target tablecast_docs)
 set_tests_properties(docs PROPERTIES RUN_SERIAL ON)

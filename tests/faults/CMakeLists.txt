@@ -2,7 +2,7 @@ tablecast_find_for_cluster()
 
 add_library(tablecast_fault_host STATIC host.cpp)
 target_link_libraries(tablecast_fault_host
-  PUBLIC tablecast_faulty_disk tablecast_example_support tablecast::gateway
+  PUBLIC tablecast_faulty_disk tablecast_example_support tablecast::cluster tablecast::gateway
   PRIVATE tablecast_internals)
 target_compile_definitions(tablecast_fault_host PRIVATE HOST_PROGRAM="$<TARGET_FILE_DIR:tablecast_cli>/test-host")
 tablecast_set_warnings(tablecast_fault_host)
@@ -25,31 +25,41 @@ tablecast_add_test(faults SOURCES register_history_test.cpp
 target_link_libraries(test-faults PRIVATE tablecast_fault_harness)
 add_dependencies(test-faults test-host)
 
-# Links the harness to a copy of one of the library's files in which `sound` has become `buggy`, and
-# tests that it reports a breach that matches `finding`.
-function(tablecast_plant_bug name file sound buggy finding)
-  file(READ ${PROJECT_SOURCE_DIR}/${file} text)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+# The harness again, linked to copies of three of the library's files in place of the originals.
+tablecast_add_program(test-planted)
+target_link_libraries(test-planted PRIVATE tablecast_fault_harness tablecast_test_support)
+
+# Adds a copy of the layer's `file` in which `sound` has become `buggy`, and tests that the harness
+# reports a breach that matches `finding`. In `buggy`, is_planted() is true during this test only.
+function(tablecast_plant_bug name layer file sound buggy finding)
+  set(original ${PROJECT_SOURCE_DIR}/${layer}/${file})
+  file(READ ${original} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
+  string(REPLACE "is_planted()" "testing::is_planted(\"${name}\")" buggy "${buggy}")
   string(REPLACE "${sound}" "${buggy}" planted "${text}")
   if(planted STREQUAL text)
-    message(FATAL_ERROR "To plant the bug ${name}, ${file} must hold: ${sound}")
+    message(FATAL_ERROR "To plant the bug ${name}, ${layer}/${file} must hold: ${sound}")
   endif()
-  file(GENERATE OUTPUT ${name}.cpp CONTENT "${planted}")
+  file(GENERATE OUTPUT ${name}.cpp CONTENT "#include \"faults/planted.hpp\"\n${planted}")
+  target_sources(test-planted PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  # The linker can leave the original out only if it has an object file to itself.
+  set_property(SOURCE ${original} TARGET_DIRECTORY tablecast_${layer}
+    PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
-  tablecast_add_program(test-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  target_link_libraries(test-${name} PRIVATE tablecast_fault_harness tablecast_test_support)
-  add_test(NAME planted-${name} COMMAND test-${name} --run_test=planted/${name})
-  set_tests_properties(planted-${name} PROPERTIES
+  add_test(NAME planted-${name} COMMAND test-planted --run_test=planted/${name})
+  set_tests_properties(planted-${name} PROPERTIES ENVIRONMENT TABLECAST_PLANTED_BUG=${name}
     PASS_REGULAR_EXPRESSION "breach in cycle.*(${finding})")
 endfunction()
 
-tablecast_plant_bug(early_acknowledgement storage/pool.cpp
-  "context_.durability == durability::synced" "false"
+tablecast_plant_bug(early_acknowledgement storage pool.cpp
+  "context_.durability == durability::synced"
+  "context_.durability == durability::synced && !is_planted()"
   "is lost|stale read|back in time|did not expect|deleted|was current|feed|drifted")
-tablecast_plant_bug(no_generation_check actors/client/table_reader.cpp
-  "if (range->tenure->has_ended()) continue;" ""
+tablecast_plant_bug(no_generation_check actors client/table_reader.cpp
+  "if (range->tenure->has_ended()) continue;"
+  "if (!is_planted() && range->tenure->has_ended()) continue;"
   "has vanished|stale read")
-tablecast_plant_bug(dropped_log_entry storage/write_draft.cpp
+tablecast_plant_bug(dropped_log_entry storage write_draft.cpp
   "if (range_.rules.log && !effects_.empty())"
-  "if (range_.rules.log && !effects_.empty() && stamp_.time_since_epoch().count() % 199 != 0)"
+  "if (range_.rules.log && !effects_.empty() && !(is_planted() && stamp_.time_since_epoch().count() % 199 == 0))"
   "feed|drifted|is lost|damaged")

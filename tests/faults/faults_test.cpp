@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(mixed) { run({way::cluster, across_a_network(), amount(5, 6
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// Each passes, and must fail in the program that has the bug of that name planted in it.
+// Each passes, and must fail in test-planted when the bug of that name is switched on.
 BOOST_AUTO_TEST_SUITE(planted, *boost::unit_test::disabled())
 
 BOOST_AUTO_TEST_CASE(early_acknowledgement) { run({way::embedded, {power_loss}, 100}); }

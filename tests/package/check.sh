@@ -20,7 +20,8 @@ fail() {
 # expect TEXT COMMAND...
 expect() {
   local output
-  output=$("${@:2}" 2>&1) || true
+  # CMake wraps its messages, so every run of white space counts as one space.
+  output=$("${@:2}" 2>&1 | tr -s '[:space:]' ' ') || true
   [[ $output == *"$1"* ]] || fail "${*:2} should have said \"$1\", but said: $output"
 }
 
@@ -42,10 +43,40 @@ done
 step "the components"
 build_project components with-components "-DCMAKE_PREFIX_PATH=$PWD/prefix"
 expect TableEndpoint with-components/components
+expect table_not_found with-components/caf-application
 
 step "a missing dependency"
 expect librocksdb-dev cmake -S quickstart -B lacking "-DCMAKE_PREFIX_PATH=$PWD/prefix" \
   -DCMAKE_DISABLE_FIND_PACKAGE_RocksDB=ON
+
+step "a RocksDB that has only its static library"
+# This is the system's, with its shared library under a name that nobody looks for.
+system_package=$(sed -n 's/^RocksDB_DIR:PATH=//p' "$build/CMakeCache.txt")
+package=$PWD/rocksdb${system_package#/usr}
+mkdir -p "$package" rocksdb/include
+cp -r "$system_package/." "$package"
+ln -s /usr/include/rocksdb rocksdb/include
+ln -s "$system_package"/../../librocksdb.* "$package/../.."
+sed -i s/RocksDB::rocksdb-shared/RocksDB::hidden/g "$package"/RocksDBTargets*.cmake
+build_project quickstart with-static "-DCMAKE_PREFIX_PATH=$PWD/prefix" "-DRocksDB_DIR=$package"
+expect Heat with-static/quickstart
+if ldd with-static/quickstart | grep librocksdb; then fail "the shared RocksDB was linked"; fi
+
+step "a RocksDB that lacks LZ4"
+g++ -std=c++20 -x c++ -c -o no_compression.o - <<'END'
+#include <rocksdb/convenience.h>
+const std::vector<rocksdb::CompressionType>& rocksdb::GetSupportedCompressions() {
+  static const std::vector<CompressionType> none;
+  return none;
+}
+END
+rm "$package/../../librocksdb.a"
+ar rcs "$package/../../librocksdb.a" no_compression.o
+expect "built with LZ4" cmake -S "$root" -B uncompressed "-DRocksDB_DIR=$package"
+
+step "a RocksDB that is too old"
+sed -i 's/^set(PACKAGE_VERSION ".*")/set(PACKAGE_VERSION "6.11.4")/' "$package/RocksDBConfigVersion.cmake"
+expect "RocksDB 7.8 or later, and found 6.11.4" cmake -S "$root" -B outdated "-DRocksDB_DIR=$package"
 
 step "pkg-config"
 read -ra flags <<<"$(PKG_CONFIG_PATH=$(dirname "$(find prefix -name tablecast.pc)") pkg-config --cflags --libs tablecast)"
@@ -73,7 +104,7 @@ build_project quickstart fetched -DCMAKE_CXX_COMPILER=clang++-19 "-DTABLECAST_GI
   -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,CURL,pugixml,prometheus-cpp,SQLite3}=ON
 expect Heat fetched/quickstart
 commands=fetched/compile_commands.json
-if jq -r '.[].file' "$commands" | grep -E 'tablecast-src/(bench|cli|examples|gateway|tests)/'; then
+if jq -r '.[].file' "$commands" | grep -E 'tablecast-(src|build)/(actors/cluster|bench|cli|examples|gateway|tests)/'; then
   fail "more than the library was built"
 fi
 if jq -r '.[] | select(.file | endswith("quickstart/main.cpp")).command' "$commands" | grep -E ' -[WfO]'; then

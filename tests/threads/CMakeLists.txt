@@ -2,7 +2,7 @@
 set(actors ${PROJECT_SOURCE_DIR}/actors)
 set(examples ${PROJECT_SOURCE_DIR}/examples)
 add_executable(test-threads
-  calls_test.cpp reservations_test.cpp storage_test.cpp ../support/main.cpp ../support/testing.cpp
+  ../support/main.cpp ../support/testing.cpp calls_test.cpp reservations_test.cpp storage_test.cpp
   ${actors}/client/call.cpp ${actors}/client/callback_thread.cpp ${actors}/partition/admission.cpp
   ${actors}/supervisor/load_meter.cpp ${actors}/supervisor/reservations.cpp
   ${actors}/support/worker_pool.cpp

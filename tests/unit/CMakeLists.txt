@@ -3,5 +3,5 @@ tablecast_add_test(unit INTERNAL SOURCES
   property_test.cpp range_copy_test.cpp simulation.cpp value_test.cpp wire_test.cpp)
 # It plays millions of operations.
 set_property(SOURCE simulation.cpp PROPERTY COMPILE_OPTIONS -O2)
-set_property(SOURCE options_test.cpp PROPERTY
-  COMPILE_DEFINITIONS SAMPLE_OPTIONS_FILE="${PROJECT_SOURCE_DIR}/config/tablecast.toml")
+target_compile_definitions(test-unit PRIVATE
+  SAMPLE_OPTIONS_FILE="${PROJECT_SOURCE_DIR}/config/tablecast.toml")
