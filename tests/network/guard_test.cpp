@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(times_and_durations_at_the_ends_of_their_range_are_answered
       BOOST_TEST(code_of("wait_for_index", "by_n"s, etag(time)) == errc::ok);
       BOOST_TEST(code_of("explain", query_request{prop("Timestamp") > time, {}}) == errc::ok);
       BOOST_TEST(code_of("commit", transaction().insert({"p", "t", {{"t", time}}})) ==
-                 (count == -1 ? errc::ok : errc::invalid_argument));
+                 (count == -1 ? errc::ok : errc::invalid_value));
       const request_envelope<std::tuple<std::string, filter>> timed{
           std::chrono::microseconds(count), {"rows", {}}};
       BOOST_TEST(raw_call(line, "count", encode(timed)).error() ==

@@ -137,8 +137,7 @@ BOOST_AUTO_TEST_CASE(a_pool_that_fails_is_a_problem_and_is_logged) {
   };
   db = open();
   disk.die();
-  BOOST_TEST(
-      fails_with(db.open_table("films")->insert({"Crime", "Casino"}), errc::outcome_unknown));
+  BOOST_TEST(fails_with(db.open_table("films")->insert({"Crime", "Casino"}), errc::io_error));
   const std::vector<problem> problems = db.admin().metrics()->problems;
   BOOST_TEST(problems.at(0).subject == "pool one");
   BOOST_TEST(problems.at(0).stops_writes);
