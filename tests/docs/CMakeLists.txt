@@ -49,15 +49,15 @@ endfunction()
 
 add_library(tablecast_docs OBJECT EXCLUDE_FROM_ALL)
 target_include_directories(tablecast_docs PRIVATE .)
-target_link_libraries(tablecast_docs PRIVATE tablecast::cluster tablecast::gateway)
+target_link_libraries(tablecast_docs PRIVATE tablecast::cluster tablecast::gateway tablecast::rocksdb)
 target_compile_options(tablecast_docs PRIVATE -O0 -Werror=unused-result)
 foreach(page IN LISTS pages)
   tablecast_add_page(${page})
 endforeach()
 
 # These belong to projects of their own, and are here so that clang-tidy knows how to read them.
-set(programs ../../examples/quickstart/main.cpp ../package/components/main.cpp
-  ../package/components/caf_application.cpp)
+set(programs ../../cmake/rocksdb_has_lz4.cpp ../../examples/quickstart/main.cpp
+  ../package/components/main.cpp ../package/components/caf_application.cpp)
 target_sources(tablecast_docs PRIVATE ${programs})
 tablecast_compile_alone(${programs})
 
