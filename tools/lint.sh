@@ -68,7 +68,7 @@ fi
 if ((${#sources[@]} > 0)); then
   say "clang-tidy: ${#sources[@]} files, and the headers that they include"
   translation_units "${sources[@]}" |
-    xargs -d '\n' -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-19 -p "$build_dir" --quiet ||
+    xargs -d '\n' -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-22 -p "$build_dir" --quiet ||
     failed+=(clang-tidy)
 fi
 if ((${#failed[@]} > 0)); then

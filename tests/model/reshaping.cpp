@@ -95,7 +95,7 @@ pending<void> reshaper::edit_map(const admin& layout, random_engine& random) con
     shard_key = layout_.shard_key.shard_key_of(partition_key_(random));
     pool = pool_or_none();
   }
-  return layout.async().assign(scenario_table, std::move(edits));
+  return layout.async().assign(scenario_table, edits);
 }
 
 std::string reshaper::any_pool(random_engine& random) const {

@@ -65,7 +65,7 @@ if ldd with-static/quickstart | grep librocksdb; then fail "the shared RocksDB w
 step "a RocksDB that lacks LZ4"
 g++ -std=c++20 -x c++ -c -o no_compression.o - <<'END'
 #include <rocksdb/convenience.h>
-const std::vector<rocksdb::CompressionType>& rocksdb::GetSupportedCompressions() {
+auto rocksdb::GetSupportedCompressions() -> decltype(GetSupportedCompressions()) {
   static const std::vector<CompressionType> none;
   return none;
 }
@@ -100,7 +100,7 @@ git -C origin init --quiet --initial-branch=main
 git -C origin add --all
 git -C origin -c user.name=check -c user.email= commit --quiet --message=copy
 build_project quickstart fetched -DCMAKE_CXX_COMPILER=clang++-19 "-DTABLECAST_GIT_URL=file://$PWD/origin" \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON --no-warn-unused-cli \
+  -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON --no-warn-unused-cli \
   -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,CURL,pugixml,prometheus-cpp,SQLite3}=ON
 expect Heat fetched/quickstart
 commands=fetched/compile_commands.json
