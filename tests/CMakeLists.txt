@@ -1,6 +1,6 @@
 tablecast_find_boost(libboost-test COMPONENTS unit_test_framework)
 
-# main.cpp goes first in any list, since it must be the first of its batch to include Boost.Test.
+# main.cpp goes first in any list: its macros must be defined before its batch includes Boost.Test.
 add_library(tablecast_test_support OBJECT
   support/main.cpp support/store_under_test.cpp support/testing.cpp)
 target_include_directories(tablecast_test_support PUBLIC .)

@@ -101,16 +101,17 @@ BOOST_AUTO_TEST_CASE(a_patience_shorter_than_the_peers_heartbeat_does_not_end_a_
   rows.enable_feed().value();
   const listener patient = listen();
   const listener hasty = listen({.patience = 200ms});
-  const auto outlasts_a_heartbeat = [](const listener& served, const connect_options& settings) {
+  const auto finishes_a_wait = [](const listener& served, const connect_options& settings) {
     const auto waited = detail::capture<change_page>([&] {
       const table seen = store::connect(served.address(), settings)->open_table("rows").value();
       return seen.read_changes({.wait = 800ms}).value();
     });
     return bool(waited);
   };
-  // A busy machine can stall a try for longer than the patience. The fault would end every try.
-  BOOST_TEST(eventually([&] { return outlasts_a_heartbeat(patient, {.patience = 200ms}); }));
-  BOOST_TEST(eventually([&] { return outlasts_a_heartbeat(hasty, {}); }));
+  // A busy machine can stall one try for longer than the patience. If a waiting peer were taken for
+  // a silent one, every try would fail.
+  BOOST_TEST(eventually([&] { return finishes_a_wait(patient, {.patience = 200ms}); }));
+  BOOST_TEST(eventually([&] { return finishes_a_wait(hasty, {}); }));
 }
 
 BOOST_AUTO_TEST_CASE(other_peers_waits_hold_up_no_write_and_no_get) {

@@ -20,6 +20,17 @@ struct guarded_store : served_store {
   listener served = listen({.patience = 1h});
 };
 
+/// A connection on which a call has been answered. It tries again if a busy machine stalls it for
+/// longer than the listener's patience.
+raw_socket answered_once(const listener& served) {
+  std::optional<raw_socket> line;
+  BOOST_REQUIRE(eventually([&] {
+    line.emplace(greeted(served)).send(basp::request(1, {"list_tables", request_of()}));
+    return next_message(*line).has_value();
+  }));
+  return std::move(*line);
+}
+
 std::string header_claiming(std::uint32_t bytes) {
   std::string header = basp::request(1, {"get", ""}).substr(0, basp::header_bytes);
   for (int i = 0; i < 4; ++i) header[4 + i] = static_cast<char>(bytes >> (24 - (8 * i)));
@@ -75,8 +86,7 @@ BOOST_AUTO_TEST_CASE(a_peer_that_says_nothing_is_dropped_with_or_without_tls) {
 
 BOOST_AUTO_TEST_CASE(a_peer_that_stops_in_mid_frame_is_dropped_though_it_never_sent_a_heartbeat) {
   const listener impatient = listen({.patience = 300ms});
-  const raw_socket line = greeted(impatient);
-  BOOST_TEST(raw_call(line, "list_tables", request_of()).error() == errc::ok);
+  const raw_socket line = answered_once(impatient);
   line.send(header_claiming(16 << 20) + std::string(1 << 20, 'x'));
   BOOST_TEST(eventually([&] { return impatient.connections() == 0; }));
 }
@@ -85,8 +95,7 @@ BOOST_AUTO_TEST_CASE(a_peer_that_asks_and_never_reads_is_dropped_before_it_swell
   for (int i = 0; i < 30; ++i)
     rows.insert({"q", std::to_string(i), {{"b", binary(65'536)}}}).value();
   const listener impatient = listen({.patience = 300ms});
-  const raw_socket line = greeted(impatient);
-  BOOST_TEST(raw_call(line, "list_tables", request_of()).error() == errc::ok);
+  const raw_socket line = answered_once(impatient);
   const std::size_t before = allocated_bytes();
   for (int i = 0; i < 500; ++i)
     line.send(basp::request(1, {"query", request_of("rows"s, query_request())}));

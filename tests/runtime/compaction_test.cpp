@@ -2,7 +2,6 @@
 
 #include "database.hpp"
 #include "pool.hpp"
-#include "rocksdb_compat.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
 
@@ -57,6 +56,7 @@ BOOST_AUTO_TEST_CASE(a_small_table_file_that_failed_does_not_replace_its_sources
     BOOST_TEST(last.value_or("") == "last");
 }
 
+// RocksDB 7.8 writes this format by default, so this can fail only under a later release.
 BOOST_AUTO_TEST_CASE(table_files_have_the_format_that_the_oldest_supported_rocksdb_reads) {
   const scratch_directory directory;
   const database_resources resources(16 << 20);

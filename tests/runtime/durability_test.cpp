@@ -201,8 +201,12 @@ BOOST_AUTO_TEST_CASE(a_table_whose_drop_may_have_happened_takes_no_more_writes) 
 BOOST_AUTO_TEST_CASE(a_deadline_ends_a_call_that_is_only_polled) {
   const table films = open().create_table("films").value();
   disk.hold_syncs();
-  auto started = films.async().insert({"p", "r"}, 20ms);
-  BOOST_TEST(eventually([&] { return started.ready(); }));
+  const auto poll = [&](deadline due) {
+    auto started = films.async().insert({"p", "r"}, due);
+    BOOST_REQUIRE(eventually([&] { return started.ready(); }));
+    return started.wait();
+  };
+  BOOST_TEST(fails_with(once_started(poll), errc::outcome_unknown));
 }
 
 BOOST_AUTO_TEST_CASE(an_update_keeps_its_deadline_while_callbacks_are_held_up) {

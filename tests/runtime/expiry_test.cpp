@@ -71,7 +71,9 @@ BOOST_AUTO_TEST_CASE(the_sweep_deletes_what_views_and_the_feed_then_see_go) {
 }
 
 BOOST_AUTO_TEST_CASE(an_entity_that_is_renewed_under_the_sweep_survives_it) {
+  add("lapsed", 1h);
   add("r", 1h);
+  rows->enable_feed().value();
   clock_offset = 2h;
   // The renewal is in flight, so the sweep still finds the expired version on the disk.
   disk.hold_syncs("pools");
@@ -79,14 +81,20 @@ BOOST_AUTO_TEST_CASE(an_entity_that_is_renewed_under_the_sweep_survives_it) {
   BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
   std::future<error> swept;
   with_node([&](node& opened) {
-    // This is what the sweep then sends. No call of the API says when it has been sent.
+    // The sweep's request is sent directly, because the API cannot tell when the sweep has sent it.
     chore found{chore::kind::expire};
-    found.rows.push_back({row_key_of({opened.map.table("sessions")->id, 0}, "p", "r")});
+    for (const char* id : {"lapsed", "r"})
+      found.rows.push_back({row_key_of({opened.map.table("sessions")->id, 0}, "p", id)});
     swept = outcome_of([&](auto done) { send_chore(opened, found, done); });
   }).value();
+  // Once a later write has started, the range has judged that request.
+  const auto write = [&](deadline due) { return rows->insert_or_replace({"p", "later"}, due); };
+  BOOST_TEST(fails_with(once_started(write), errc::outcome_unknown));
   disk.release_syncs();
   renewing.wait().value();
   BOOST_TEST(swept.get() == errc::ok);
+  const std::vector<change> erased = rows->read_changes()->groups.at(1).changes;
+  BOOST_TEST((erased.size() == 1 && erased[0].before.value().row_key == "lapsed"));
   BOOST_TEST(rows->get("p", "r")->get<std::string>("user").value() == "bob");
 }
 

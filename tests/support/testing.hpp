@@ -39,15 +39,15 @@ boost::test_tools::assertion_result fails_with(const result<void>& outcome, errc
 /// Polls until the condition holds. False if it still does not after a minute.
 bool eventually(const std::function<bool()>& condition);
 
-/// For a call that is meant to be under way when its deadline comes. On a busy machine a short
-/// deadline can pass first, so this doubles it for as long as the call fails as `timed_out`, unless
-/// the message holds `words`.
+/// Calls `call` with a deadline of 20 ms, and doubles that for as long as the call times out before
+/// it has started, as it may on a busy machine. A `timed_out` whose message holds `words` counts as
+/// started.
 auto once_started(const auto& call, std::string_view words = {}) {
   using namespace std::chrono_literals;
-  for (auto patience = 20ms;; patience *= 2) {
-    auto outcome = call(patience);
+  for (auto limit = 20ms;; limit *= 2) {
+    auto outcome = call(limit);
     const bool is_expected = !words.empty() && fails_with(outcome, errc::timed_out, words);
-    if (outcome.error() != errc::timed_out || is_expected || patience > 20s) return outcome;
+    if (outcome.error() != errc::timed_out || is_expected || limit > 20s) return outcome;
   }
 }
 
