@@ -54,14 +54,14 @@ constexpr std::string_view last_id_key = "i";
 constexpr char note_tag = 'N';
 const key_interval content_keys{"a", end_of_keys};
 
-std::string key_of(char tag, std::uint32_t id) {
+std::string record_key(char tag, std::uint32_t id) {
   std::string key(1, tag);
   append_big_endian(key, id);
   return key;
 }
 
 key_interval keys_of(char tag, table_id table) {
-  return {key_of(tag, table), key_of(tag, table + 1)};
+  return {record_key(tag, table), record_key(tag, table + 1)};
 }
 
 }  // namespace
@@ -87,16 +87,18 @@ std::vector<table_record> catalog::tables() const {
 }
 
 std::optional<table_record> catalog::table(table_id id) const {
-  const auto stored = data_.get(column::system, key_of(table_tag, id));
+  const auto stored = data_.get(column::system, record_key(table_tag, id));
   return stored ? std::optional(decode<table_record>(*stored)) : std::nullopt;
 }
 
-void catalog::put(const table_record& table) { write(key_of(table_tag, table.id), encode(table)); }
+void catalog::put(const table_record& table) {
+  write(record_key(table_tag, table.id), encode(table));
+}
 
 void catalog::erase(const table_record& table) {
   write(effects{{{column::system, keys_of(annotation_tag, table.id)},
                  {column::system, keys_of(birth_tag, table.id)}},
-                {{column::system, key_of(table_tag, table.id), std::nullopt}}});
+                {{column::system, record_key(table_tag, table.id), std::nullopt}}});
 }
 
 std::vector<placed_range> catalog::births(table_id table) const {
@@ -113,7 +115,7 @@ std::vector<placed_range> catalog::births(table_id table) const {
 void catalog::put_births(const std::vector<placed_range>& ranges) {
   if (ranges.empty()) return;
   const shard_ref first = ranges.front().span().shard;
-  std::string key = key_of(birth_tag, first.table);
+  std::string key = record_key(birth_tag, first.table);
   append_big_endian(key, first.shard);
   write(std::move(key), encode(ranges));
 }
@@ -130,7 +132,7 @@ annotation_map catalog::annotations(table_id table) const {
 }
 
 void catalog::annotate(table_id table, std::string_view name, std::string_view text) {
-  write(key_of(annotation_tag, table).append(name),
+  write(record_key(annotation_tag, table).append(name),
         text.empty() ? std::nullopt : std::optional(encode(text)));
 }
 
@@ -139,17 +141,19 @@ std::vector<index_progress> catalog::progress() const {
 }
 
 void catalog::put(const index_progress& progress) {
-  write(key_of(progress_tag, progress.index), encode(progress));
+  write(record_key(progress_tag, progress.index), encode(progress));
 }
 
-void catalog::erase_progress(table_id index) { write(key_of(progress_tag, index), std::nullopt); }
+void catalog::erase_progress(table_id index) {
+  write(record_key(progress_tag, index), std::nullopt);
+}
 
 std::vector<pool_record> catalog::pools() const {
   return data_.system_records<pool_record>(pool_tag);
 }
 
-void catalog::put(const pool_record& pool) { write(key_of(pool_tag, pool.id), encode(pool)); }
-void catalog::erase(const pool_record& pool) { write(key_of(pool_tag, pool.id), std::nullopt); }
+void catalog::put(const pool_record& pool) { write(record_key(pool_tag, pool.id), encode(pool)); }
+void catalog::erase(const pool_record& pool) { write(record_key(pool_tag, pool.id), std::nullopt); }
 
 std::vector<lookup_entry> catalog::lookup_entries() const {
   return data_.system_records<lookup_entry>(lookup_tag);
@@ -170,7 +174,7 @@ std::vector<event> catalog::events() const { return data_.system_records<event>(
 
 void catalog::put(const event& happened) {
   const auto slot = static_cast<std::uint32_t>(happened.number % limits::events_max);
-  write(key_of(event_tag, slot), encode(happened), /*sync=*/false);
+  write(record_key(event_tag, slot), encode(happened), /*sync=*/false);
 }
 
 void catalog::copy(const effects& changes) { store(changes, /*sync=*/true); }

@@ -11,7 +11,7 @@ namespace tablecast {
 
 namespace {
 
-std::string key_of(table_id table, datetime stamp) {
+std::string entry_key(table_id table, datetime stamp) {
   std::string key;
   append_big_endian(key, table);
   append_time(key, stamp);
@@ -173,7 +173,7 @@ effects::change change_log::stored_form(const log_entry& entry) {
   }
   std::string stored = encode(entry, bytes);
   written_bytes_ += stored.size();
-  return {column::log, key_of(table_, entry.stamp), std::move(stored)};
+  return {column::log, entry_key(table_, entry.stamp), std::move(stored)};
 }
 
 datetime change_log::resolved() const {
@@ -193,7 +193,7 @@ datetime change_log::resolved_locked() const {
 datetime change_log::read(std::span<const pool_ptr> pools, datetime after, datetime through,
                           const visitor& visit) const {
   if (through <= after) return after;
-  const key_interval keys{key_of(table_, after + ticks(1)), keys_of(table_, through).high};
+  const key_interval keys{entry_key(table_, after + ticks(1)), keys_of(table_, through).high};
   std::deque<pool_entries> sources;
   std::vector<pool_entries*> unfinished;
   for (const pool_ptr& each : pools) unfinished.push_back(&sources.emplace_back(*each, keys));
@@ -240,13 +240,13 @@ void change_log::trim(std::span<const pool_ptr> pools) const {
 
 effects::change change_log::copy_of(table_id table, const log_entry& entry) {
   const std::string_view first_row = entry.rows.front().key;
-  std::string key = key_of(table, entry.stamp);
+  std::string key = entry_key(table, entry.stamp);
   append_big_endian(key, std::uint64_t{XXH64(first_row.data(), first_row.size(), 0)});
   return {column::log, std::move(key), encode(entry)};
 }
 
 key_interval change_log::keys_of(table_id table, datetime through) {
-  return {key_of(table, datetime()), key_of(table, through + ticks(1))};
+  return {entry_key(table, datetime()), entry_key(table, through + ticks(1))};
 }
 
 }  // namespace tablecast

@@ -71,7 +71,7 @@ allowed allowed_by(const filter::node& compare, value_type narrowest) {
   return {};
 }
 
-allowed intersect(allowed a, allowed b) {
+allowed allowed_by_both(allowed a, allowed b) {
   if (a.are_values || b.are_values) {
     const bool takes_a =
         a.are_values && (!b.are_values || a.intervals.size() <= b.intervals.size());
@@ -105,7 +105,7 @@ allowed allowed_by_all(const filter::node& all, key_part part, value_type narrow
     const bool is_open = !common.intervals.empty() && common.intervals[0].low.empty() &&
                          common.intervals[0].high == end_of_keys;
     if (!part.is_array || is_open || next.are_values) {
-      common = intersect(std::move(common), std::move(next));
+      common = allowed_by_both(std::move(common), std::move(next));
     }
   }
   return common;

@@ -38,7 +38,7 @@ rocksdb::Status open_into(std::unique_ptr<rocksdb::DB>& db, const auto& open) {
 /// strict capacity limit, so that it refuses nothing.
 inline void insert_into_cache(rocksdb::Cache& cache, const rocksdb::Slice& key, void* block,
                               std::size_t bytes) {
-#if ROCKSDB_MAJOR >= 8
+#if ROCKSDB_MAJOR >= 8 || ROCKSDB_MINOR >= 10
   static const rocksdb::Cache::CacheItemHelper helper(
       rocksdb::CacheEntryRole::kMisc,
       [](void* evicted, rocksdb::MemoryAllocator* /*allocator*/) { operator delete(evicted); });
