@@ -78,8 +78,10 @@ macro(tablecast_find_rocksdb)
 endmacro()
 
 # Debian 12's default Boost is too old, so there the packages' names have the version in them.
+# find_package is given the version as well, so that it passes over an older Boost.
 macro(tablecast_find_boost package)
-  tablecast_find_package("${package}-dev (${package}1.81-dev on Debian 12)" Boost 1.81 CONFIG ${ARGN})
+  tablecast_find_package("${package}-dev (${package}1.81-dev on Debian 12)" Boost 1.81
+    1.81 CONFIG ${ARGN})
 endmacro()
 
 # What a program needs in order to link each of our libraries.

@@ -3,8 +3,10 @@ set(TABLECAST_SANITIZE "" CACHE STRING "address (with undefined behaviour), fuzz
 
 if(TABLECAST_SANITIZE STREQUAL thread)
   set(flags -fsanitize=thread)
-else()
+elseif(TABLECAST_SANITIZE MATCHES "^(address|fuzzer)$")
   set(flags -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(TABLECAST_SANITIZE)
+  message(FATAL_ERROR "TABLECAST_SANITIZE is address, fuzzer or thread, and not ${TABLECAST_SANITIZE}.")
 endif()
 
 if(TABLECAST_SANITIZE)
