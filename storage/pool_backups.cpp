@@ -34,15 +34,17 @@ class locked_engine {
   std::unique_ptr<rocksdb::BackupEngine> engine_;
 };
 
-/// Unlike a full opening, it starts no compaction, which would leave nothing to share.
-std::unique_ptr<rocksdb::DB> open_to_read(const fs::path& directory,
-                                          const database_resources& resources) {
-  const rocksdb::Options options = resources.options();
+/// It is opened for writing, which turns its log into table files. Later releases of RocksDB leave
+/// the log out of a backup of a read-only database, and with it a part of the latest writes.
+std::unique_ptr<rocksdb::DB> open_checkpoint(const fs::path& directory,
+                                             const database_resources& resources) {
+  rocksdb::Options options = resources.options();
+  options.disable_auto_compactions = true;  // They would leave nothing to share with other backups.
   const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
       {rocksdb::kDefaultColumnFamilyName, options}, {"rows", options}, {"log", options}};
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const auto open = [&](auto* opened) {
-    return rocksdb::DB::OpenForReadOnly(options, directory, columns, &handles, opened);
+    return rocksdb::DB::Open(options, directory, columns, &handles, opened);
   };
   std::unique_ptr<rocksdb::DB> db;
   check(open_into(db, open), "open", directory);
@@ -78,7 +80,7 @@ backup_sizes checkpoint::back_up(const fs::path& backups, const std::string& nam
     if (cancel) engine->StopBackup();
   };
   check(
-      engine->CreateNewBackupWithMetadata(options, open_to_read(directory_, resources).get(), name),
+      engine->CreateNewBackupWithMetadata(options, open_checkpoint(directory_, resources).get(), name),
       "back up to", backups);
   rocksdb::BackupInfo made;
   check(engine->GetLatestBackupInfo(&made), "read", backups);

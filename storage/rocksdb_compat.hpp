@@ -21,8 +21,7 @@ namespace tablecast {
 /// would tie a store to the RocksDB that wrote it.
 inline constexpr std::uint32_t table_format_version = 5;
 
-/// Calls `open` with the out parameter that `DB::Open` and `DB::OpenForReadOnly` take, and leaves
-/// the opened database in `db`.
+/// Calls `open` with the out parameter that `DB::Open` takes, and leaves the database in `db`.
 rocksdb::Status open_into(std::unique_ptr<rocksdb::DB>& db, const auto& open) {
 #if ROCKSDB_MAJOR >= 11
   return open(&db);
