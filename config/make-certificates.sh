@@ -22,7 +22,8 @@ if [[ ! -f authority.key && -f authority.crt ]]; then
   echo "make-certificates.sh: $1 has an authority, but not its key" >&2
   exit 2
 fi
-[[ -f authority.key ]] || issue authority -days 3650
+# Strict clients, such as Python 3.13, refuse an authority that does not state its key's use.
+[[ -f authority.key ]] || issue authority -days 3650 -addext keyUsage=critical,keyCertSign,cRLSign
 
 for name in "${@:2}"; do
   if [[ $name == authority || ! $name =~ ^[A-Za-z0-9:][A-Za-z0-9.:-]*$ ]]; then

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import unittest
 import uuid
 
 from azure.core import MatchConditions, exceptions
@@ -93,8 +94,14 @@ class Sdk(SdkCase):
     def test_pages_and_select(self):
         self.insert_many([entity(row, partition, n=n) for n, (partition, row) in enumerate(
             (partition, row) for partition in ("", "é") for row in ("", "a", "b"))])
-        found = self.sdk.list_entities(results_per_page=1, select=["n", "absent"])
-        self.assertEqual(list(found), [{"n": n, "absent": None} for n in range(6)])
+        found = self.sdk.list_entities(results_per_page=1, select=["n"])
+        self.assertEqual(list(found), [{"n": n} for n in range(6)])
+
+    @unittest.skipIf(tables.__version__ == "12.8.0b1", "it cannot read the null that Azure sends")
+    def test_a_selected_property_that_is_absent_is_none(self):
+        self.insert_many([entity(n=1)])
+        found = self.sdk.list_entities(select=["n", "absent"])
+        self.assertEqual(list(found), [{"n": 1, "absent": None}])
 
     def test_transactions(self):
         self.insert_many([entity(row, old=1) for row in "bcd"])

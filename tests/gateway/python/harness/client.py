@@ -72,6 +72,7 @@ class Client:
         if not self.server.authority:
             return connection
         context = ssl.create_default_context(cafile=self.server.authority)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT  # The default from Python 3.13 on.
         return context.wrap_socket(connection, server_hostname="127.0.0.1")
 
     def prepare(self, method, path, body=None, headers=None, query=None, tamper=None):
