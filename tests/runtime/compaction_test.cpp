@@ -2,10 +2,9 @@
 
 #include "database.hpp"
 #include "pool.hpp"
+#include "rocksdb_compat.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
-
-#include <rocksdb/cache.h>
 
 #include <array>
 #include <fstream>
