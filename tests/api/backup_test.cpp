@@ -1,7 +1,6 @@
 #include "api/pooled_store.hpp"
 #include "support/background_load.hpp"
 
-#include <algorithm>
 #include <fstream>
 
 namespace tablecast::testing {
@@ -80,23 +79,27 @@ BOOST_AUTO_TEST_CASE(a_later_backup_copies_only_what_is_new_and_old_ones_can_go)
   const backup_info first = db.admin().backup(backups).value();
   films.erase("Crime", "Heat").value();
   const backup_info second = db.admin().backup(backups).value();
-  BOOST_TEST(first.copied_bytes > 2'000'000U);
-  BOOST_TEST(second.bytes > 2'000'000U);
+  BOOST_TEST(first.copied_bytes > 4'000'000U);  // The noise is in the rows and in the feed.
+  BOOST_TEST(second.bytes > 4'000'000U);
   BOOST_TEST(restored("first", {.backup = first.name}).open_table("films")->count().value() == 42U);
 
   const std::array users_files = {backups / "1999.backup", backups / "notes.backup",
                                   backups / "pool-backups/notes"};
   for (const fs::path& each : users_files) std::ofstream(each) << "mine";
   films.erase("Western", "Unforgiven").value();
-  const backup_info third = db.admin().backup(backups, {.keep = 2}).value();
-  // RocksDB rewrites the file of noise once, in its own time, and the next backup has to copy it.
-  BOOST_TEST(std::min(second.copied_bytes, third.copied_bytes) < 500'000U);
+  db.admin().backup(backups, {.keep = 2}).value();
   for (const fs::path& each : users_files) BOOST_TEST(exists(each));
   BOOST_TEST(store::list_backups(backups)->size() == 2U);
   BOOST_TEST(fails_with(store::restore(backups, elsewhere.path() / "gone", {.backup = first.name}),
                         errc::not_found));
   BOOST_TEST(restored("second", {.backup = second.name}).open_table("films")->count().value() ==
              41U);
+
+  // RocksDB rewrites each of the two files of noise in its own time, and the next backup copies it.
+  BOOST_TEST(eventually([&] {
+    films.insert_or_replace({"Crime", "Heat"}).value();
+    return db.admin().backup(backups, {.keep = 1})->copied_bytes < 500'000;
+  }));
 }
 
 BOOST_AUTO_TEST_CASE(each_is_consistent_while_ranges_move_and_transactions_go_on) {

@@ -46,14 +46,15 @@ BOOST_AUTO_TEST_CASE(a_reader_can_start_now_and_wait_until_a_write_or_the_closin
   const change_page found = waiting.get().value();
   BOOST_TEST(found.groups.at(0).changes.at(0).after.value().row_key == "later");
 
-  const feed_query long_wait{.token = found.token, .wait = 1h};
-  auto until_closed = films.async().read_changes(long_wait);
+  const auto wait_long = [&](deadline due) {
+    return films.read_changes({.token = found.token, .wait = 1h}, due);
+  };
+  waiting = std::async(std::launch::async, wait_long, 1h);
   // A deadline cuts a wait short, and that is no failure.
-  const auto wait_until = [&](deadline due) { return films.read_changes(long_wait, due); };
-  BOOST_TEST(once_started(wait_until)->groups.empty());
-  BOOST_TEST(!until_closed.ready());
+  BOOST_TEST(once_started(wait_long)->groups.empty());
+  BOOST_TEST((waiting.wait_for(0s) == std::future_status::timeout));
   db.close();
-  BOOST_TEST(fails_with(until_closed.wait(), errc::closed));
+  BOOST_TEST(fails_with(waiting.get(), errc::closed));
 }
 
 BOOST_AUTO_TEST_CASE(a_token_fails_clearly_once_changes_after_it_are_gone) {

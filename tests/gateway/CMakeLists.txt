@@ -19,4 +19,7 @@ foreach(path IN LISTS modules)
   tablecast_add_gateway_test(${name} python ${TABLECAST_PYTHON} -B -m unittest ${module})
 endforeach()
 
+# AddressSanitizer holds back 256 MiB of freed memory, which would count as the server's.
+set_property(TEST gateway-resources APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=16)
+
 tablecast_add_gateway_test(node node node --test sdk.test.js)
