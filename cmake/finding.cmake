@@ -1,10 +1,12 @@
 # Finding a dependency, for the build and for the installed package. Each defines the macro
 # tablecast_lacks(MESSAGE), which must not return to its caller.
 
-# `version` is what was found. It is empty for a package that does not tell its version.
+# `version` is what was found. It is empty for a package that does not tell its version. A package
+# that is there but lacks a dependency of its own says so in NAME_NOT_FOUND_MESSAGE.
 macro(tablecast_require debian_package name least is_found version)
   if(NOT ${is_found})
-    tablecast_lacks("tablecast needs ${name} ${least} or later. On Debian, install ${debian_package}.")
+    tablecast_lacks("tablecast needs ${name} ${least} or later. On Debian, install ${debian_package}. \
+${${name}_NOT_FOUND_MESSAGE}")
   elseif(NOT "${version}" STREQUAL "" AND "${version}" VERSION_LESS ${least})
     tablecast_lacks("tablecast needs ${name} ${least} or later, and found ${version}. \
 On Debian, install ${debian_package}.")

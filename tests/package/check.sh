@@ -78,6 +78,10 @@ step "a RocksDB that is too old"
 sed -i 's/^set(PACKAGE_VERSION ".*")/set(PACKAGE_VERSION "6.11.4")/' "$package/RocksDBConfigVersion.cmake"
 expect "RocksDB 7.8 or later, and found 6.11.4" cmake -S "$root" -B outdated "-DRocksDB_DIR=$package"
 
+step "a RocksDB that lacks a dependency of its own"
+echo 'find_dependency(Unheard)' >>"$package/RocksDBConfig.cmake"
+expect "dependency Unheard could not be found" cmake -S "$root" -B incomplete "-DRocksDB_DIR=$package"
+
 step "pkg-config"
 read -ra flags <<<"$(PKG_CONFIG_PATH=$(dirname "$(find prefix -name tablecast.pc)") pkg-config --cflags --libs tablecast)"
 g++ -std=c++20 quickstart/main.cpp "${flags[@]}" -o with-pkg-config
