@@ -178,7 +178,10 @@ class faulty_file_system : public rocksdb::FileSystemWrapper {
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& io,
                       IODebugContext* debug) override {
     return disk_.change_names([&] {
-      disk_.files.erase(to);
+      // A checkpoint's folder takes the name of the last one, whose files have gone.
+      std::erase_if(disk_.files, [&](const auto& each) {
+        return each.first == to || each.first.starts_with(to + "/");
+      });
       if (const auto known = disk_.files.extract(from)) disk_.files[to] = known.mapped();
       disk_.sync_names_in(fs::path(to).parent_path());
       return target()->RenameFile(from, to, io, debug);
