@@ -15,9 +15,10 @@ constexpr std::size_t batch_bytes_max = 256 << 10;
 
 // RocksDB offers nothing to wait on. The limit lets a target that is always behind, or has failed,
 // be written to all the same.
-void write_copy(pool& target, effects batch, bool is_urgent) {
+void write_copy(pool& target, const move_record& incoming, effects batch, bool is_urgent) {
   for (auto waited = 0ms; !is_urgent && waited < 200ms && target.data().is_behind(); waited += 2ms)
     std::this_thread::sleep_for(2ms);
+  put_move(batch, incoming);
   target.apply(std::move(batch));
 }
 

@@ -17,8 +17,9 @@ class copy_target {
   virtual void write(effects batch, bool is_urgent) = 0;
 };
 
-/// What `copy_target::write` comes to in the end.
-void write_copy(pool& target, effects batch, bool is_urgent);
+/// What `copy_target::write` comes to in the end. It writes the move's record again with the batch,
+/// so that rows which arrive just after their table was dropped can still be found and erased.
+void write_copy(pool& target, const move_record& incoming, effects batch, bool is_urgent);
 
 /// Brings a range's rows to another pool while the source goes on writing to it. The calls block,
 /// and failures are exceptions.

@@ -25,7 +25,7 @@ class local_target final : public move_target {
 
   void announce() override { announce_arrival(*home_, incoming_); }
   void write(effects batch, bool is_urgent) override {
-    write_copy(*home_, std::move(batch), is_urgent);
+    write_copy(*home_, incoming_, std::move(batch), is_urgent);
   }
   error take_over() override { return adopt_arrival(store_, home_, incoming_, rules_); }
   void discard() override { erase_leftovers(store_, home_, incoming_); }

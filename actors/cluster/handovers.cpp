@@ -161,7 +161,7 @@ void handovers::write(pool_id target, const move_record& incoming, effects batch
   const pool_ptr home = store_.pools.at(target);
   if (!has_record(*home, incoming))
     throw exception(errc::moved, "the target has given the move up");
-  write_copy(*home, std::move(batch), is_urgent);
+  write_copy(*home, incoming, std::move(batch), is_urgent);
 }
 
 // Only the source's word erases the record unadopted, so if it is gone, this has been done before.

@@ -61,7 +61,7 @@ struct counted_ranges : copy_target {
   }
 
   void write(effects batch, bool is_urgent) override {
-    write_copy(*target, std::move(batch), is_urgent);
+    write_copy(*target, move_record(), std::move(batch), is_urgent);
   }
 
   scratch_directory directory;

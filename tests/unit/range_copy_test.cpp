@@ -1,5 +1,6 @@
 #include "range_copy.hpp"
 
+#include "recovery.hpp"
 #include "support/testing.hpp"
 
 namespace tablecast::testing {
@@ -22,7 +23,8 @@ struct copy_between_pools : copy_target {
   }
 
   void write(effects batch, bool is_urgent) override {
-    write_copy(*target, std::move(batch), is_urgent);
+    write_copy(*target, {datetime(), move_record::side::incoming, {span}}, std::move(batch),
+               is_urgent);
   }
 
   range_copy start_copy() {
@@ -61,6 +63,16 @@ BOOST_AUTO_TEST_CASE(keeps_its_entries_from_being_trimmed) {
   log->trim({&source, 1});
   copy.finish();
   BOOST_TEST(copied() == "after the snapshot");
+}
+
+BOOST_AUTO_TEST_CASE(leaves_rows_that_can_be_found_if_they_arrive_after_their_table_is_erased) {
+  source->apply(row_of("late"));
+  range_copy copy = start_copy();
+  erase_table_data({&target, 1}, span.shard.table);
+  copy.copy_snapshot();
+  copy.finish();
+  BOOST_TEST(copied() == "late");
+  BOOST_TEST(target->stored_tables().contains(span.shard.table));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
