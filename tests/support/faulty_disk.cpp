@@ -60,6 +60,14 @@ struct faulty_disk::state {
     return is_dead ? dead_disk() : change();
   }
 
+  /// Drops what is known of a file or folder whose name is being reused. The store removes folders
+  /// without RocksDB, and a power cut must not cut a new file to the length of an old one.
+  void forget(const std::string& path) {
+    std::erase_if(files, [&](const auto& each) {
+      return each.first == path || each.first.starts_with(path + "/");
+    });
+  }
+
   void sync_names_in(const fs::path& directory) {
     for (auto& [path, part] : files) part.has_name |= fs::path(path).parent_path() == directory;
   }
@@ -174,14 +182,19 @@ class faulty_file_system : public rocksdb::FileSystemWrapper {
     });
   }
 
+  IOStatus LinkFile(const std::string& from, const std::string& to, const IOOptions& io,
+                    IODebugContext* debug) override {
+    return disk_.change_names([&] {
+      disk_.forget(to);
+      return target()->LinkFile(from, to, io, debug);
+    });
+  }
+
   // As in a journal, the names that were made before it are no less durable than it is.
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& io,
                       IODebugContext* debug) override {
     return disk_.change_names([&] {
-      // A checkpoint's folder takes the name of the last one, whose files have gone.
-      std::erase_if(disk_.files, [&](const auto& each) {
-        return each.first == to || each.first.starts_with(to + "/");
-      });
+      disk_.forget(to);
       if (const auto known = disk_.files.extract(from)) disk_.files[to] = known.mapped();
       disk_.sync_names_in(fs::path(to).parent_path());
       return target()->RenameFile(from, to, io, debug);
@@ -209,10 +222,12 @@ class impatient_clock : public rocksdb::SystemClockWrapper {
   }
 };
 
+/// RocksDB reaches files both through an Env's file system and through the Env's own functions.
 class faulty_env : public rocksdb::EnvWrapper {
  public:
-  explicit faulty_env(faulty_disk::state& disk) : EnvWrapper(Default()) {
-    file_system_ = std::make_shared<faulty_file_system>(disk);
+  explicit faulty_env(const std::shared_ptr<rocksdb::FileSystem>& files)
+      : EnvWrapper(rocksdb::NewCompositeEnv(files)) {
+    file_system_ = files;
     system_clock_ = std::make_shared<impatient_clock>();
   }
 };
@@ -220,7 +235,7 @@ class faulty_env : public rocksdb::EnvWrapper {
 }  // namespace
 
 faulty_disk::faulty_disk() : state_(std::make_shared<state>()) {
-  state_->env = std::make_unique<faulty_env>(*state_);
+  state_->env = std::make_unique<faulty_env>(std::make_shared<faulty_file_system>(*state_));
 }
 
 faulty_disk::~faulty_disk() = default;
