@@ -79,9 +79,9 @@ backup_sizes checkpoint::back_up(const fs::path& backups, const std::string& nam
   options.progress_callback = [&] {
     if (cancel) engine->StopBackup();
   };
-  check(
-      engine->CreateNewBackupWithMetadata(options, open_checkpoint(directory_, resources).get(), name),
-      "back up to", backups);
+  check(engine->CreateNewBackupWithMetadata(options, open_checkpoint(directory_, resources).get(),
+                                            name),
+        "back up to", backups);
   rocksdb::BackupInfo made;
   check(engine->GetLatestBackupInfo(&made), "read", backups);
   return {made.size, std::min(made.size, bytes_under(backups) - before)};
