@@ -13,6 +13,7 @@ tablecast_add_program(tablecast-bench
 target_link_libraries(tablecast-bench PRIVATE
   tablecast_server_process tablecast::lmdb CLI11::CLI11 tablecast::rocksdb SQLite::SQLite3
   Threads::Threads)
+tablecast_raise_inline_limit(tablecast-bench)
 # The peers are given the library's own options, keys and records, which are private.
 target_include_directories(tablecast-bench PRIVATE
   . $<TARGET_PROPERTY:tablecast_storage,INTERFACE_INCLUDE_DIRECTORIES>)

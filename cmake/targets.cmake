@@ -13,6 +13,13 @@ function(tablecast_set_warnings target)
     COMPILE_WARNING_AS_ERROR ${TABLECAST_WARNINGS_AS_ERRORS})
 endfunction()
 
+# g++ holds back on inlining once a file passes 10,000 instructions, which a batch of ten soon does.
+# That would add up to a tenth to the work of a read or a write. The higher limit is slower to compile,
+# so it is only for code that runs for every entity.
+function(tablecast_raise_inline_limit target)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=large-unit-insns=100000>)
+endfunction()
+
 # Defines tablecast_NAME for the current folder. It can include the headers of the layers that it
 # USES, and of no others. Only its include/ folder is visible to users of the library.
 function(tablecast_add_layer name)

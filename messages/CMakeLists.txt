@@ -5,3 +5,4 @@ tablecast_add_layer(messages
     result.cpp text.cpp validation.cpp value.cpp wire.cpp
   LIBRARIES Boost::headers $<BUILD_INTERFACE:cereal::cereal> fmt::fmt tablecast::utf8proc)
 target_include_directories(tablecast_messages SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
+tablecast_raise_inline_limit(tablecast_messages)

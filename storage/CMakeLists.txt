@@ -7,3 +7,4 @@ tablecast_add_layer(storage
     view_totals.cpp write_draft.cpp
   USES config
   LIBRARIES tablecast::rocksdb Threads::Threads tablecast::xxhash)
+tablecast_raise_inline_limit(tablecast_storage)
