@@ -11,8 +11,9 @@ tablecast_add_program(tablecast_cli
   formats/json_writer.cpp formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp
   formats/terminal_text.cpp
   import/bulk_writer.cpp import/column_plan.cpp import/column_profile.cpp import/csv_layout.cpp
-  import/csv_parser.cpp import/csv_source.cpp import/entity_builder.cpp import/headings.cpp
-  import/json_source.cpp import/row_source.cpp import/spellings.cpp import/text_file.cpp)
+  import/csv_parser.cpp import/csv_source.cpp import/entity_builder.cpp import/exported_keys.cpp
+  import/headings.cpp import/json_source.cpp import/quoting_profile.cpp import/row_source.cpp
+  import/spellings.cpp import/text_file.cpp import/trailing_zeros.cpp)
 set_target_properties(tablecast_cli PROPERTIES OUTPUT_NAME tablecast)
 target_compile_definitions(tablecast_cli PRIVATE TABLECAST_VERSION="${PROJECT_VERSION}")
 target_include_directories(tablecast_cli PRIVATE .)

@@ -2,6 +2,7 @@
 #include "commands/transfer_commands.hpp"
 #include "console.hpp"
 #include "context.hpp"
+#include "formats/json.hpp"
 #include "import/bulk_writer.hpp"
 #include "import/entity_builder.hpp"
 
@@ -16,9 +17,8 @@ namespace {
 /// Lists the rejected rows, and if asked, writes them to a file that can be mended and imported.
 class rejection_log {
  public:
-  rejection_log(const import_args& args, std::string header)
-      : args_(args), is_json_(header.empty()) {
-    if (args.rejects) file_.emplace(*args.rejects).write(header);
+  rejection_log(const import_args& args, const row_source& source) : args_(args), source_(source) {
+    if (args.rejects) file_.emplace(*args.rejects).write(source.header_text());
   }
 
   void add(const rejection& refused) {
@@ -26,8 +26,7 @@ class rejection_log {
     report(fmt::format("row {} (line {}): {}{}", where.number, where.line, refused.reason.message(),
                        advice_on(refused.reason)));
     if (!file_) return;
-    std::string line = text;
-    if (is_json_) std::erase_if(line, [](char each) { return each == '\n' || each == '\r'; });
+    std::string line = source_.text_to_read_again(text);
     if (!line.ends_with('\n') && !line.ends_with('\r')) line += '\n';
     file_->write(line);
   }
@@ -38,15 +37,13 @@ class rejection_log {
 
  private:
   const char* advice_on(const error& reason) const {
-    if (reason.message().find("UTF-8") != std::string::npos)
-      return "; give the file's --encoding, such as windows-1252";
     return reason == errc::invalid_key && !args_.rules.keys.escape
                ? "; --escape-keys makes them legal"
                : "";
   }
 
   const import_args& args_;
-  const bool is_json_;
+  const row_source& source_;
   std::optional<output_file> file_;
 };
 
@@ -64,6 +61,8 @@ void run(const context& shared, const import_args& args) {
       args.rejects && std::filesystem::equivalent(args.file, *args.rejects, absent))
     throw usage_error("--rejects would overwrite the file that is being imported");
   import_rules rules = args.rules;
+  // An extension is only a hint of the delimiter, but the option is not.
+  if (rules.format == file_format::tsv && !rules.delimiter) rules.delimiter = '\t';
   if (!rules.format) rules.format = format_by_extension(args.file);
   const auto note = [noted = std::make_shared<std::set<std::string>>()](const std::string& text) {
     if (noted->insert(text).second) report("note: " + text);
@@ -72,13 +71,15 @@ void run(const context& shared, const import_args& args) {
   // The file comes first, so that a wrong name or a doubt creates no store.
   text_file input(args.file, rules.encoding);
   progress_line progress;
-  column_plan columns(*open_source(input, rules, note), rules, note, [&] {
+  column_plan columns(*open_source(input, rules, note), rules, note, [&](const source_row& row) {
+    // A row that is too long was cut, perhaps inside a character, and is rejected later.
+    if (row.text.size() <= json_row_bytes_max) input.require_utf8(row.text, row.where.line);
     if (progress.is_due()) progress.show_bar(input.share_read(), "reading the columns");
   });
   report_types(columns);
 
   const auto source = open_source(input, rules, note);
-  rejection_log rejections(args, source->header_text());
+  rejection_log rejections(args, *source);
   const table target = shared.ensure_balanced_store().ensure_table(args.table).value();
   entity_builder builder(rules.keys, std::move(columns), note);
   bulk_writer writer(target, args.mode, [&](const rejection& refused) { rejections.add(refused); });

@@ -14,7 +14,7 @@ inline constexpr std::string_view csv_type_suffix = "@type";
 /// Text that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string to_csv_line(const std::vector<value>& cells, char delimiter = ',');
 
-/// Takes that apostrophe away again.
-void unguard_formula(std::string& text);
+/// Takes that apostrophe away again, and returns whether there was one.
+bool unguard_formula(std::string& text);
 
 }  // namespace tablecast::cli

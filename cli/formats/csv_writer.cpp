@@ -46,8 +46,10 @@ std::string to_csv_line(const std::vector<value>& cells, char delimiter) {
   return line.empty() ? "\"\"\n" : line + '\n';
 }
 
-void unguard_formula(std::string& text) {
-  if (text.starts_with('\'') && looks_like_formula(text)) text.erase(0, 1);
+bool unguard_formula(std::string& text) {
+  const bool is_guarded = text.starts_with('\'') && looks_like_formula(text);
+  if (is_guarded) text.erase(0, 1);
+  return is_guarded;
 }
 
 }  // namespace tablecast::cli

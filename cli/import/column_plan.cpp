@@ -31,7 +31,8 @@ class file_profile {
               "by line {} the file has over {} different columns, or 32 MiB of headings",
               row.where.line, headings_max));
         headings_.push_back(each.heading);
-        known = columns_.emplace(each.heading, column_profile(forced_type_of(each.heading))).first;
+        known =
+            columns_.try_emplace(each.heading, rules_, take_forced_type(each.heading, row)).first;
       }
       known->second.add(each, row.where.line);
     }
@@ -51,27 +52,35 @@ class file_profile {
                                          excerpt(wanted), purpose, list_of(headings_), advice));
   }
 
-  std::optional<decimal_mark> evident_mark() const {
-    std::set<decimal_mark> marks;
-    for (const auto& [heading, column] : columns_) {
-      if (const auto mark = column.evident_mark()) marks.insert(*mark);
-    }
-    return marks.size() == 1 ? std::optional(*marks.begin()) : std::nullopt;
+  bool has_decimal_commas() const {
+    return std::ranges::any_of(columns_, [](const auto& each) {
+      return each.second.evident_mark() == decimal_mark::comma;
+    });
   }
 
  private:
-  std::optional<value_type> forced_type_of(const std::string& heading) const {
-    if (const auto exact = rules_.forced.find(heading); exact != rules_.forced.end())
-      return exact->second;
-    for (const auto& [name, type] : rules_.forced) {
-      if (are_alike(name, heading)) return type;
+  /// An option is for one column: that with its very name, or else the only one with a like name.
+  std::optional<value_type> take_forced_type(const std::string& heading, const source_row& row) {
+    auto option = rules_.forced.find(heading);
+    if (option == rules_.forced.end()) {
+      option = std::ranges::find_if(rules_.forced, [&](const auto& each) {
+        return are_alike(each.first, heading) && !columns_.contains(each.first) &&
+               std::ranges::find(row.cells, each.first, &cell::heading) == row.cells.end();
+      });
     }
-    return std::nullopt;
+    if (option == rules_.forced.end()) return std::nullopt;
+    if (const auto [taker, is_new] = forced_headings_.emplace(option->first, heading); !is_new) {
+      throw std::runtime_error(
+          fmt::format("--type {} may be for the column {} or {}; spell it as the file does",
+                      excerpt(option->first), excerpt(taker->second), excerpt(heading)));
+    }
+    return option->second;
   }
 
   const type_rules& rules_;
   std::vector<std::string> headings_;
   std::size_t heading_bytes_ = 0;
+  std::map<std::string, std::string> forced_headings_;  // By the name in the option.
   std::unordered_map<std::string, column_profile> columns_;
 };
 
@@ -106,9 +115,14 @@ std::string unique_name_for(const std::string& heading, std::set<std::string>& t
 }  // namespace
 
 column_plan::column_plan(row_source& source, const import_rules& rules, const note_handler& note,
-                         const std::function<void()>& on_row) {
+                         const std::function<void(const source_row&)>& on_row)
+    : keys_(rules.keys) {
   file_profile file(rules.types);
-  for (source_row row; source.next(row); on_row()) file.add(row);
+  for (source_row row; source.next(row);) {
+    on_row(row);
+    file.add(row);
+    keys_.add(row.cells);
+  }
 
   const key_rules& keys = rules.keys;
   if (!keys.partition)
@@ -119,8 +133,8 @@ column_plan::column_plan(row_source& source, const import_rules& rules, const no
                  "; choose one with --row-key, or give --row-number");
   for (const auto& [heading, type] : rules.types.forced) file.require(heading, "--type", "");
 
-  type_rules settled = rules.types;
-  if (!settled.mark) settled.mark = file.evident_mark();
+  // Another column can cast doubt on the point in 1.234, but cannot say what it is.
+  const bool trusts_point = !source.uses_semicolons() && !file.has_decimal_commas();
   const std::set<std::string> headings(file.headings().begin(), file.headings().end());
   std::set<std::string> taken = headings;
   std::map<std::string, int> repeats;
@@ -135,12 +149,10 @@ column_plan::column_plan(row_source& source, const import_rules& rules, const no
     column.property = unique_name_for(heading, taken, repeats);
     if (column.property != heading)
       note(fmt::format("the column {} becomes {}", excerpt(heading), column.property));
-    column.reading =
-        file.of(heading).decide(heading, settled, /*trusts_point=*/!source.uses_semicolons());
-    const std::string obstacle = file.of(heading).obstacle_to_numbers();
-    if (column.reading.type == value_type::string && !obstacle.empty())
-      note(fmt::format("the column {} is mostly numbers, but stays text because of {}",
-                       excerpt(heading), obstacle));
+    column.reading = file.of(heading).decide(heading, trusts_point);
+    if (const std::string remark = file.of(heading).remark_on(heading, column.reading);
+        !remark.empty())
+      note(remark);
     if (column.reading.type) types_.emplace_back(column.property, *column.reading.type);
   }
 }

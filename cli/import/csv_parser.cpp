@@ -18,6 +18,8 @@ csv_record_parser::csv_record_parser(const csv_dialect& dialect, bool is_strict)
     : dialect_(dialect) {
   csv_init(&parser_, CSV_REPALL_NL | (is_strict ? CSV_STRICT : 0));
   csv_set_delim(&parser_, dialect.delimiter);
+  // libcsv always has a quote character, and UTF-8 never has this byte.
+  if (!dialect.has_quoting) csv_set_quote(&parser_, 0xff);
   csv_set_blk_size(&parser_, 1 << 15);
   if (dialect_.line_end == '\n') {
     csv_set_term_func(&parser_, is_one_of<'\n'>);

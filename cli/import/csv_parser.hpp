@@ -12,6 +12,8 @@ struct csv_dialect {
   char line_end = '\n';
   /// Whether blanks around cells are for show, as in "a, b, c".
   bool is_padded = false;
+  /// Whether quotes enclose cells. Otherwise they are text.
+  bool has_quoting = true;
 };
 
 /// libcsv, a line at a time. A quote inside an unquoted cell is text, unless it is strict.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "import/csv_layout.hpp"
+#include "import/quoting_profile.hpp"
 #include "import/row_source.hpp"
 
 namespace tablecast::cli {
@@ -24,8 +25,11 @@ class csv_source final : public row_source {
 
   /// Leaves the cells in the parser. False at the end.
   bool read_record(std::string& text, std::uint64_t& line);
-  void read_header();
-  error check_shape(const source_row& row);
+  void set_header(std::vector<std::string> header);
+  void check_ambiguous_quotes() const;
+  error check_quotes(const source_row& row);
+  error check_width();
+  error check_for_footer();
   error take_cells(source_row& row);
 
   text_file& input_;
@@ -38,6 +42,10 @@ class csv_source final : public row_source {
   std::vector<column> columns_;
   bool is_exported_ = false;  // Whether it may have apostrophes that guard formulas.
   std::uint64_t rows_ = 0;
+  std::size_t named_width_ = 0;             // The header's cells, without blank ones at its end.
+  std::optional<quoting_profile> quoting_;  // Empty if the quoting is known.
+  bool follows_gap_ = false;  // Whether a blank line or a footer came after the last row.
+  bool has_sparse_rows_ = false;
 };
 
 }  // namespace tablecast::cli

@@ -25,32 +25,51 @@ std::string to_key(const cell& held) {
 }  // namespace
 
 result<entity> entity_builder::build(std::vector<cell>& cells, std::uint64_t number) {
-  const auto partition_key = rules_.partition ? result<std::string>(*rules_.partition)
-                                              : read_key(cells, rules_.partition_column,
-                                                         partition_key_name, partition_heading_);
-  if (!partition_key) return partition_key.error();
-  // Padded, so that the rows sort in the order of the file.
-  const auto row_key = rules_.row_number
-                           ? result<std::string>(fmt::format("{:010}", number))
-                           : read_key(cells, rules_.row_column, row_key_name, row_heading_);
-  if (!row_key) return row_key.error();
-
-  entity built = rules_.escape ? entity(escape_key(*partition_key), escape_key(*row_key))
-                               : entity(*partition_key, *row_key);
+  auto built = make_keys(cells, number);
+  if (!built) return built;
   for (cell& each : cells) {
     planned_column column = columns_.of(each.heading);
     if (column.is == planned_column::role::key && each.heading != partition_heading_ &&
         each.heading != row_heading_ &&
-        to_key(each) != (each.heading == row_key_name ? *row_key : *partition_key)) {
+        to_key(each) != (each.heading == row_key_name ? built->row_key : built->partition_key)) {
       note_("the column " + each.heading + " gives way to the new key");
     }
     if (column.is != planned_column::role::property) continue;
     auto held = column.reading.read(each);
     if (!held)
       return refusal(fmt::format("in {}, {}", excerpt(each.heading), held.error().message()));
-    if (!held->is_null()) built.properties.emplace(std::move(column.property), std::move(*held));
+    if (!held->is_null()) built->properties.emplace(std::move(column.property), std::move(*held));
   }
   return built;
+}
+
+result<entity> entity_builder::make_keys(const std::vector<cell>& cells, std::uint64_t number) {
+  const auto escaped = [&](result<std::string> key) {
+    if (!key || !rules_.escape) return key;
+    if (key->find('%') != std::string::npos && unescape_key(*key))
+      note_("some keys look escaped already, and --escape-keys writes their % as %25");
+    *key = escape_key(*key);
+    return key;
+  };
+  const auto column_key = [&](const std::string* kept, const std::string& column,
+                              const char* key_name, std::string& spelling) {
+    if (!kept) return escaped(read_key(cells, column, key_name, spelling));
+    if (rules_.escape && kept->find('%') != std::string::npos)
+      note_("the rows were exported from a table, so their keys are not escaped again");
+    return result<std::string>(*kept);
+  };
+
+  const exported_keys kept = columns_.kept_keys(cells);
+  auto partition_key = rules_.partition ? escaped(*rules_.partition)
+                                        : column_key(kept.partition, rules_.partition_column,
+                                                     partition_key_name, partition_heading_);
+  if (!partition_key) return partition_key.error();
+  // Padded, so that the rows sort in the order of the file.
+  auto row_key = rules_.row_number
+                     ? result<std::string>(fmt::format("{:010}", number))
+                     : column_key(kept.row, rules_.row_column, row_key_name, row_heading_);
+  if (!row_key) return row_key.error();
+  return entity(std::move(*partition_key), std::move(*row_key));
 }
 
 result<std::string> entity_builder::read_key(const std::vector<cell>& cells,

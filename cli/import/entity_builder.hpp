@@ -18,6 +18,8 @@ class entity_builder {
   result<entity> build(std::vector<cell>& cells, std::uint64_t number = 0);
 
  private:
+  result<entity> make_keys(const std::vector<cell>& cells, std::uint64_t number);
+
   /// `spelling` is the heading under which the column was last found.
   result<std::string> read_key(const std::vector<cell>& cells, const std::string& column,
                                const char* key_name, std::string& spelling) const;

@@ -9,11 +9,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace tablecast::cli {
 
 enum class decimal_mark : std::uint8_t { point, comma };
 enum class date_order : std::uint8_t { day_first, month_first };
+enum class quoting_style : std::uint8_t { standard, none };
 enum class import_mode : std::uint8_t { insert, replace, merge };
 
 struct type_rules {
@@ -28,7 +30,9 @@ struct import_rules {
   std::optional<file_format> format;
   std::string encoding;
   std::optional<char> delimiter;
+  std::optional<quoting_style> quoting;
   std::optional<std::uint64_t> header_line;
+  std::vector<std::string> columns;  ///< The headings of a file that has no header.
   key_rules keys;
   type_rules types;
 };

@@ -4,6 +4,8 @@
 #include "formats/terminal_text.hpp"
 #include "import/headings.hpp"
 
+#include <tablecast/odata.hpp>
+
 #include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
@@ -67,23 +69,44 @@ std::optional<std::size_t> page_opening_in(std::string_view text) {
   return has_metadata || has_entity || is_empty ? std::optional(end + 1) : std::nullopt;
 }
 
-/// The Azure CLI adds the ETag as a member, and wraps an Int64 in an object.
+/// The Azure CLI wraps an Int64 in an object. Any other object is the user's, and stays whole.
+void unwrap_azure_cli_value(cell& wrapped) {
+  if (wrapped.is != cell::kind::nested) return;
+  const auto members = parse_json_cells(wrapped.text);
+  if (!members) return;
+  const cell* held = nullptr;
+  result<value_type> type = value_type::int64;
+  for (const cell& each : *members) {
+    if (each.heading == "value") {
+      held = &each;
+    } else if (each.heading == "type" || each.heading == "edm_type") {
+      type = parse_type(each.text);
+    } else if (each.heading != "encrypt") {
+      return;
+    }
+  }
+  if (!held || !type || !odata::from_text(*type, held->text)) return;
+  wrapped.declared = *type;
+  wrapped.text = held->text;
+}
+
+/// The Azure CLI also adds the ETag as a member.
 void unwrap_azure_cli_row(std::vector<cell>& cells) {
   std::erase_if(cells, [](const cell& each) {
     return each.heading == "etag" && each.text.starts_with("W/\"");
   });
-  for (cell& each : cells) {
-    if (!each.text.starts_with('{') || each.is != cell::kind::nested) continue;
-    const auto inner = parse_json_cells(each.text);
-    if (!inner) continue;
-    const auto held = std::ranges::find(*inner, "value", &cell::heading);
-    if (held == inner->end()) continue;
-    const auto named =
-        std::ranges::find_if(*inner, [](auto& part) { return part.heading.ends_with("type"); });
-    const auto type = named == inner->end() ? value_type::int64 : parse_type(named->text);
-    each.declared = type ? *type : value_type::int64;
-    each.text = held->text;
+  std::ranges::for_each(cells, unwrap_azure_cli_value);
+}
+
+/// The names of what follows a page's rows, apart from Azure's own members.
+std::vector<std::string> unknown_members_in(const std::string& page_end) {
+  std::vector<std::string> names;
+  const auto members = parse_json_cells(R"({"odata.rows": 0)" + page_end);
+  if (!members) return names;
+  for (const cell& each : *members) {
+    if (each.heading != "nextMarker") names.push_back(each.heading);
   }
+  return names;
 }
 
 /// An entity that a store has written has its types already, which a column's others must not
@@ -133,6 +156,11 @@ bool json_source::next(source_row& row) {
   return true;
 }
 
+std::string json_source::text_to_read_again(std::string text) const {
+  std::erase_if(text, is_line_end);
+  return text;
+}
+
 void json_source::skip_space() {
   while (is_space(input_.peek())) input_.take();
 }
@@ -152,6 +180,8 @@ bool json_source::leave_page() {
     rest += input_.take();
     brackets.pass(rest.back());
   }
+  if (const auto unknown = unknown_members_in(rest); !unknown.empty())
+    note_(fmt::format("only a page's rows are read, and not its {}", list_of(unknown)));
   skip_space();
   if (!input_.at_end()) return enter_page();
   if (boost::icontains(rest, "nextpartitionkey") || boost::icontains(rest, "nextLink"))

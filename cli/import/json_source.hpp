@@ -15,6 +15,7 @@ class json_source final : public row_source {
 
   bool next(source_row& row) override;
   result<void> ending() const override { return ending_; }
+  std::string text_to_read_again(std::string text) const override;
 
  private:
   enum class layout : std::uint8_t {

@@ -14,7 +14,7 @@ struct key_rules {
   std::optional<std::string> partition;
   bool row_number = false;
 
-  /// Whether both keys go through `escape_key`.
+  /// Whether both keys go through `escape_key`, unless they were exported from a table.
   bool escape = false;
 };
 

@@ -16,8 +16,10 @@ std::unique_ptr<row_source> open_source(text_file& input, const import_rules& ru
         " is not UTF-8 text; unpack it, save a workbook as CSV, or give its --encoding");
   }
   const std::size_t first = start.find_first_not_of(" \t\r\n");
-  const bool looks_like_json =
-      first == std::string_view::npos || start[first] == '{' || start[first] == '[';
+  const bool has_csv_options =
+      rules.delimiter || rules.quoting || rules.header_line || !rules.columns.empty();
+  const bool looks_like_json = !has_csv_options && (first == std::string_view::npos ||
+                                                    start[first] == '{' || start[first] == '[');
   const file_format format =
       rules.format.value_or(looks_like_json ? file_format::json : file_format::csv);
   if (format == file_format::csv || format == file_format::tsv)

@@ -35,6 +35,9 @@ class row_source {
   /// What must come before rows' texts for them to be read again.
   virtual std::string header_text() const { return {}; }
 
+  /// A row's text in the form that follows `header_text`, with or without the end of its line.
+  virtual std::string text_to_read_again(std::string text) const { return text; }
+
   /// Whether it comes from where 1.234 may well be a thousand and more.
   virtual bool uses_semicolons() const { return false; }
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <ctime>
 
 namespace tablecast::cli {
@@ -70,16 +71,18 @@ std::optional<ticks> read_time_of_day(const char* text) {
 
   std::tm fields{};
   const char* end = nullptr;
-  for (const char* format : {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"}) {
+  bool ends_in_seconds = false;
+  for (const std::string_view format : {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"}) {
     fields = {};
-    if ((end = strptime(rest.begin(), format, &fields)) != nullptr) break;
+    ends_in_seconds = format.ends_with("%S");
+    if ((end = strptime(rest.begin(), format.begin(), &fields)) != nullptr) break;
   }
   if (end == nullptr || fields.tm_sec > 59) return std::nullopt;
   ticks time = chrono::hours(fields.tm_hour) + chrono::minutes(fields.tm_min) +
                chrono::seconds(fields.tm_sec);
 
   rest = end;
-  if (take(rest, ".,")) {
+  if (ends_in_seconds && take(rest, ".,")) {
     constexpr std::size_t tick_digits = 7;
     std::string fraction(take_digits(rest));
     if (fraction.empty() || fraction.find_first_not_of('0', tick_digits) != std::string::npos)
@@ -93,18 +96,23 @@ std::optional<ticks> read_time_of_day(const char* text) {
   return end == rest.end() ? std::optional(time - chrono::seconds(fields.tm_gmtoff)) : std::nullopt;
 }
 
+int with_century(int short_year) { return short_year + (short_year < 69 ? 2000 : 1900); }
+
 struct date_format {
   const char* pattern;
   std::optional<date_order> order{};  ///< If the other order has such a format too.
   /// With dots or dashes, three small numbers are more likely a version or a code.
   bool allows_short_year = false;
+  /// Whether it has the day first unless the user gives an order.
+  bool has_usual_order = false;
 };
 
 constexpr std::array date_formats = {
     date_format{"%Y-%m-%d"},
     date_format{"%Y/%m/%d"},
     date_format{"%Y.%m.%d"},
-    date_format{"%d.%m.%Y"},
+    date_format{"%d.%m.%Y", date_order::day_first, false, true},
+    date_format{"%m.%d.%Y", date_order::month_first, false, true},
     date_format{"%d/%m/%Y", date_order::day_first, true},
     date_format{"%m/%d/%Y", date_order::month_first, true},
     date_format{"%d-%m-%Y", date_order::day_first},
@@ -125,13 +133,15 @@ bool spelt_number::fits(value_type type) const {
   const auto number = parse<double>(plain);
   const std::string digits = significant_digits(plain);
   if (!number || digits.size() > 17) return false;
-  if (digits.size() <= 15) return true;
-  // Whether printing as many digits gives them back.
-  std::array<char, 32> printed{};
-  const auto end =
-      std::to_chars(printed.begin(), printed.end(), *number, std::chars_format::scientific,
-                    static_cast<int>(digits.size()) - 1);
-  return significant_digits({printed.begin(), end.ptr}) == digits;
+  if (digits.size() <= 15 && std::fpclassify(*number) != FP_SUBNORMAL) return true;
+  // Whether printing gives the digits back, when as many or as few as possible are printed.
+  const auto prints_them = [&](auto... precision) {
+    std::array<char, 32> printed{};
+    const auto end = std::to_chars(printed.begin(), printed.end(), *number,
+                                   std::chars_format::scientific, precision...);
+    return significant_digits({printed.begin(), end.ptr}) == digits;
+  };
+  return prints_them(static_cast<int>(digits.size()) - 1) || prints_them();
 }
 
 std::optional<spelt_number> read_number(std::string_view text, decimal_mark mark) {
@@ -164,18 +174,22 @@ std::optional<spelt_number> read_number(std::string_view text, decimal_mark mark
   return text.empty() ? std::optional(std::move(number)) : std::nullopt;
 }
 
-spelt_date read_date(std::string_view text) {
+spelt_date read_date(std::string_view text, bool is_order_given) {
   spelt_date date;
   if (text.size() > 64 || text.find('\0') != std::string_view::npos) return date;
   const std::string terminated(text);
-  for (const auto& [pattern, order, allows_short_year] : date_formats) {
+  for (auto [pattern, order, allows_short_year, has_usual_order] : date_formats) {
+    if (has_usual_order && !is_order_given) {
+      if (order == date_order::month_first) continue;
+      order.reset();
+    }
     std::tm fields{};
     const char* rest = strptime(terminated.c_str(), pattern, &fields);
     if (rest == nullptr) continue;
     int year = fields.tm_year + 1900;
     const bool is_short =
         allows_short_year && year < 100 && is_digit(rest[-2]) && !is_digit(rest[-3]);
-    if (is_short) year += year < 69 ? 2000 : 1900;
+    if (is_short) year = with_century(year);
     const auto day = chrono::year(year) / (fields.tm_mon + 1) / fields.tm_mday;
     const auto time = read_time_of_day(rest);
     if (year <= 1600 || !day.ok() || !time) continue;

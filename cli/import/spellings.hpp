@@ -22,9 +22,12 @@ struct spelt_date {
   std::optional<datetime> day_first;
   std::optional<datetime> month_first;
   bool has_short_year = false;  ///< It is taken to be from 1969 to 2068.
+
+  bool is_date() const { return day_first || month_first; }
 };
 
-/// Without a zone, the time is UTC.
-spelt_date read_date(std::string_view text);
+/// Without a zone, the time is UTC. By custom 03.04.2020 has the day first, so it has two readings
+/// only if the user has given an order.
+spelt_date read_date(std::string_view text, bool is_order_given = false);
 
 }  // namespace tablecast::cli

@@ -1,7 +1,10 @@
 #include "import/text_file.hpp"
 
 #include "command_line.hpp"
+#include "formats/terminal_text.hpp"
+#include "import/headings.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -96,6 +99,16 @@ void text_file::take_line(std::string& text, std::size_t bytes_max) {
   }
 }
 
+void text_file::require_utf8(std::string_view text, std::uint64_t line) const {
+  // Most rows are ASCII, which is much quicker to check.
+  unsigned char bits = 0;
+  for (const char each : text) bits |= static_cast<unsigned char>(each);
+  if (bits < 0x80 || is_utf8(text)) return;
+  throw std::runtime_error(
+      fmt::format("{} on line {} of {} is not UTF-8; give its --encoding, such as windows-1252",
+                  excerpt(trimmed(text)), line, name_));
+}
+
 void text_file::refill() {
   block_.erase(0, std::exchange(next_, 0));
   const bool is_last = !append_block(*file_, converter_ ? raw_ : block_, name_);
@@ -103,7 +116,6 @@ void text_file::refill() {
 }
 
 void text_file::convert(bool is_last) {
-  constexpr char never_in_utf8 = '\xff';
   char* in = raw_.data();
   for (std::size_t unread = raw_.size(); unread > 0;) {
     std::size_t room = (4 * unread) + 16;
@@ -116,12 +128,8 @@ void text_file::convert(bool is_last) {
     block_.resize(block_.size() - room);
     if (cause == EINVAL && !is_last) break;  // The character goes on in the next block.
     if (cause == 0 || cause == E2BIG) continue;
-    if (cause == EILSEQ) {
-      throw std::runtime_error(name_ + " is not in the encoding that was given, on line " +
-                               std::to_string(line_ + std::ranges::count(block_, '\n')));
-    }
-    block_ += never_in_utf8;
-    in += std::exchange(unread, 0);
+    throw std::runtime_error(name_ + " is not in the encoding that was given, on line " +
+                             std::to_string(line_ + std::ranges::count(block_, '\n')));
   }
   raw_.erase(0, in - raw_.data());
 }

@@ -9,8 +9,8 @@
 
 namespace tablecast::cli {
 
-/// A file's text as UTF-8, without a byte-order mark, which can be read more than once. Malformed
-/// text stays malformed, so that only the row which holds it is refused. Failures are thrown.
+/// A file's text as UTF-8, without a byte-order mark, which can be read more than once. A file
+/// that is read as UTF-8 is passed on unchecked: see `require_utf8`. Failures are thrown.
 class text_file {
  public:
   /// "-" is standard input. What cannot be read twice is first copied to a temporary file.
@@ -48,6 +48,9 @@ class text_file {
   /// Takes the rest of the line with its end, and appends it until `text` has more than
   /// `bytes_max`.
   void take_line(std::string& text, std::size_t bytes_max);
+
+  /// Throws, and names --encoding, if text that was taken from `line` on is malformed.
+  void require_utf8(std::string_view text, std::uint64_t line) const;
 
  private:
   void refill();

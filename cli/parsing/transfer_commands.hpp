@@ -93,7 +93,14 @@ inline void add_import(CLI::App& app, invocation& chosen) {
       .add_option_function<std::string>("--delimiter", set_delimiter,
                                         "By default whichever of , ; | and tab fits")
       ->type_name("CHAR");
-  add_count(parser, "--header-line", args.rules.header_line, "The line that has the headings");
+  add_choice<quoting_style>(parser, "--quoting", args.rules.quoting,
+                            {{"standard", quoting_style::standard}, {"none", quoting_style::none}},
+                            "Whether \" encloses cells, or is only text");
+  CLI::Option* header_line =
+      add_count(parser, "--header-line", args.rules.header_line, "The line that has the headings");
+  add_list(parser, "--columns", args.rules.columns, "The headings of a file that has no header")
+      ->type_name("A,B")
+      ->excludes(header_line);
 }
 
 inline void add_export(CLI::App& app, invocation& chosen) {
