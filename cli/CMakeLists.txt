@@ -5,7 +5,8 @@ tablecast_add_program(tablecast_cli
   command_line.cpp console.cpp context.cpp files.cpp main.cpp stop_signal.cpp
   commands/care.cpp commands/entity.cpp commands/export.cpp commands/import.cpp commands/index.cpp
   commands/index_reports.cpp commands/layout.cpp commands/query.cpp commands/reports.cpp
-  commands/serve.cpp commands/table.cpp commands/watch.cpp
+  commands/expiry.cpp commands/property_notes.cpp commands/serve.cpp commands/table.cpp
+  commands/watch.cpp
   export/entity_writer.cpp
   formats/cell.cpp formats/csv_writer.cpp formats/duration_text.cpp formats/json_parser.cpp
   formats/json_writer.cpp formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp

@@ -5,6 +5,21 @@
 #include <stdexcept>
 
 namespace tablecast::cli {
+namespace {
+
+/// Whether it is a URL, HOST:PORT or a connection string of Azure's.
+bool looks_like_an_address(std::string_view text) {
+  const std::string_view head = text.substr(0, text.find('/'));
+  const std::size_t colon = head.rfind(':');
+  if (colon != std::string_view::npos &&
+      head.find_first_not_of("0123456789", colon + 1) == std::string_view::npos) {
+    return true;
+  }
+  return head.starts_with("UseDevelopmentStorage=") ||
+         (head.find('=') != std::string_view::npos && text.find(';') != std::string_view::npos);
+}
+
+}  // namespace
 
 store context::ensure_store_to_serve(log_sink log) const {
   return open_directory({.may_create = true, .may_balance = true, .log = std::move(log)});
@@ -18,6 +33,12 @@ cluster_node context::ensure_node(const node_options& place, log_sink log) const
 
 const std::string& context::directory() const {
   if (is_remote()) throw usage_error("this command needs a directory for --store");
+  // The text is not repeated, since a URL or a connection string may hold a secret.
+  if (looks_like_an_address(globals_.store)) {
+    throw usage_error(
+        "--store looks like an address, but takes only a directory or tcp://HOST:PORT, which "
+        "'serve --listen' prints; write ./NAME for a directory with such a name");
+  }
   return globals_.store;
 }
 

@@ -30,7 +30,7 @@ class context {
   store ensure_store_to_serve(log_sink log) const;
   cluster_node ensure_node(const node_options& place, log_sink log) const;
 
-  /// Throws if --store names a server.
+  /// Throws if --store names a server, or looks like any other address.
   const std::string& directory() const;
 
   const tls_options& tls() const { return globals_.tls; }

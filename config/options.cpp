@@ -62,6 +62,8 @@ result<void> options::validate() const {
     require(busy_wait.count() >= 0, "busy_wait", "must not be negative");
     require(threads <= 1024, "threads", "must be at most 1024");
     require(page_work > 0, "page_work", "must be above zero");
+    require(snapshot_timeout.count() > 0 && snapshot_timeout <= std::chrono::years(100),
+            "snapshot_timeout", "must be from 1 ms to 100 years");
     validate_pools(pools);
     validate_balancing(balancing);
     validate_upkeep(upkeep);

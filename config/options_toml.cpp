@@ -191,6 +191,7 @@ options read_options(const toml::table& document) {
     top.duration("busy_wait", read.busy_wait);
     top.count("threads", read.threads);
     top.count("page_work", read.page_work);
+    top.duration("snapshot_timeout", read.snapshot_timeout);
     top.subsections("pools", [&](section& keys) { read_pool(keys, read.pools.emplace_back()); });
     top.subsection("balancing", [&](section& keys) { read_balancing(keys, read.balancing); });
     top.subsection("upkeep", [&](section& keys) { read_upkeep(keys, read.upkeep); });

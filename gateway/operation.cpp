@@ -27,7 +27,7 @@ std::vector<std::string> read_select(std::string_view text) {
   std::erase_if(names, [&](const std::string& each) { return !seen.insert(each).second; });
   if (seen.contains("*")) names.clear();
   for (const std::string& each : names) {
-    if (!(prop(each) == 0).check())
+    if (each != "Timestamp" && !(prop(each) == "").check())
       throw invalid_input("$select holds something that is not a property's name.");
   }
   return names;
@@ -77,7 +77,8 @@ filter operation::where_clause() const {
     if (!where.parameters.find(unsupported)) continue;
     throw fault(501, "NotImplemented", std::string(unsupported) + " is not implemented.");
   }
-  result<filter> parsed = filter::parse(where.parameters["$filter"]);
+  result<filter> parsed =
+      filter::parse(where.parameters["$filter"], on_key_mismatch::match_nothing);
   const std::string& problem = parsed.error().message();
   if (mentions(problem, "is not one of the functions")) throw fault(501, "NotImplemented", problem);
   return std::move(parsed).value();

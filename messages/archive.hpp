@@ -73,7 +73,16 @@ class reader : public cereal::InputArchive<reader> {
 
   bool at_end() const { return in_.empty(); }
 
+  /// Reads the byte with which an encoding starts, and throws unless it is from 1 to `latest`.
+  void take_version(std::uint8_t latest) {
+    version_ = static_cast<std::uint8_t>(take(1)[0]);
+    if (version_ < 1 || version_ > latest) throw_unknown_version(version_, latest);
+  }
+
+  std::uint8_t version() const { return version_; }
+
  private:
+  std::uint8_t version_ = 0;
   std::string_view in_;
   std::uint64_t items_left_;
 };
@@ -126,7 +135,11 @@ void load(reader& in, cereal::NameValuePair<T>& named) {
   in(named.value);
 }
 
-/// The version of T's encoding. Specialise it when T's fields change.
+/// Whether the archive has the fields that came with this version of the encoding.
+inline bool has_version(const reader& in, std::uint8_t version) { return in.version() >= version; }
+inline bool has_version(const writer& /*out*/, std::uint8_t /*version*/) { return true; }
+
+/// The version of T's encoding. Specialise it when T gains fields.
 template <class T>
 inline constexpr std::uint8_t encoding_version = 1;
 
@@ -139,13 +152,11 @@ std::string encode(const T& object, std::size_t expected_bytes = 0) {
   return bytes;
 }
 
-/// Throws `errc::incompatible_format` for another version, and `errc::corruption` for damage.
+/// Throws `errc::incompatible_format` for a later version, and `errc::corruption` for damage.
 template <class T>
 void decode_into(std::string_view bytes, T& object, std::uint64_t items_max = UINT64_MAX) {
   reader in(bytes, items_max);
-  std::uint8_t version = 0;
-  in(version);
-  if (version != encoding_version<T>) throw_unknown_version(version, encoding_version<T>);
+  in.take_version(encoding_version<T>);
   in(object);
   if (!in.at_end()) throw_malformed("bytes follow its end");
 }

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
 
+#include <algorithm>
 #include <ostream>
 
 namespace tablecast {
@@ -45,6 +46,15 @@ const value& entity::operator[](std::string_view name) const {
   return found == properties.end() ? absent : found->second;
 }
 
+bool entity::operator==(const entity& other) const {
+  return partition_key == other.partition_key && row_key == other.row_key &&
+         properties == other.properties && etag == other.etag;
+}
+
+void entity::throw_if_number(std::string_view name) const {
+  if (is_number((*this)[name].type())) throw exception(detail::misfit(*this, name));
+}
+
 std::ostream& operator<<(std::ostream& out, const entity& shown) {
   out << describe_key(shown.partition_key, shown.row_key);
   for (const auto& [name, property] : shown.properties) out << ' ' << name << '=' << property;
@@ -63,8 +73,25 @@ error detail::misfit(const entity& stored, std::string_view property) {
             fmt::format("entity {} is of another kind: {}", key, excerpt(to_string(held)))};
   }
   return {errc::type_mismatch,
-          fmt::format("property {} of entity {} is the {} {}, which does not fit the member",
+          fmt::format("property {} of entity {} is the {} {}, which does not fit the C++ type",
                       excerpt(property), key, to_string(held.type()), excerpt(to_string(held)))};
+}
+
+error detail::check_was_read(const entity& stored, std::string_view property) {
+  if (!stored.projection || std::ranges::count(stored.projection->select, property) > 0) return {};
+  return {errc::type_mismatch,
+          fmt::format("entity {} was read with a select that leaves out the member {}",
+                      describe_key(stored.partition_key, stored.row_key), property)};
+}
+
+void detail::apply_changes(const entity& before, const entity& after, entity& stored) {
+  stored.partition_key = after.partition_key;
+  stored.row_key = after.row_key;
+  for (const auto& [name, now] : after.properties) {
+    // As bytes, since NaN does not equal itself.
+    const value_view was = value_view::of(before[name]);
+    if (was.type != now.type() || was.bytes != value_view::of(now).bytes) stored[name] = now;
+  }
 }
 
 }  // namespace tablecast

@@ -46,12 +46,13 @@ node compare(std::string property, comparison op, value operand) {
 }
 
 node combine(node::kind kind, const std::vector<filter>& operands) {
+  const bool is_list = kind == node::kind::all_of || kind == node::kind::any_of;
   node made;
   made.is = kind;
   for (const filter& operand : operands) {
     const node& child = operand.root();
     if (child.refusal) return child;
-    if (child.is == kind && kind != node::kind::negation) {
+    if (child.is == kind && is_list) {
       made.operands.insert(made.operands.end(), child.operands.begin(), child.operands.end());
       made.depth = std::max(made.depth, child.depth);
       made.comparisons += child.comparisons;
@@ -65,7 +66,7 @@ node combine(node::kind kind, const std::vector<filter>& operands) {
           fmt::format("the filter has more than {} comparisons", limits::filter_comparisons_max));
     }
   }
-  if (made.operands.size() == 1 && kind != node::kind::negation) return made.operands[0].root();
+  if (made.operands.size() == 1 && is_list) return made.operands[0].root();
   if (made.depth > limits::filter_depth_max) {
     return refused(fmt::format("the filter nests deeper than {} levels", limits::filter_depth_max));
   }
@@ -75,9 +76,9 @@ node combine(node::kind kind, const std::vector<filter>& operands) {
 bool compares_only(const filter& condition, std::string_view variable) {
   const node& root = condition.root();
   if (root.is == node::kind::compare) return root.property == variable;
-  return root.is != node::kind::any_element &&
-         std::ranges::all_of(root.operands,
-                             [&](const filter& each) { return compares_only(each, variable); });
+  return root.property.empty() && std::ranges::all_of(root.operands, [&](const filter& each) {
+           return compares_only(each, variable);
+         });
 }
 
 node over_elements(std::string property, std::string variable, const filter& condition) {
@@ -107,6 +108,14 @@ std::string join_operands(const node& parent, std::string_view word) {
   return text;
 }
 
+/// OData has no test for absence, but only an absent property is neither equal nor unequal.
+std::string member_to_string(const node& member) {
+  if (matches_nothing(member.if_absent())) return to_string(member.if_present());
+  const std::string condition = to_string(member.if_absent());
+  return fmt::format("{0} or (not ({1} eq true or {1} ne true){2})", to_string(member.if_present()),
+                     member.property, condition == "true" ? "" : " and " + condition);
+}
+
 }  // namespace
 
 filter::filter() : filter(node{}) {}
@@ -127,10 +136,31 @@ filter filter::any_element(std::string property, std::string variable, const fil
   return filter(over_elements(std::move(property), std::move(variable), condition));
 }
 
+filter member_filter(std::string property, const filter& if_present, const filter& if_absent,
+                     const filter& as_written) {
+  if (const auto units = check_property_name(property); !units)
+    return filter(refused(units.error().message()));
+  node made = combine(node::kind::member, {if_present, if_absent, as_written});
+  if (made.refusal) return filter(std::move(made));
+  made.property = std::move(property);
+  made.comparisons = std::max({if_present.root().comparisons, if_absent.root().comparisons,
+                               std::size_t{1}});  // Only one of the two is evaluated.
+  return filter(std::move(made));
+}
+
+std::vector<filter::term> filter::terms() const {
+  if (root_->is == node::kind::compare) return {{root_->property, root_->op, root_->operand}};
+  if (root_->is == node::kind::any_element) return {{root_->property, comparison::contains, ""}};
+  std::vector<term> all;
+  for (const filter& operand : root_->operands) {
+    for (term& each : operand.terms()) all.push_back(std::move(each));
+  }
+  return all;
+}
+
 std::set<std::string, std::less<>> properties_in(const filter& where) {
-  if (!where.root().property.empty()) return {where.root().property};
   std::set<std::string, std::less<>> names;
-  for (const filter& operand : where.root().operands) names.merge(properties_in(operand));
+  for (filter::term& each : where.terms()) names.insert(std::move(each.property));
   return names;
 }
 
@@ -158,6 +188,7 @@ std::string to_string(const filter& shown) {
     case node::kind::any_element:
       return fmt::format("{}/any({}: {})", root.property, root.variable,
                          to_string(root.operands[0]));
+    case node::kind::member: return member_to_string(root);
     case node::kind::compare: break;
   }
   const auto word = comparison_words[static_cast<std::size_t>(root.op)];

@@ -5,26 +5,19 @@
 #include <algorithm>
 #include <compare>
 #include <cstring>
-#include <optional>
 
 namespace tablecast {
 namespace {
 
-std::optional<std::int64_t> widened_integer(value_view operand) {
-  if (operand.type == value_type::int32) return operand.read<std::int32_t>();
-  if (operand.type == value_type::int64) return operand.read<std::int64_t>();
-  return std::nullopt;
-}
-
 std::partial_ordering order(value_view stored, value_view operand) {
-  const auto integer = widened_integer(operand);
-  if (integer && stored.type == value_type::int64) return stored.read<std::int64_t>() <=> *integer;
-  if (integer && stored.type == value_type::float64) {
-    return stored.read<double>() <=> static_cast<double>(*integer);
+  if (stored.type != operand.type) {
+    return is_number(stored.type) && is_number(operand.type)
+               ? exact_number(stored) <=> exact_number(operand)
+               : std::partial_ordering::unordered;
   }
-  if (stored.type != operand.type) return std::partial_ordering::less;  // As Azure has it.
   switch (stored.type) {
     case value_type::int32: return stored.read<std::int32_t>() <=> operand.read<std::int32_t>();
+    case value_type::int64: return stored.read<std::int64_t>() <=> operand.read<std::int64_t>();
     case value_type::float64: return stored.read<double>() <=> operand.read<double>();
     case value_type::datetime: return stored.read<datetime>() <=> operand.read<datetime>();
     default: return stored.bytes <=> operand.bytes;
@@ -81,15 +74,13 @@ bool matches(const filter& where, std::string_view partition_key, std::string_vi
     case filter::node::kind::negation: return !operand_matches(node.operands[0]);
     case filter::node::kind::any_element:
       return any_element_matches(node, property_of(node.property, partition_key, row_key, body));
+    case filter::node::kind::member:
+      return operand_matches(body.find(node.property).type == value_type::null ? node.if_absent()
+                                                                               : node.if_present());
     case filter::node::kind::compare: break;
   }
   return holds(property_of(node.property, partition_key, row_key, body), node.op,
                value_view::of(node.operand));
-}
-
-result<void> filter::check() const {
-  if (root_->refusal) return root_->refusal;
-  return {};
 }
 
 bool filter::matches(const entity& candidate) const {

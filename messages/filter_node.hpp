@@ -14,7 +14,8 @@
 namespace tablecast {
 
 struct filter::node {
-  enum class kind : std::uint8_t { compare, all_of, any_of, negation, any_element };
+  /// The numbers are stored, so any new one comes last.
+  enum class kind : std::uint8_t { compare, all_of, any_of, negation, any_element, member };
 
   kind is = kind::all_of;
 
@@ -29,6 +30,15 @@ struct filter::node {
   /// For `any_element`, which also has a property: the name that its one operand uses.
   std::string variable;
 
+  /// A `member` is a comparison with a struct's member that means more than it says, because of the
+  /// member's default or its enum. It has a property, and these three operands.
+  const filter& if_present() const { return operands[0]; }
+  const filter& if_absent() const { return operands[1]; }
+  const filter& as_written() const { return operands[2]; }
+
+  /// The `kind` of the struct whose member is compared, if it has one. It is not sent or stored.
+  std::string struct_kind;
+
   std::size_t depth = 0;
   std::size_t comparisons = 0;
 
@@ -41,6 +51,23 @@ inline constexpr std::array<std::string_view, 8> comparison_words = {
     "eq", "ne", "lt", "le", "gt", "ge", "startswith", "contains"};
 
 inline bool is_function(comparison op) { return op >= comparison::starts_with; }
+
+inline bool matches_nothing(const filter& where) {
+  return where.root().is == filter::node::kind::any_of && where.root().operands.empty();
+}
+
+filter member_filter(std::string property, const filter& if_present, const filter& if_absent,
+                     const filter& as_written);
+
+/// The filter without what it takes from structs' defaults and enums.
+filter as_written(const filter& where);
+
+/// The filter, with its comparisons of structs' members limited to entities of those structs'
+/// kinds.
+filter limited_to_struct_kinds(const filter& where);
+
+/// Why a key or Timestamp cannot be compared in this way, if it cannot.
+error key_mismatch_in(const filter::term& compared);
 
 /// The value as an OData literal.
 std::string to_literal(const value& operand);

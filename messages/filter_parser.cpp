@@ -40,7 +40,7 @@ comparison with_sides_swapped(comparison op) {
 
 class parser {
  public:
-  explicit parser(std::string_view text) : tokens_(text) {}
+  parser(std::string_view text, on_key_mismatch mismatch) : tokens_(text), mismatch_(mismatch) {}
 
   filter whole() {
     if (tokens_.peek().is == token_kind::end) return {};
@@ -48,7 +48,7 @@ class parser {
     if (tokens_.peek().is != token_kind::end) {
       tokens_.fail_expecting("'and', 'or' or one of eq, ne, gt, ge, lt, le");
     }
-    if (parsed.root().refusal) throw exception(parsed.root().refusal);
+    parsed.check().value();
     return parsed;
   }
 
@@ -80,8 +80,14 @@ class parser {
     std::string name = property_name();
     if (tokens_.peek().text == "(") return function(name);
     if (tokens_.accept("/")) return any_element(std::move(name), depth);
-    if (const auto op = accept_operator()) return {std::move(name), *op, literal()};
-    return {std::move(name), comparison::eq, true};
+    if (const auto op = accept_operator()) return compare({std::move(name), *op, literal()});
+    return compare({std::move(name), comparison::eq, true});
+  }
+
+  filter compare(filter::term written) const {
+    if (mismatch_ == on_key_mismatch::match_nothing && key_mismatch_in(written))
+      return filter::any_of({});
+    return {std::move(written.property), written.op, std::move(written.operand)};
   }
 
   filter any_element(std::string property, std::size_t depth) {
@@ -98,7 +104,7 @@ class parser {
   filter literal_first() {
     value operand = literal();
     if (const auto op = accept_operator()) {
-      return {property_name(), with_sides_swapped(*op), std::move(operand)};
+      return compare({property_name(), with_sides_swapped(*op), std::move(operand)});
     }
     if (operand.type() != value_type::boolean)
       tokens_.fail_expecting("one of eq, ne, gt, ge, lt, le");
@@ -113,7 +119,7 @@ class parser {
     expect("(");
     std::string property = property_name();
     expect(",");
-    filter call(std::move(property), *op, literal());
+    filter call = compare({std::move(property), *op, literal()});
     expect(")");
 
     const bool equal = tokens_.accept("eq");
@@ -154,16 +160,17 @@ class parser {
   }
 
   filter_lexer tokens_;
+  on_key_mismatch mismatch_;
 };
 
 }  // namespace
 
-result<filter> filter::parse(std::string_view text) {
+result<filter> filter::parse(std::string_view text, on_key_mismatch mismatch) {
   if (text.size() > limits::filter_text_bytes_max) {
     return error(errc::invalid_filter, fmt::format("the filter has {} bytes; the limit is {}",
                                                    text.size(), limits::filter_text_bytes_max));
   }
-  return detail::capture<filter>([&] { return parser(text).whole(); });
+  return detail::capture<filter>([&] { return parser(text, mismatch).whole(); });
 }
 
 }  // namespace tablecast

@@ -45,6 +45,7 @@ std::string_view to_string(advice_kind kind) {
     case advice_kind::few_index_values: return "few_index_values";
     case advice_kind::skewed_index: return "skewed_index";
     case advice_kind::unused_index: return "unused_index";
+    case advice_kind::expiry_type: return "expiry_type";
   }
   return "unknown";
 }

@@ -3,6 +3,7 @@
 #include <tablecast/entity.hpp>
 
 #include <cstring>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,15 @@ struct value_view {
 
 inline bool is_number(value_type type) {
   return type == value_type::int32 || type == value_type::int64 || type == value_type::float64;
+}
+
+/// A number of any of the three types, without rounding.
+inline long double exact_number(value_view number) {
+  static_assert(std::numeric_limits<long double>::digits >= 63);
+  if (number.type == value_type::int32) return number.read<std::int32_t>();
+  if (number.type == value_type::int64)
+    return static_cast<long double>(number.read<std::int64_t>());
+  return number.read<double>();
 }
 
 struct property_view {

@@ -2,7 +2,6 @@
 
 #include <tablecast/limits.hpp>
 
-#include "filter_node.hpp"
 #include "record.hpp"
 #include "text.hpp"
 #include "validation.hpp"
@@ -112,7 +111,7 @@ error check_page_size(std::size_t page_size) {
 }
 
 error query_request::check() const {
-  if (where.root().refusal) return where.root().refusal;
+  if (const auto usable = where.check(); !usable) return usable.error();
   if (error refusal = check_page_size(options.page_size)) return refusal;
   return check_select(options.select);
 }

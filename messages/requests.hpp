@@ -5,6 +5,8 @@
 #include <tablecast/query.hpp>
 #include <tablecast/transaction.hpp>
 
+#include <chrono>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -35,6 +37,19 @@ struct query_request {
   query_options options;
 
   error check() const;
+};
+
+/// Names what the store keeps for a loop between its pages.
+struct cursor_id {
+  std::uint64_t number = 0;  ///< 0 before the first page, and if that was the only one.
+  std::string node{};        ///< Empty outside a cluster.
+};
+
+template <class T>
+struct loop_page {
+  page<T> found;
+  cursor_id cursor{};
+  std::chrono::milliseconds timeout{};  ///< How long the cursor is kept while it is not used.
 };
 
 error check_page_size(std::size_t page_size);

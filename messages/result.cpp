@@ -20,6 +20,7 @@ std::string_view to_string(errc code) {
     case errc::unique_violation: return "unique_violation";
     case errc::index_not_found: return "index_not_found";
     case errc::changes_expired: return "changes_expired";
+    case errc::snapshot_expired: return "snapshot_expired";
     case errc::invalid_argument: return "invalid_argument";
     case errc::invalid_table_name: return "invalid_table_name";
     case errc::invalid_key: return "invalid_key";

@@ -1,5 +1,6 @@
 #include "validation.hpp"
 
+#include <tablecast/feed.hpp>
 #include <tablecast/limits.hpp>
 
 #include "datetime.hpp"
@@ -51,6 +52,20 @@ result<std::size_t> check_property(const property_view& property) {
 }
 
 }  // namespace
+
+void check_time_span(std::string_view what, std::chrono::milliseconds span) {
+  require(span.count() > 0 && span <= std::chrono::years(100),
+          fmt::format("{} must be from 1 ms to 100 years", what));
+}
+
+result<void> expiry_rule::check() const {
+  return detail::capture<void>([&] {
+    if (age) check_time_span("the age of expiry", *age);
+    if (!property.empty()) check_property_name(property).value();
+    require(!is_system_property(property),
+            property + " cannot say when an entity expires; give an age instead");
+  });
+}
 
 error check_table_name(std::string_view name) {
   const auto refuse = [&](std::string_view rule) {

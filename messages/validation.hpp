@@ -4,6 +4,7 @@
 
 #include "record.hpp"
 
+#include <chrono>
 #include <cstddef>
 #include <string_view>
 
@@ -21,6 +22,9 @@ inline bool is_system_property(std::string_view name) {
 inline void require(bool holds, std::string_view rule) {
   if (!holds) throw exception(errc::invalid_argument, std::string(rule));
 }
+
+/// Throws `invalid_argument` unless it is from 1 ms to 100 years.
+void check_time_span(std::string_view what, std::chrono::milliseconds span);
 
 error check_table_name(std::string_view name);
 

@@ -21,8 +21,8 @@ filter load_filter(reader& in, std::size_t depth) {
     in(reason);
     throw exception(errc::invalid_filter, std::move(reason));
   }
+  std::string property;
   if (kind == node_kind::compare) {
-    std::string property;
     comparison op{};
     value_view operand;
     in(property, op, operand);
@@ -30,12 +30,12 @@ filter load_filter(reader& in, std::size_t depth) {
     return {std::move(property), op, operand.copy()};
   }
   if (kind == node_kind::any_element) {
-    std::string property;
     std::string variable;
     in(property, variable);
     return filter::any_element(std::move(property), std::move(variable),
                                load_filter(in, depth + 1));
   }
+  if (kind == node_kind::member) in(property);
   std::vector<filter> operands;
   for (auto count = in.take_count(); count > 0; --count) {
     operands.push_back(load_filter(in, depth + 1));
@@ -43,6 +43,8 @@ filter load_filter(reader& in, std::size_t depth) {
   if (kind == node_kind::all_of) return filter::all_of(operands);
   if (kind == node_kind::any_of) return filter::any_of(operands);
   if (kind == node_kind::negation && operands.size() == 1) return !operands[0];
+  if (kind == node_kind::member && operands.size() == 3)
+    return member_filter(std::move(property), operands[0], operands[1], operands[2]);
   throw_malformed("a filter has an unknown operator");
 }
 
@@ -82,6 +84,8 @@ void save(writer& out, const filter& sent) {
     out(node.property, node.op, value_view::of(node.operand));
   } else if (node.is == node_kind::any_element) {
     out(node.property, node.variable, node.operands[0]);
+  } else if (node.is == node_kind::member) {
+    out(node.property, node.operands);
   } else {
     out(node.operands);
   }

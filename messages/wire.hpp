@@ -81,6 +81,8 @@ void serialize(auto& archive, index_options& index) {
           index.per_tenant, index.may_leave_reserved_pools);
 }
 
+void serialize(auto& archive, expiry_rule& rule) { archive(rule.property, rule.age); }
+
 void serialize(auto& archive, event& happened) {
   archive(happened.number, happened.time, happened.kind, happened.table, happened.action,
           happened.reason);

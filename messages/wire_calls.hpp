@@ -46,10 +46,8 @@ std::string encode_reply(const result<T>& outcome) {
 template <class T>
 result<T> decode_reply(std::string_view bytes) {
   reader in(bytes);
-  std::uint8_t version = 0;
+  in.take_version(encoding_version<error>);
   error failure;
-  in(version);
-  if (version != encoding_version<error>) throw_unknown_version(version, encoding_version<error>);
   in(failure);
   if constexpr (!std::is_void_v<T>) {
     if (!failure) {
@@ -95,6 +93,13 @@ void serialize(auto& archive, query_plan& plan) {
           plan.reasons);
 }
 
+void serialize(auto& archive, cursor_id& id) { archive(id.number, id.node); }
+
+template <class T>
+void serialize(auto& archive, loop_page<T>& reply) {
+  archive(reply.found, reply.cursor, reply.timeout);
+}
+
 void serialize(auto& archive, view_query& asked) {
   archive(asked.group, asked.tenant, asked.eventual, asked.page_size, asked.continuation);
 }
@@ -117,7 +122,6 @@ void serialize(auto& archive, change_group& group) {
 }
 
 void serialize(auto& archive, change_page& found) { archive(found.groups, found.token); }
-void serialize(auto& archive, expiry_rule& rule) { archive(rule.property, rule.age); }
 
 // Reports.
 

@@ -2,30 +2,57 @@
 
 #include <tablecast/limits.hpp>
 
+#include "filter_node.hpp"
+#include "validation.hpp"
 #include "wire.hpp"
 
 #include <cereal/types/map.hpp>
 
+#include <algorithm>
 #include <array>
 
 namespace tablecast {
 
+template <>
+inline constexpr std::uint8_t encoding_version<table_record> = 2;
+template <>
+inline constexpr std::uint8_t encoding_version<index_progress> = 2;
+
+namespace {
+
+/// In format 1, a value of another type counted as less than the operand, and so did a number of a
+/// narrower type.
+bool meant_otherwise_in_format_1(const filter::term& compared) {
+  if (is_system_property(compared.property) && !key_mismatch_in(compared)) return false;
+  return compared.op == comparison::lt || compared.op == comparison::le ||
+         compared.operand.type() == value_type::int64 ||
+         compared.operand.type() == value_type::float64;
+}
+
+}  // namespace
+
 void serialize(auto& archive, index_record& index) {
   archive(index.id, index.name, index.definition, index.is_view, index.is_dropped);
+  if (has_version(archive, 2)) return void(archive(index.is_outdated));
+  index.is_outdated = !index.is_dropped && std::ranges::any_of(index.definition.where.terms(),
+                                                               meant_otherwise_in_format_1);
 }
 
 void serialize(auto& archive, index_progress& progress) {
   archive(progress.index, progress.applied, progress.backfill_from, progress.backfilled,
           progress.is_stale, progress.last_used);
+  if (has_version(archive, 2)) archive(progress.violation);
 }
 
+void serialize(auto& archive, ended_rule& ended) { archive(ended.rule, ended.ended_at); }
 void serialize(auto& archive, feed_record& feed) { archive(feed.retention, feed.horizon); }
 
 void serialize(auto& archive, table_record& table) {
   shard_key_rule& rule = table.shard_key;
   archive(table.id, table.name, table.ready, table.strategy, rule.taken, rule.delimiter,
           rule.length, table.lookup_map, table.shards, table.suffix_shards, table.owner,
-          table.indexes, table.feed, table.expiry.property, table.expiry.age, table.is_reference);
+          table.indexes, table.feed, table.expiry.rule, table.is_reference);
+  if (has_version(archive, 2)) archive(table.expiry.previous);
 }
 
 void serialize(auto& archive, pool_record& pool) {

@@ -65,6 +65,16 @@ std::optional<commit_queue::queued_row> commit_queue::find_queued(std::string_vi
   return queued_row{found->second->value};
 }
 
+std::vector<std::pair<std::string, std::string>> commit_queue::queued_in(
+    const key_interval& keys) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const auto& [key, change] : queued_rows_) {
+    if (change->value && keys.low <= key && key < keys.high) rows.emplace_back(key, *change->value);
+  }
+  return rows;
+}
+
 error commit_queue::last_failure() const {
   const std::lock_guard lock(mutex_);
   return last_failure_;

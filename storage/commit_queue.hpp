@@ -77,6 +77,9 @@ class commit_queue {
   /// Empty if no owner's queued commit changes the row. The database is then up to date for it.
   std::optional<queued_row> find_queued(std::string_view key) const;
 
+  /// The keys and records of the rows in the interval that queued commits store.
+  std::vector<std::pair<std::string, std::string>> queued_in(const key_interval& keys) const;
+
   /// Rises with each failed write. What was read before a rise may never reach the disk.
   std::uint64_t failures() const { return failures_; }
 

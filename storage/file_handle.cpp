@@ -12,6 +12,19 @@
 #include <random>
 
 namespace tablecast {
+namespace {
+
+/// As a path, s3://bucket is the local folder "s3:", and what is put there only seems to be safe.
+void check_not_url_scheme(std::string_view folder) {
+  if (!folder.ends_with(':')) return;
+  throw exception(
+      errc::invalid_argument,
+      fmt::format("{}//... looks like a URL, but a directory on this machine is needed; "
+                  "a server is reached by connecting to tcp://HOST:PORT",
+                  folder));
+}
+
+}  // namespace
 
 file_handle::file_handle(std::filesystem::path path)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -36,7 +49,10 @@ void file_handle::sync() {
 void create_directories_durably(const std::filesystem::path& path) {
   std::filesystem::path reached;
   for (const auto& part : absolute(path)) {
-    if (!exists(reached / part) && create_directory(reached / part)) file_handle(reached).sync();
+    if (!exists(reached / part)) {
+      check_not_url_scheme(part.string());
+      if (create_directory(reached / part)) file_handle(reached).sync();
+    }
     reached /= part;
   }
 }

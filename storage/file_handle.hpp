@@ -26,7 +26,8 @@ class file_handle {
   int descriptor_;
 };
 
-/// Makes the directory and its missing parents, in a way that survives a power cut.
+/// Makes the directory and its missing parents, in a way that survives a power cut. Refuses what
+/// looks like a URL.
 void create_directories_durably(const std::filesystem::path& path);
 
 /// After a crash the file is whole, or as it was.

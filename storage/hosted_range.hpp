@@ -1,7 +1,8 @@
 #pragma once
 
 #include "change_log.hpp"
-#include "index_rows.hpp"
+#include "expiry.hpp"
+#include "local_indexes.hpp"
 #include "pool.hpp"
 
 #include <memory>
@@ -14,8 +15,10 @@ struct write_rules {
   /// Null while nothing follows the range.
   std::shared_ptr<change_log> log{};
 
-  std::vector<std::shared_ptr<const index_shape>> local_indexes{};
-  expiry_rule expiry{};
+  std::vector<local_index> local_indexes{};
+
+  /// Null while nothing can expire.
+  std::shared_ptr<table_expiry> expiry{};
 };
 
 /// A range as one generation of one pool serves it.

@@ -36,14 +36,6 @@ bool has_any_length(value_view part) {
   return part.type == value_type::string || part.type == value_type::binary;
 }
 
-/// Wide enough for every Int64 and every Double.
-long double number_of(value_view part) {
-  static_assert(std::numeric_limits<long double>::digits >= 63);
-  if (part.type == value_type::int32) return part.read<std::int32_t>();
-  if (part.type == value_type::int64) return static_cast<long double>(part.read<std::int64_t>());
-  return part.read<double>();
-}
-
 std::uint64_t ordered_bits(double number) {
   if (std::isnan(number)) return ~std::uint64_t{0};
   const auto bits = std::bit_cast<std::uint64_t>(number == 0 ? 0.0 : number);
@@ -56,7 +48,7 @@ void append_coarse(std::string& key, value_view part) {
   if (has_any_length(part)) {
     append_escaped(key, part.bytes.substr(0, ordered_bytes_max));
   } else if (is_number(part.type)) {
-    append_big_endian(key, ordered_bits(static_cast<double>(number_of(part))));
+    append_big_endian(key, ordered_bits(static_cast<double>(exact_number(part))));
   } else if (part.type == value_type::datetime) {
     append_big_endian(key, part.read<std::uint64_t>() ^ sign_bit);
   } else {
@@ -70,7 +62,7 @@ void append_key_part(std::string& key, value_view part) {
   append_coarse(key, part);
   if (is_number(part.type)) {
     constexpr int rounding_max = 1024;
-    const long double exact = number_of(part);
+    const long double exact = exact_number(part);
     const long double lost = std::isfinite(exact) ? exact - static_cast<double>(exact) : 0;
     append_big_endian(key, static_cast<std::uint16_t>(rounding_max + lost));
   } else if (has_any_length(part) && part.bytes.size() <= ordered_bytes_max) {

@@ -34,7 +34,7 @@ inline key_interval keys_under(const std::string& parts) { return {parts, parts 
 /// Of the same kind as `part`: any number, any text, and so on.
 key_interval keys_of_kind(value_view part);
 
-/// All that a filter could find equal to `part`.
+/// Equal to `part`.
 key_interval keys_around(value_view part);
 
 key_interval keys_starting_with(std::string_view text);

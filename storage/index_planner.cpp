@@ -5,6 +5,7 @@
 #include "sharding.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace tablecast {
 namespace {
@@ -21,6 +22,9 @@ struct allowed {
 
   /// Whether each interval is exactly one value.
   bool are_values = false;
+
+  /// Whether an entity that lacks the part, and so is not in the index, may match too.
+  bool includes_absent = true;
 };
 
 std::vector<key_interval> disjoint(std::vector<key_interval> intervals) {
@@ -37,41 +41,27 @@ std::vector<key_interval> disjoint(std::vector<key_interval> intervals) {
   return merged;
 }
 
-allowed equal_to(const value& operand) {
-  std::vector<value> equals = {operand};
-  // The filter rounds an Int64 before it compares it with a Double.
-  if (const auto* whole = operand.get_if<std::int64_t>())
-    equals.emplace_back(static_cast<double>(*whole));
-  std::vector<key_interval> keys;
-  for (const value& each : equals) {
-    std::string encoded;
-    append_key_part(encoded, value_view::of(each));
-    keys.push_back(keys_under(encoded));
-  }
-  return {disjoint(std::move(keys)), true};
-}
-
-/// `narrowest` is the narrowest type that a stored number can have and still match the filter.
-allowed allowed_by(const filter::node& compare, value_type narrowest) {
+allowed allowed_by(const filter::node& compare) {
   const value_view operand = value_view::of(compare.operand);
-  const key_interval same_kind = keys_of_kind(operand);
+  const auto only = [&](key_interval keys) {
+    return allowed{{std::move(keys)}, compare.op == comparison::eq, /*includes_absent=*/false};
+  };
+  std::string encoded;
   switch (compare.op) {
-    case comparison::eq: return equal_to(compare.operand);
-    case comparison::starts_with: return {{keys_starting_with(operand.bytes)}};
+    case comparison::eq: append_key_part(encoded, operand); return only(keys_under(encoded));
+    case comparison::starts_with: return only(keys_starting_with(operand.bytes));
     case comparison::gt:
-    case comparison::ge: return {{{keys_around(operand).low, same_kind.high}}};
+    case comparison::ge: return only({keys_around(operand).low, keys_of_kind(operand).high});
     case comparison::lt:
-    case comparison::le:
-      // A value of another kind, or a number narrower than the operand, always counts as less.
-      if (is_number(operand.type) && operand.type > narrowest) break;
-      return {{{"", keys_around(operand).high}, {same_kind.high, end_of_keys}}};
+    case comparison::le: return only({keys_of_kind(operand).low, keys_around(operand).high});
     case comparison::ne:
     case comparison::contains: break;
   }
-  return {};
+  return only({"", end_of_keys});
 }
 
 allowed allowed_by_both(allowed a, allowed b) {
+  a.includes_absent = b.includes_absent = a.includes_absent && b.includes_absent;
   if (a.are_values || b.are_values) {
     const bool takes_a =
         a.are_values && (!b.are_values || a.intervals.size() <= b.intervals.size());
@@ -84,23 +74,15 @@ allowed allowed_by_both(allowed a, allowed b) {
     common.push_back({std::max(first->low, second->low), std::min(first->high, second->high)});
     ++(first->high < second->high ? first : second);
   }
-  return {disjoint(std::move(common))};
+  return {disjoint(std::move(common)), false, a.includes_absent};
 }
 
-allowed allowed_by(const filter& where, key_part part, value_type narrowest = value_type::int32);
+allowed allowed_by(const filter& where, key_part part);
 
-allowed allowed_by_all(const filter::node& all, key_part part, value_type narrowest) {
-  for (const filter& operand : all.operands) {
-    const filter::node& each = operand.root();
-    const bool is_lower_bound = each.op == comparison::gt || each.op == comparison::ge;
-    if (each.is == kind::compare && each.property == part.property && is_lower_bound &&
-        is_number(each.operand.type())) {
-      narrowest = std::max(narrowest, each.operand.type());
-    }
-  }
+allowed allowed_by_all(const filter::node& all, key_part part) {
   allowed common;
   for (const filter& operand : all.operands) {
-    allowed next = allowed_by(operand, part, narrowest);
+    allowed next = allowed_by(operand, part);
     // Different elements of an array may meet different conditions, so only one of them counts.
     const bool is_open = !common.intervals.empty() && common.intervals[0].low.empty() &&
                          common.intervals[0].high == end_of_keys;
@@ -111,36 +93,56 @@ allowed allowed_by_all(const filter::node& all, key_part part, value_type narrow
   return common;
 }
 
-allowed allowed_by(const filter& where, key_part part, value_type narrowest) {
+allowed allowed_by(const filter& where, key_part part) {
   const filter::node& node = where.root();
   switch (node.is) {
     case kind::compare:
       if (part.is_array || node.property != part.property) break;
-      return allowed_by(node, narrowest);
+      return allowed_by(node);
     case kind::any_element:
       if (!part.is_array || node.property != part.property) break;
       return allowed_by(node.operands[0], {node.variable});
-    case kind::all_of: return allowed_by_all(node, part, narrowest);
+    case kind::member: {
+      if (node.property != part.property) break;
+      allowed present = allowed_by(node.if_present(), part);
+      present.includes_absent = !matches_nothing(node.if_absent());
+      return present;
+    }
+    case kind::all_of: return allowed_by_all(node, part);
     case kind::any_of: {
-      allowed either{{}, true};
+      allowed either{{}, true, false};
       for (const filter& operand : node.operands) {
-        allowed next = allowed_by(operand, part, narrowest);
+        allowed next = allowed_by(operand, part);
         either.are_values = either.are_values && next.are_values;
+        either.includes_absent = either.includes_absent || next.includes_absent;
         std::ranges::move(next.intervals, std::back_inserter(either.intervals));
       }
-      return {disjoint(std::move(either.intervals)), either.are_values};
+      either.intervals = disjoint(std::move(either.intervals));
+      return either;
     }
     case kind::negation: break;
   }
   return {};
 }
 
-std::vector<std::string> conditions_of(const filter& where) {
-  if (where.root().is != kind::all_of) return {to_string(where)};
-  std::vector<std::string> conditions;
-  for (const filter& each : where.root().operands) conditions.push_back(to_string(each));
-  std::ranges::sort(conditions);
+std::set<std::string> conditions_of(const filter& where) {
+  std::set<std::string> conditions{to_string(where)};
+  if (where.root().is != kind::all_of) return conditions;
+  for (const filter& each : where.root().operands) conditions.insert(to_string(each));
   return conditions;
+}
+
+/// Whether an entity that meets all the conditions is sure to match, as far as their text shows.
+bool follows_from(const filter& wanted, const std::set<std::string>& conditions) {
+  if (conditions.contains(to_string(wanted))) return true;
+  const filter::node& node = wanted.root();
+  const auto follows = [&](const filter& each) { return follows_from(each, conditions); };
+  switch (node.is) {
+    case kind::all_of: return std::ranges::all_of(node.operands, follows);
+    case kind::any_of: return std::ranges::any_of(node.operands, follows);
+    case kind::member: return follows(node.if_present());
+    default: return false;
+  }
 }
 
 /// Narrows the plan's keys, part by part, for as long as each part has particular values.
@@ -157,9 +159,13 @@ void narrow(index_plan& plan, const index_options& definition, const filter& whe
       }
       plan.keys = std::move(longer);
     }
-    if (fits && next.are_values) continue;
-    plan.difference = "the filter does not say what " + declared + " equals";
-    return;
+    if (!fits || !next.are_values) {
+      plan.difference = "the filter does not say what " + declared + " equals";
+      return;
+    }
+    if (next.includes_absent)
+      plan.difference =
+          "the filter also matches entities that lack " + declared + ", by its default";
   }
 }
 
@@ -184,8 +190,7 @@ index_plan plan_index(const index_shape& shape, const filter& where, const std::
     plan.keys = {keys_under(tenant_prefix(tenant))};
   }
   narrow(plan, definition, where);
-  const std::vector<std::string> required = conditions_of(definition.where);
-  if (!required.empty() && !std::ranges::includes(conditions_of(where), required)) {
+  if (!follows_from(definition.where, conditions_of(where))) {
     plan.difference = "the filter does not repeat its condition, " + to_string(definition.where);
   }
   return plan;

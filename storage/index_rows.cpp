@@ -166,7 +166,7 @@ void index_shape::add_difference(const entity_key& key, std::optional<std::strin
 
 index_record describe_index(std::string_view name, index_options definition, bool is_view) {
   result<void>(check_name(is_view ? "view" : "index", name)).value();
-  result<void>(definition.where.root().refusal).value();
+  definition.where.check().value();
   require(is_view || !definition.on.empty(), "an index needs a property for its key");
   require(definition.on.size() <= limits::index_key_parts_max,
           fmt::format("a key has at most {} parts", limits::index_key_parts_max));
@@ -194,6 +194,12 @@ index_record describe_index(std::string_view name, index_options definition, boo
 
 bool have_same_definition(const index_record& a, const index_record& b) {
   return a.is_view == b.is_view && encode(a.definition) == encode(b.definition);
+}
+
+bool are_written_alike(index_record a, index_record b) {
+  a.definition.where = as_written(a.definition.where);
+  b.definition.where = as_written(b.definition.where);
+  return have_same_definition(a, b);
 }
 
 }  // namespace tablecast

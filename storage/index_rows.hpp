@@ -89,4 +89,7 @@ index_record describe_index(std::string_view name, index_options definition, boo
 
 bool have_same_definition(const index_record& a, const index_record& b);
 
+/// The same, but for what their filters take from structs' defaults and enums.
+bool are_written_alike(index_record a, index_record b);
+
 }  // namespace tablecast

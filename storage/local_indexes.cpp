@@ -7,6 +7,14 @@
 
 namespace tablecast {
 
+error unique_violation(const index_shape& shape, const entity_key& key, const entity_key& holder) {
+  return {errc::unique_violation,
+          fmt::format("entity {} has the same {} as RowKey {}, and index {} is unique",
+                      describe_key(key.partition_key, key.row_key),
+                      fmt::join(shape.definition().on, " and "), excerpt(holder.row_key),
+                      shape.index().name)};
+}
+
 std::string local_index_update::key_of(const index_shape& shape, const entity_key& owner,
                                        const entity_key& row) const {
   return local_index_prefix(shard_, owner.partition_key, shape.index().id) + row.partition_key;
@@ -38,13 +46,7 @@ error local_index_update::add_rows(const index_shape& shape, const entity_key& k
       const auto held = changes_.contains(row_key)
                             ? std::nullopt
                             : read_(row_key_of(shard_, holder->partition_key, holder->row_key));
-      if (!held || !has_expired_(*held)) {
-        return {errc::unique_violation,
-                fmt::format("entity {} has the same {} as RowKey {}, and index {} is unique",
-                            describe_key(key.partition_key, key.row_key),
-                            fmt::join(shape.definition().on, " and "), excerpt(holder->row_key),
-                            shape.index().name)};
-      }
+      if (!held || !has_expired_(*held)) return unique_violation(shape, key, *holder);
     }
     changes_[std::move(row_key)] = std::move(entry);
   }

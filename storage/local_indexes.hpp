@@ -5,12 +5,21 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace tablecast {
+
+/// A local index, as the writers of its table see it.
+struct local_index {
+  std::shared_ptr<const index_shape> shape;
+
+  /// The stored key from which entities may still lack their rows. Empty once none does.
+  std::function<std::optional<std::string>()> backfill_from;
+};
 
 /// Works out what one write does to the local indexes of its range.
 class local_index_update {
@@ -46,5 +55,8 @@ class local_index_update {
   expiry_test has_expired_;
   std::map<std::string, std::optional<std::string>> changes_;
 };
+
+/// The refusal of `key`, whose unique key `holder` has.
+error unique_violation(const index_shape& shape, const entity_key& key, const entity_key& holder);
 
 }  // namespace tablecast

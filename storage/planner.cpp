@@ -90,6 +90,7 @@ boxes boxes_of(const filter& where) {
   switch (node.is) {
     case filter::node::kind::compare: return {box_of(node)};
     case filter::node::kind::any_element:
+    case filter::node::kind::member:
     case filter::node::kind::negation: break;
     case filter::node::kind::all_of:
       for (const filter& operand : node.operands) {

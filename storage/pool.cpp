@@ -93,6 +93,22 @@ std::vector<move_record> pool::stored_moves(const database::snapshot& at) const 
   return data_.system_records<move_record>(move_tag, at);
 }
 
+database::snapshot pool::take_snapshot_for_reader() {
+  const database::snapshot taken = data_.take_snapshot();
+  std::unique_lock counting(readers_mutex_);
+  ++readers_;
+  counting.unlock();
+  return {taken.get(), [this, taken](const auto* /*released*/) {
+            const std::lock_guard lock(readers_mutex_);
+            if (--readers_ == 0) reader_left_.notify_all();
+          }};
+}
+
+bool pool::wait_for_readers(std::chrono::steady_clock::time_point until) const {
+  std::unique_lock lock(readers_mutex_);
+  return reader_left_.wait_until(lock, until, [&] { return readers_ == 0; });
+}
+
 std::set<table_id> pool::stored_tables() const {
   std::set<table_id> tables;
   for (key_interval rest{"", end_of_keys}; rest.low < rest.high;) {

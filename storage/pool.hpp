@@ -7,6 +7,7 @@
 #include "range.hpp"
 #include "stamp_clock.hpp"
 
+#include <condition_variable>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -51,6 +52,12 @@ class pool {
   std::vector<range_descriptor> stored_ranges(const region& keys = region::everything(),
                                               const database::snapshot& at = {}) const;
   std::vector<move_record> stored_moves(const database::snapshot& at = {}) const;
+
+  /// A snapshot for reading a range, which a query's loop may keep after the range has left.
+  database::snapshot take_snapshot_for_reader();
+
+  /// False if such a snapshot is still held at that time.
+  bool wait_for_readers(std::chrono::steady_clock::time_point until) const;
 
   /// The tables of which it holds a range, a move or some change log.
   std::set<table_id> stored_tables() const;
@@ -98,6 +105,10 @@ class pool {
   std::atomic<datetime> stored_high_water_;
 
   std::atomic<bool> has_unsynced_writes_ = false;
+
+  mutable std::mutex readers_mutex_;
+  mutable std::condition_variable reader_left_;
+  std::size_t readers_ = 0;
 
   std::mutex owed_mutex_;
   std::vector<std::shared_ptr<const effects>> owed_;

@@ -40,24 +40,44 @@ std::string midpoint(std::string_view low, std::string_view high) {
 
 }  // namespace
 
-range_reader::range_reader(std::shared_ptr<const hosted_range> range) : range_(std::move(range)) {
-  if (range_->rules.expiry.is_set()) now_ = range_->home->clock().now();
-}
-
-bool range_reader::freeze() {
-  snapshot_ = range_->home->data().take_snapshot();
+bool range_reader::freeze(expired_rows expired, const wait_check& check_wanted) {
+  const table_expiry* expiry = expired == expired_rows::hide ? range_->rules.expiry.get() : nullptr;
+  do {
+    if (expiry != nullptr) expiry_ = expiry->check_for_read(check_wanted);
+    snapshot_ = range_->home->take_snapshot_for_reader();
+  } while (expiry != nullptr && !expiry->is_still_valid(expiry_));
   return !range_->tenure->has_ended();
 }
 
-std::optional<entity> range_reader::get(entity_key key, std::span<const std::string> select) const {
+std::optional<entity> range_reader::read(const entity_key& key, std::span<const std::string> select,
+                                         const auto& has_expired) const {
   std::optional<entity> found;
   range_->home->data().read_row(row_key_of(range_->span().shard, key.partition_key, key.row_key),
                                 snapshot_, [&](std::string_view stored) {
                                   record body;
                                   body.decode(stored);
-                                  if (has_expired(range_->rules.expiry, body, now_)) return;
-                                  found = body.to_entity(std::move(key), select);
+                                  if (!has_expired(body)) found = body.to_entity(key, select);
                                 });
+  return found;
+}
+
+std::optional<entity> range_reader::get(const entity_key& key,
+                                        std::span<const std::string> select) const {
+  return read(key, select, [this](const record& body) { return expiry_.has_expired(body); });
+}
+
+// Only two kinds of entity need a snapshot: one that looks expired, whose renewal may be in flight,
+// and one that was written after the time by which it would be judged.
+std::optional<entity> range_reader::get_latest(const entity_key& key,
+                                               std::span<const std::string> select,
+                                               const wait_check& check_wanted) {
+  if (!range_->rules.expiry) return get(key, select);
+  const expiry_check check = range_->rules.expiry->check_now();
+  bool is_in_doubt = false;
+  auto found = read(key, select, [&](const record& body) {
+    return is_in_doubt = check.has_expired(body) || body.timestamp > check.now;
+  });
+  if (is_in_doubt && freeze(expired_rows::hide, check_wanted)) found = get(key, select);
   return found;
 }
 
@@ -143,8 +163,7 @@ scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const 
   const auto examine = [&](std::string_view stored) {
     if (progress.examined > 0 && progress.work >= quota.work) return false;
     body.decode(stored);
-    if (!has_expired(range_->rules.expiry, body, now_) &&
-        matches(spec.where, key.partition_key, key.row_key, body)) {
+    if (!expiry_.has_expired(body) && matches(spec.where, key.partition_key, key.row_key, body)) {
       if (!spec.count_only) {
         const std::size_t bytes =
             key.partition_key.size() + key.row_key.size() + selected_bytes(body, spec.select);

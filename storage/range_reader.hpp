@@ -45,6 +45,10 @@ struct scan_progress {
   std::string last_partition{};
 };
 
+/// Whether a snapshot passes over the entities that have expired. One that does may first have to
+/// wait for a write that renews one.
+enum class expired_rows : std::uint8_t { hide, show };
+
 /// A range at one moment, on this node or another. Failures are exceptions.
 class range_snapshot {
  public:
@@ -52,7 +56,6 @@ class range_snapshot {
 
   virtual const range_span& span() const = 0;
 
-  /// This and `scan` pass over expired entities.
   virtual std::vector<std::optional<entity>> get_many(
       const std::vector<entity_key>& keys) const = 0;
 
@@ -68,16 +71,21 @@ class range_snapshot {
 /// Reads a range of this node, on the calling thread.
 class range_reader : public range_snapshot {
  public:
-  /// Reads the latest state, which is valid only if the generation has not ended afterwards.
-  explicit range_reader(std::shared_ptr<const hosted_range> range);
+  explicit range_reader(std::shared_ptr<const hosted_range> range) : range_(std::move(range)) {}
+
+  /// The entity as it is now, unless it has expired. That is valid only if the generation has not
+  /// ended afterwards.
+  std::optional<entity> get_latest(const entity_key& key, std::span<const std::string> select,
+                                   const wait_check& check_wanted);
 
   /// Reads from one snapshot from here on. False if the generation has ended, so that the rows may
   /// be somewhere else by now.
-  [[nodiscard]] bool freeze();
+  [[nodiscard]] bool freeze(expired_rows expired = expired_rows::show,
+                            const wait_check& check_wanted = {});
 
   const range_span& span() const override { return range_->span(); }
 
-  std::optional<entity> get(entity_key key, std::span<const std::string> select = {}) const;
+  std::optional<entity> get(const entity_key& key, std::span<const std::string> select = {}) const;
   std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const override;
 
   scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
@@ -96,14 +104,15 @@ class range_reader : public range_snapshot {
   std::optional<std::string> middle_partition() const;
 
  private:
+  /// Empty if the row is absent, or if `has_expired(const record&)`.
+  std::optional<entity> read(const entity_key& key, std::span<const std::string> select,
+                             const auto& has_expired) const;
   std::optional<std::string> first_partition_in(const key_interval& keys, direction order) const;
   void read_seek(const seek& keys, direction order, const database::visitor& visit) const;
 
   std::shared_ptr<const hosted_range> range_;
   database::snapshot snapshot_;
-
-  /// One time for all the rows, so that those of a transaction expire together.
-  datetime now_;
+  expiry_check expiry_;
 };
 
 }  // namespace tablecast

@@ -39,20 +39,25 @@ sync_need sync_need_of(const slice_request& request) {
 void slice::write(slice_request request, completion done) {
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = commits.failures();
+  auto expiry =
+      range_.rules.expiry ? std::make_shared<table_expiry::write>(range_.rules.expiry) : nullptr;
   auto logged = range_.rules.log
                     ? std::make_shared<logged_write>(range_.rules.log, range_.home->id())
                     : nullptr;
   const datetime stamp = logged ? logged->stamp() : range_.home->clock().next();
-  write_draft draft(range_, stamp);
+  write_draft draft(range_, stamp, expiry.get(), unindexed_);
   error refusal = detail::capture<void>([&] {
                     return std::visit([&](auto& each) { return draft.add(each); }, request);
                   }).error();
 
   if (!refusal) {
+    if (expiry) expiry->finish_checks();
     effects changes = std::move(draft).finish();
     if (changes.empty()) logged.reset();
     commits.submit({std::move(changes), range_.tenure, basis,
-                    [done = std::move(done), logged, stamp](const error& failure) {
+                    [done = std::move(done), logged, expiry = std::move(expiry),
+                     stamp](const error& failure) mutable {
+                      expiry.reset();
                       if (logged) logged->end(failure);
                       failure ? done(failure) : done(etag(stamp));
                     },

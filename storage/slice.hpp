@@ -2,6 +2,7 @@
 
 #include "hosted_range.hpp"
 #include "requests.hpp"
+#include "unindexed_keys.hpp"
 
 #include <functional>
 #include <variant>
@@ -50,6 +51,7 @@ class slice {
 
  private:
   hosted_range range_;
+  unindexed_keys unindexed_;
 };
 
 }  // namespace tablecast

@@ -39,7 +39,7 @@ store_directory::store_directory(const fs::path& path, bool create_if_missing)
                                               path.string()));
   }
   if (exists(path_ / format_file)) {
-    check_format();
+    if (stored_format() < format_version) mark_as_store(path_);
   } else if (create_if_missing) {
     begin_creation();
   } else {
@@ -47,7 +47,7 @@ store_directory::store_directory(const fs::path& path, bool create_if_missing)
   }
 }
 
-void store_directory::check_format() const {
+int store_directory::stored_format() const {
   std::array<char, 64> line{};
   std::ifstream file(path_ / format_file);
   if (!file) throw_io_error("read", path_ / format_file);
@@ -67,6 +67,7 @@ void store_directory::check_format() const {
                                 "up to format {}; use a newer one",
                                 path_.string(), version, format_version));
   }
+  return version;
 }
 
 // The draft comes first, so that a creation that was cut short can be told from other files.

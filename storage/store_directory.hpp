@@ -10,9 +10,10 @@ namespace tablecast {
 /// A store's directory, held against every other opener for as long as this lives.
 class store_directory {
  public:
-  static constexpr int format_version = 1;
+  static constexpr int format_version = 2;
 
-  /// Throws unless the directory holds a store of this format, or may become one.
+  /// Throws unless the directory holds a store, or may become one. A store of an earlier format is
+  /// marked as of this one, so that earlier releases refuse it from then on.
   store_directory(const std::filesystem::path& path, bool create_if_missing);
 
   /// `create_if_missing` until `mark_created` has been called on the directory.
@@ -27,7 +28,7 @@ class store_directory {
   const std::filesystem::path& path() const { return path_; }
 
  private:
-  void check_format() const;
+  int stored_format() const;
   void begin_creation();
 
   std::filesystem::path path_;

@@ -4,8 +4,8 @@
 #include <tablecast/index.hpp>
 #include <tablecast/layout.hpp>
 
+#include "expiry.hpp"
 #include "key_layout.hpp"
-#include "record.hpp"
 
 #include <map>
 #include <optional>
@@ -25,6 +25,9 @@ struct index_record {
 
   /// A local index that has been dropped, and whose rows are still being erased.
   bool is_dropped = false;
+
+  /// Its rows are of format 1, in which its `where` meant something else. It must be rebuilt.
+  bool is_outdated = false;
 };
 
 /// How far an index has come. It is stored apart from its table's record, as it changes often.
@@ -40,6 +43,9 @@ struct index_progress {
 
   bool is_stale = false;
   datetime last_used{};
+
+  /// For a unique index: the duplicate that ended the backfill, if one did.
+  std::string violation{};
 
   bool operator==(const index_progress&) const = default;
 };
@@ -73,16 +79,10 @@ struct table_record {
 
   std::vector<index_record> indexes{};
   std::optional<feed_record> feed{};
-  expiry_rule expiry{};
+  expiry_policy expiry{};
 
   /// Whether each node of a cluster keeps a copy.
   bool is_reference = false;
 };
-
-inline bool has_expired(const expiry_rule& rule, const record& body, datetime now) {
-  if (rule.age && now - body.timestamp >= *rule.age) return true;
-  const value_view end = rule.property.empty() ? value_view{} : body.find(rule.property);
-  return end.type == value_type::datetime && end.read<datetime>() <= now;
-}
 
 }  // namespace tablecast

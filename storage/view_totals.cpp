@@ -117,6 +117,12 @@ group_totals::group_totals(const std::optional<std::string>& stored)
 
 group_totals::~group_totals() = default;
 
+void group_totals::replace(const std::optional<std::string>& before,
+                           const std::optional<std::string>& after) {
+  if (before) add(view_member::decode(*before), -1);
+  if (after) add(view_member::decode(*after), 1);
+}
+
 void group_totals::add(const view_member& member, int sign) {
   if (state_->members == 0) state_->group = member.group;
   state_->members += sign;

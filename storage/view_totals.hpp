@@ -19,8 +19,8 @@ class group_totals {
   explicit group_totals(const std::optional<std::string>& stored);
   ~group_totals();
 
-  /// `sign` is 1 for a member that joins, and -1 for one that leaves.
-  void add(const view_member& member, int sign);
+  /// Each is a member's stored row, or empty if the entity is not a member.
+  void replace(const std::optional<std::string>& before, const std::optional<std::string>& after);
 
   /// Empty if no members are left. It depends only on who the members are.
   std::optional<std::string> encode() const;
@@ -28,6 +28,9 @@ class group_totals {
   view_row to_row(const index_options& definition) const;
 
  private:
+  /// `sign` is 1 for a member that joins, and -1 for one that leaves.
+  void add(const view_member& member, int sign);
+
   struct state;
   std::unique_ptr<state> state_;
 };

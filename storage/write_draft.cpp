@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tablecast {
 namespace {
 
@@ -85,7 +87,8 @@ error write_draft::add(chore& work) {
 
 error write_draft::add_row(std::string_view partition_key, row_write& row) {
   std::string key = row_key_of(range_.span().shard, partition_key, row.row_key);
-  const bool is_blind = row.kind == write_kind::insert_or_replace && !needs_before();
+  const bool is_blind =
+      row.kind == write_kind::insert_or_replace && !needs_before() && expiry_ == nullptr;
   auto stored = is_blind ? std::nullopt : latest(key);
   std::optional<std::string_view> current;
   if (stored && !has_expired(*stored)) current = *stored;
@@ -117,22 +120,46 @@ std::pair<std::size_t, error> write_draft::update_local_indexes() {
   for (std::size_t i = 0; i < keys.size(); ++i) decode_row_key(effects_.changes[i].key, keys[i]);
 
   local_index_update update = start_local_update();
-  for (const auto& shape : range_.rules.local_indexes) {
-    for (std::size_t i = 0; i < keys.size(); ++i) update.remove_rows(*shape, keys[i], replaced_[i]);
+  for (const local_index& index : range_.rules.local_indexes) {
+    const index_shape& shape = *index.shape;
+    for (std::size_t i = 0; i < keys.size(); ++i) update.remove_rows(shape, keys[i], replaced_[i]);
     for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (error refusal = update.add_rows(*shape, keys[i], effects_.changes[i].value)) {
-        return {i, std::move(refusal)};
-      }
+      error refusal = update.add_rows(shape, keys[i], effects_.changes[i].value);
+      if (!refusal) refusal = check_unindexed(index, keys[i], i);
+      if (refusal) return {i, std::move(refusal)};
     }
   }
   std::move(update).append_to(effects_);
   return {};
 }
 
+error write_draft::check_unindexed(const local_index& index, const entity_key& key,
+                                   std::size_t change) {
+  if (!index.shape->definition().unique || !unindexed_.has_any(index)) return {};
+  const auto unique_keys = [&](const entity_key& owner, const std::optional<std::string>& stored) {
+    if (!stored || has_expired(*stored)) return std::vector<std::string>();
+    record body;
+    body.decode(*stored);
+    return index.shape->keys_of(owner, body);
+  };
+  std::vector<std::string> gained;
+  std::ranges::set_difference(unique_keys(key, effects_.changes[change].value),
+                              unique_keys(key, replaced_[change]), std::back_inserter(gained));
+  entity_key holder;
+  for (const std::string& row : unindexed_.candidates(range_, index, key.partition_key, gained)) {
+    // The entities of this write are checked against each other by their new rows.
+    if (std::ranges::count(effects_.changes, row, &effects::change::key) > 0) continue;
+    decode_row_key(row, holder);
+    if (std::ranges::find_first_of(gained, unique_keys(holder, latest(row))) != gained.end())
+      return unique_violation(*index.shape, key, holder);
+  }
+  return {};
+}
+
 error write_draft::reindex(const chore& work) {
   local_index_update update = start_local_update();
   entity_key key;
-  for (const auto& shape : range_.rules.local_indexes) {
+  for (const auto& [shape, backfill_from] : range_.rules.local_indexes) {
     if (shape->index().id != work.index) continue;
     for (const chore::row& row : work.rows) {
       decode_row_key(row.key, key);
@@ -150,8 +177,7 @@ error write_draft::tally(chore& work) {
     std::string totals_key = row_key_of(range_.span().shard, partition_in(next->key), "");
     group_totals totals(latest(totals_key));
     for (; next != work.rows.end() && next->key.starts_with(totals_key); ++next) {
-      if (const auto stored = latest(next->key)) totals.add(view_member::decode(*stored), -1);
-      if (next->value) totals.add(view_member::decode(*next->value), 1);
+      totals.replace(latest(next->key), next->value);
       effects_.changes.push_back({column::rows, std::move(next->key), std::move(next->value)});
     }
     effects_.changes.push_back({column::rows, std::move(totals_key), totals.encode()});
@@ -173,10 +199,10 @@ effects write_draft::finish() && {
 }
 
 bool write_draft::has_expired(std::string_view stored) const {
-  if (!range_.rules.expiry.is_set()) return false;
+  if (expiry_ == nullptr) return false;
   record body;
   body.decode(stored);
-  return tablecast::has_expired(range_.rules.expiry, body, stamp_);
+  return expiry_->has_expired(body);
 }
 
 // A row leaves the queue only after it has reached the database, so this order misses nothing.

@@ -13,7 +13,10 @@ namespace tablecast {
 /// the entities, their rows in local indexes, and the entry for the change log.
 class write_draft {
  public:
-  write_draft(const hosted_range& range, datetime stamp) : range_(range), stamp_(stamp) {}
+  /// `expiry` is null if nothing can expire.
+  write_draft(const hosted_range& range, datetime stamp, table_expiry::write* expiry,
+              unindexed_keys& unindexed)
+      : range_(range), stamp_(stamp), expiry_(expiry), unindexed_(unindexed) {}
 
   /// Each takes what it needs from the request, and returns its refusal if it has one.
   error add(write_request& request);
@@ -33,12 +36,17 @@ class write_draft {
   std::pair<std::size_t, error> update_local_indexes();
   local_index_update start_local_update();
 
+  /// Refuses a change that gives its entity the unique key of one that has yet to be indexed.
+  error check_unindexed(const local_index& index, const entity_key& key, std::size_t change);
+
   bool needs_before() const { return range_.rules.log || !range_.rules.local_indexes.empty(); }
   bool has_expired(std::string_view stored) const;
   std::optional<std::string> latest(std::string_view key);
 
   const hosted_range& range_;
   const datetime stamp_;
+  table_expiry::write* const expiry_;
+  unindexed_keys& unindexed_;
   effects effects_;
   bool has_read_queued_rows_ = false;
 

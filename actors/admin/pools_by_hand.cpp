@@ -103,10 +103,21 @@ void drain_pool(node& store, std::string_view name, bool drained) {
 }
 
 void check_removable(const node& store, const pool_record& pool) {
-  if (pool.is_drained && store.pools.at(pool.id)->is_empty()) return;
-  throw exception(errc::in_use, fmt::format("pool {} must be drained, and its change log consumed, "
-                                            "before it is removed",
-                                            pool.settings.name));
+  if (!pool.is_drained || !store.pools.at(pool.id)->is_empty()) {
+    throw exception(
+        errc::in_use,
+        fmt::format("pool {} must be drained, and its change log consumed, before it is "
+                    "removed",
+                    pool.settings.name));
+  }
+  const pool_ptr home = store.pools.at(pool.id);
+  const auto has_no_readers = [&](auto limit) { return home->wait_for_readers(limit); };
+  if (store.wait_unless_closing(has_no_readers, deadline::clock::now() + std::chrono::seconds(3)))
+    return;
+  throw exception(errc::in_use,
+                  fmt::format("pool {} is still being read by a query's loop that began before the "
+                              "drain; remove it when that has ended",
+                              pool.settings.name));
 }
 
 void remove_pool(node& store, std::string_view name) {

@@ -62,8 +62,8 @@ store_status report_status(const node& store) {
     add(table.usage, usage_of(range));
     add(home.usage, usage_of(range));
   }
-  for (const auto& [id, figures] :
-       store.peers ? store.peers->take_census() : store.census.take(store)) {
+  figures_by_table sampled = sample_tables(store);
+  for (const auto& [id, figures] : sampled) {
     table_info& table = tables[id];
     table.entities = figures.entities;
     table.is_count_exact = figures.is_exact;
@@ -78,9 +78,12 @@ store_status report_status(const node& store) {
     info.layout = {table->strategy, table->shard_key, table->shards, table->lookup_map};
     info.layout.reference = table->is_reference;
     if (table->owner) continue;
-    info.expiry = table->expiry;
+    info.expiry = table->expiry.rule;
+    if (table->expiry.is_set()) info.is_count_exact = false;
     if (table->feed) info.feed_retention = table->feed->retention;
     status.tables.push_back(std::move(info));
+    if (auto advised = advise_on_expiry(*table, sampled[table->id]))
+      status.advice.push_back(std::move(*advised));
     std::ranges::move(report_indexes(store, *table), std::back_inserter(status.indexes));
     std::ranges::move(advise_on_indexes(store, *table), std::back_inserter(status.advice));
   }

@@ -2,15 +2,25 @@
 
 #include "supervisor/node.hpp"
 
+#include <fmt/format.h>
+
 namespace tablecast {
 namespace {
 
 using namespace std::chrono_literals;
 
-table_figures count_entities(const database& data, table_id table) {
+void note_expiry_type(table_figures& found, const std::string& property, std::string_view stored) {
+  if (property.empty() || found.unusable_expiry != value_type::null) return;
+  record body;
+  body.decode(stored);
+  const value_type held = body.find(property).type;
+  if (held != value_type::datetime) found.unusable_expiry = held;
+}
+
+table_figures count_entities(const database& data, const table_record& table) {
   constexpr std::size_t sample_bytes = 16 << 20;
   constexpr std::size_t row_overhead_bytes = 512;
-  const key_interval all = region::of_table(table).keys();
+  const key_interval all = region::of_table(table.id).keys();
   table_figures found;
   std::size_t bytes = 0;
   std::string end_of_sample;
@@ -19,7 +29,10 @@ table_figures count_entities(const database& data, table_id table) {
             [&](std::string_view key, std::string_view stored) {
               found.is_exact = bytes < sample_bytes;
               if (!found.is_exact) end_of_sample = key;
-              if (found.is_exact && decode_row_key(key, decoded)) ++found.entities;
+              if (found.is_exact && decode_row_key(key, decoded)) {
+                ++found.entities;
+                note_expiry_type(found, table.expiry.rule.property, stored);
+              }
               bytes += row_overhead_bytes + stored.size();
               return found.is_exact;
             });
@@ -40,6 +53,19 @@ void table_figures::operator+=(const table_figures& more) {
   is_exact = is_exact && more.is_exact;
   operations += more.operations;
   written_bytes += more.written_bytes;
+  unusable_expiry = std::max(unusable_expiry, more.unusable_expiry);
+}
+
+std::optional<advice> advise_on_expiry(const table_record& table, const table_figures& figures) {
+  if (figures.unusable_expiry == value_type::null) return std::nullopt;
+  return advice{advice_kind::expiry_type, table.name,
+                fmt::format("entities whose {} has the type {} never expire by it; only a DateTime "
+                            "counts",
+                            table.expiry.rule.property, to_string(figures.unusable_expiry))};
+}
+
+figures_by_table sample_tables(const node& store) {
+  return store.peers ? store.peers->take_census() : store.census.take(store);
 }
 
 figures_by_table table_census::take(const node& store) {
@@ -59,13 +85,14 @@ figures_by_table table_census::take(const node& store) {
       const std::uint64_t version = home->data().version();
       const auto last = earlier.find(key);
       const bool is_reused =
-          last != earlier.end() &&
+          last != earlier.end() && last->second.expiry_property == table->expiry.rule.property &&
           (last->second.pool_version == version ||
            (last->second.found.entities > cheap_entities && now - last->second.taken_at < 5s));
       // The status matters most when the files are damaged.
       const auto counted = detail::capture<count>([&] {
         return is_reused ? last->second
-                         : count{count_entities(home->data(), table->id), version, now};
+                         : count{count_entities(home->data(), *table), table->expiry.rule.property,
+                                 version, now};
       });
       total.is_exact = total.is_exact && counted && counted->pool_version == version;
       if (counted) total += (recent_[key] = *counted).found;

@@ -1,7 +1,7 @@
 #include "admin/upkeep.hpp"
 
+#include "admin/expiry_rules.hpp"
 #include "admin/indexes.hpp"
-#include "index/stored_rows.hpp"
 #include "index/table_log.hpp"
 #include "joint_outcome.hpp"
 #include "support/failures.hpp"
@@ -84,33 +84,9 @@ void release_log(node& store, const served_table& table) {
   });
 }
 
-double sweep_expired(node& store, table_id table) {
-  const expiry_rule rule = store.map.table(table)->expiry;
-  entity_key key;
-  record body;
-  std::uint64_t examined = 0;
-  std::uint64_t expired = 0;
-  for (std::optional from = first_key_of(table); from && rule.is_set();) {
-    store.check_not_closing();
-    const datetime now = store.context.clock.now();
-    chore work{chore::kind::expire};
-    from = walk_table_step(store, *from, [&](std::string_view row, std::string_view stored) {
-      if (!decode_row_key(row, key)) return true;
-      ++examined;
-      body.decode(stored);
-      if (has_expired(rule, body, now)) work.rows.push_back({std::string(row)});
-      return true;
-    });
-    expired += work.rows.size();
-    const auto served = store.map.table(table);
-    store.wait_unless_closing([&](auto limit) { return served->wait_for_room(limit); });
-    auto outcome = outcome_of([&](auto done) { send_chore(store, std::move(work), done); });
-    result<void>(outcome.get()).value();
-  }
-  return expired == 0 ? 1 : static_cast<double>(examined - expired) / static_cast<double>(examined);
-}
-
 upkeep::upkeep(node& store) : store_(store) {
+  // Now, so that no call finds them stale. After a failure, or in a cluster, a tick does it.
+  if (store.is_supervising()) ignoring_failure([&] { rebuild_outdated_indexes(store); });
   ticker_.emplace(store.settings.upkeep.interval, [this] { tick(); });
 }
 
@@ -121,6 +97,8 @@ upkeep::~upkeep() {
 
 void upkeep::tick() {
   problems_.look(store_);
+  store_.cursors.close_unwanted(
+      [&](table_id table) { return store_.map.find_table(table) != nullptr; });
   for (const auto& table : store_.map.tables()) {
     if (table->indexes.empty() && !table->feed && !table->expiry.is_set()) continue;
     ignoring_failure([&] { look_after(*table); });
@@ -159,7 +137,12 @@ void upkeep::look_after(const served_table& table) {
       store_.indexers.wake(index_id);
     }
   }
-  if (table.expiry.is_set()) {
+  if (table.expiry.previous) {
+    run_when_rested(id, rules.sweep_interval, [=, this] {
+      finish_expiry_change(store_, id);
+      return 0.0;
+    });
+  } else if (table.expiry.is_set()) {
     run_when_rested(id, rules.sweep_interval, [=, this] { return sweep_expired(store_, id); });
   }
   if (has_progress) store_progress(store_, id);

@@ -12,6 +12,8 @@
 
 namespace tablecast {
 
+// The functions block, and their failures are exceptions.
+
 /// Stores how far each index of the table has come, once all that it wrote is synced.
 void store_progress(node& store, table_id table);
 
@@ -21,11 +23,8 @@ void trim_log(node& store, table_id table);
 /// Lets the indexes catch up, for a moment at most, and then does both of those.
 void release_log(node& store, const served_table& table);
 
-/// Deletes the table's expired entities, and returns the share of its entities that had not
-/// expired. All four block, and their failures are exceptions.
-double sweep_expired(node& store, table_id table);
-
-/// Does those when they are due, and rebuilds stale indexes. After a failure it tries again later.
+/// Does those when they are due, deletes expired entities, and rebuilds stale indexes. After a
+/// failure it tries again later.
 class upkeep {
  public:
   explicit upkeep(node& store);

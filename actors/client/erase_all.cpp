@@ -3,6 +3,8 @@
 #include <tablecast/limits.hpp>
 #include <tablecast/table.hpp>
 
+#include "filter_node.hpp"
+
 #include <fmt/format.h>
 
 namespace tablecast {
@@ -80,8 +82,8 @@ class eraser {
 
 }  // namespace
 
-result<std::uint64_t> table::erase_all(const filter& where, deadline due) const {
-  eraser work(*this, where, due);
+result<std::uint64_t> table::erase_matches(const filter& where, deadline due) const {
+  eraser work(*this, limited_to_struct_kinds(where), due);
   const error failure = detail::capture<void>([&] { work.run(); }).error();
   if (!failure) return work.erased();
   if (work.erased() == 0) return failure;

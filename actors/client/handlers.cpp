@@ -98,14 +98,13 @@ std::vector<std::string> list_maps(const node& store) { return store.lookups.nam
 
 void ensure_index(node& store, std::string_view table, std::string_view name,
                   const index_options& definition, bool is_view) {
-  add_index(store, table, describe_index(name, definition, is_view));
+  add_index(store, table, describe_index(name, definition, is_view), if_exists::keep);
 }
 
 void create_index(node& store, std::string_view table, std::string_view name,
                   const index_options& definition, bool is_view) {
-  const auto added = add_index(store, table, describe_index(name, definition, is_view));
-  if (!added)
-    throw exception(errc::already_exists, fmt::format("table {} already has {}", table, name));
+  const auto added =
+      add_index(store, table, describe_index(name, definition, is_view), if_exists::refuse);
   const auto built =
       capture<void>([&] { await_backfill(store, *added, store.map.table(table)->id); });
   if (built.error() == errc::unique_violation) {

@@ -10,13 +10,13 @@
 namespace tablecast {
 namespace {
 
-bool covers(const index_shape& shape, const query_request& request, const expiry_rule& expiry) {
+bool covers(const index_shape& shape, const query_request& request, const expiry_policy& expiry) {
   const auto is_copied = [&](const std::string& name) { return shape.copies(name); };
   if (shape.definition().include_all) return true;
   return !request.options.select.empty() &&
          std::ranges::all_of(request.options.select, is_copied) &&
          std::ranges::all_of(properties_in(request.where), is_copied) &&
-         (expiry.property.empty() || is_copied(expiry.property));
+         shows_expiry(shape, expiry);
 }
 
 index_choice consider(const std::shared_ptr<live_index>& index, const table_reader& table,
@@ -94,6 +94,13 @@ index_choice choose_best(const table_reader& table, const query_request& request
 }
 
 }  // namespace
+
+bool shows_expiry(const index_shape& shape, const expiry_policy& expiry) {
+  const auto is_shown = [&](const expiry_rule& rule) {
+    return rule.property.empty() || shape.copies(rule.property);
+  };
+  return is_shown(expiry.rule) && (!expiry.previous || is_shown(expiry.previous->rule));
+}
 
 index_choice choose_index(const table_reader& table, const query_request& request) {
   const bool is_named = !request.options.index.empty();

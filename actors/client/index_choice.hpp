@@ -24,6 +24,9 @@ struct index_choice {
   std::vector<std::string> reasons{};
 };
 
+/// Whether an index's copy of an entity is enough to tell if it has expired.
+bool shows_expiry(const index_shape& shape, const expiry_policy& expiry);
+
 /// Throws if the query names an index that cannot serve it.
 index_choice choose_index(const table_reader& table, const query_request& request);
 

@@ -1,15 +1,15 @@
-// A strong read takes the index as it finds it, and then lays over it every entity that the log has
-// changed since the index's position before the read. That gives the table as the log ends.
+// The index's rows only name candidates. Each is checked against the query, from the row's copy or
+// from the table, and counts only at the place where that puts it.
 
 #include "client/index_page.hpp"
 
 #include "client/continuation.hpp"
-#include "filter_node.hpp"
 #include "index/stored_rows.hpp"
 #include "index_key.hpp"
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 namespace tablecast {
 namespace {
@@ -20,19 +20,10 @@ constexpr std::size_t lookup_work = 8;
 /// The most entities that are read from the table at once, each of which may be large.
 constexpr std::size_t lookup_batch_max = 32;
 
-/// An entity's place in the query's order: its key in the index, or an encoding of its own keys.
-using sort_key = std::string;
-
 struct sort_order {
   bool descending;
   bool operator()(const sort_key& a, const sort_key& b) const { return descending ? b < a : a < b; }
 };
-
-sort_key sort_key_of(const entity_key& key) {
-  sort_key encoded;
-  append_entity_key(encoded, key.partition_key, key.row_key);
-  return encoded;
-}
 
 std::size_t bytes_of(const entity& found) {
   std::size_t bytes = found.partition_key.size() + found.row_key.size();
@@ -44,10 +35,11 @@ std::size_t bytes_of(const entity& found) {
 
 class index_page_builder {
  public:
+  /// `snapshot` is null for a page of the latest state.
   index_page_builder(const table_reader& table, const query_request& request,
-                     const index_choice& chosen)
+                     const index_choice& chosen, const index_snapshot* snapshot)
       : table_(table),
-        where_(request.where),
+        request_(request),
         options_(request.options),
         chosen_(chosen),
         shape_(*chosen.index->shape()),
@@ -55,7 +47,9 @@ class index_page_builder {
         select_(options_.select),
         position_(query_position::resume(options_.continuation, table.table(), options_.descending,
                                          is_named_ ? shape_.index().name : "")),
-        now_(table.record().expiry.is_set() ? table.store().context.clock.now() : datetime()) {
+        snapshot_(snapshot),
+        expiry_(snapshot != nullptr ? snapshot->expiry : table.check_expiry()),
+        is_covering_(chosen.is_covering && shows_expiry(shape_, *expiry_.policy)) {
     std::ranges::sort(select_);
     if (!is_named_)
       window_ = {sort_key_of(chosen.seeks.front().low), sort_key_of(chosen.seeks.back().high)};
@@ -66,21 +60,13 @@ class index_page_builder {
                                   : key_interval{std::max(window_.low, boundary), window_.high};
   }
 
-  page<entity> build(std::optional<datetime> applied) && {
-    const auto& log = chosen_.index->log();
-    std::optional<change_log::cursor> needed;
-    if (log) {
-      needed.emplace(log, datetime());
-      // In a cluster, only the supervisor's word counts.
-      const bool is_told = applied && table_.store().peers != nullptr;
-      needed->advance_to(is_told ? *applied : chosen_.index->progress().applied);
-    } else if (!(partition_ = table_.freeze_partition(chosen_.plan.partition_key))) {
+  page<entity> build(const unapplied_log* unapplied) && {
+    if (!chosen_.index->log() &&
+        !(partition_ = table_.freeze_partition(chosen_.plan.partition_key)))
       return {};
-    }
     if (wanted() == 0) return {};
     read_index();
-    if (log && !options_.eventual) lay_log_over(table_.log(), needed->position());
-    chosen_.index->check_sound();
+    if (unapplied != nullptr) lay_over(*unapplied);
     return take_page();
   }
 
@@ -140,8 +126,25 @@ class index_page_builder {
              take);
       }
     }
+    if (snapshot_ != nullptr) add_changed(rows, unread, count);
     if (next_) rows.erase(rows.lower_bound(next_->first), rows.end());
     return rows;
+  }
+
+  /// Adds the rows that the index's snapshot may lack, as a further lane.
+  void add_changed(candidates& rows, const key_interval& unread, std::size_t count) {
+    if (unread.low >= unread.high) return;
+    const auto add = [&](auto&& places) {
+      std::size_t taken = 0;
+      for (const auto& [place, key] : places) {
+        if (next_ && !sorts_before_(place, next_->first)) return;
+        if (taken++ > count) return void(next_ = {place, key});
+        rows.insert_or_assign(place, index_entry{key, ""});
+      }
+    };
+    const std::ranges::subrange within(snapshot_->places.lower_bound(unread.low),
+                                       snapshot_->places.lower_bound(unread.high));
+    options_.descending ? add(within | std::views::reverse) : add(within);
   }
 
   /// Visits the index's rows by their keys in it.
@@ -151,7 +154,7 @@ class index_page_builder {
     const table_id id = shape_.index().id;
     if (partition_) {
       const std::string prefix =
-          local_index_prefix(partition_->span().shard, chosen_.plan.partition_key, id);
+          local_index_prefix(partition_->span.shard, chosen_.plan.partition_key, id);
       partition_->rows->scan_stored({prefix + keys.low, prefix + keys.high}, order(),
                                     [&](std::string_view key, std::string_view stored) {
                                       return visit(key.substr(prefix.size()), stored);
@@ -160,13 +163,15 @@ class index_page_builder {
     }
     entity_key row{keys.low, ""};
     std::size_t rows = 0;
-    walk_shard(table_.store(),
+    walk_shard(table_.index_ranges(),
                {partition_start_key({id, 0}, keys.low), partition_start_key({id, 0}, keys.high)},
                order(), [&](std::string_view key, std::string_view stored) {
                  decode_row_key(key, row);
                  ++rows;
                  return visit(row.partition_key, stored);
                });
+    // A snapshot may outlive its index.
+    if (!table_.store().map.find_table(id)) return;
     if (const auto last = table_.store().map.find_range({{id, 0}, row.partition_key}))
       last->meter->record(row.partition_key, std::max<std::size_t>(rows, 1));
   }
@@ -178,7 +183,9 @@ class index_page_builder {
     while (!rows.empty() && !is_full() &&
            keys.size() < std::min(lookup_batch_max, wanted() - found_.size())) {
       auto row = rows.extract(rows.begin());
-      if (chosen_.is_covering && !row.mapped().copy.empty()) {
+      const bool may_differ =
+          snapshot_ != nullptr && snapshot_->changed.contains(row.mapped().source);
+      if (is_covering_ && !row.mapped().copy.empty() && !may_differ) {
         body_.decode(row.mapped().copy);
         offer(row.mapped().source, body_, &row.key());
       } else {
@@ -196,26 +203,14 @@ class index_page_builder {
   /// The table may have gained a shard since the query began, with writes that the index has.
   std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys) const {
     if (keys.empty()) return {};
-    return table_.refreshed().get_many(keys);
-  }
-
-  /// An entity with several rows stands at the first of them that the query reads.
-  std::optional<sort_key> place_of(const entity_key& key, const record& body) const {
-    if (has_expired(table_.record().expiry, body, now_)) return std::nullopt;
-    if (!matches(where_, key.partition_key, key.row_key, body)) return std::nullopt;
-    if (!is_named_) return sort_key_of(key);
-    std::vector<std::string> keys = shape_.keys_of(key, body);
-    std::erase_if(keys, [&](const std::string& each) {
-      const auto above = std::ranges::upper_bound(chosen_.plan.keys, each, {}, &key_interval::high);
-      return above == chosen_.plan.keys.end() || each < above->low;
-    });
-    if (keys.empty()) return std::nullopt;
-    return options_.descending ? keys.back() : keys.front();
+    // They are judged with the others, at one time.
+    return table_.refreshed().look_up(keys, expired_rows::show);
   }
 
   /// `found_at` is the row that led to the entity, if one did.
   void offer(const entity_key& key, const record& body, const sort_key* found_at) {
-    const auto place = place_of(key, body);
+    if (expiry_.has_expired(body)) return;
+    const auto place = place_in_query(request_, chosen_, key, body);
     if (!place || (found_at != nullptr && *place != *found_at)) return;
     if (*place < window_.low || *place >= window_.high) return;
     if (next_ && !sorts_before_(*place, next_->first)) return;
@@ -234,20 +229,13 @@ class index_page_builder {
     if (const auto row = found_.extract(place.mapped())) bytes_ -= row.mapped().stored_bytes;
   }
 
-  void lay_log_over(const table_log& log, datetime applied) {
-    entity_key key;
-    const auto apply = [&](const log_entry& entry) {
-      table_.check_may_go_on();
-      for (const row_change& row : entry.rows) {
-        if (!decode_row_key(row.key, key)) continue;
-        withdraw(key);
-        if (!row.after) continue;
-        body_.decode(*row.after);
-        offer(key, body_, nullptr);
-      }
-      return true;
-    };
-    log.read(applied, log.last_begun(), apply);
+  void lay_over(const unapplied_log& changes) {
+    changes.read([&](const entity_key& key, const row_change& row) {
+      withdraw(key);
+      if (!row.after) return;
+      body_.decode(*row.after);
+      offer(key, body_, nullptr);
+    });
   }
 
   page<entity> take_page() {
@@ -273,7 +261,7 @@ class index_page_builder {
   }
 
   const table_reader& table_;
-  const filter& where_;
+  const query_request& request_;
   const query_options& options_;
   const index_choice& chosen_;
   const index_shape& shape_;
@@ -281,7 +269,9 @@ class index_page_builder {
   const sort_order sorts_before_{options_.descending};
   std::vector<std::string> select_;
   query_position position_;
-  const datetime now_;
+  const index_snapshot* const snapshot_;
+  const expiry_check expiry_;
+  const bool is_covering_;
 
   std::optional<range_scan> partition_;   // For a local index: one snapshot of rows and entities.
   key_interval window_{"", end_of_keys};  // The sort keys that earlier pages have not passed.
@@ -297,9 +287,15 @@ class index_page_builder {
 }  // namespace
 
 page<entity> build_index_page(const table_reader& table, const query_request& request,
-                              const index_choice& chosen, std::optional<datetime> applied) {
-  if (chosen.seeks.empty()) return {};
-  return index_page_builder(table, request, chosen).build(applied);
+                              const index_choice& chosen, const unapplied_log* unapplied) {
+  page<entity> found = index_page_builder(table, request, chosen, nullptr).build(unapplied);
+  chosen.index->check_sound();
+  return found;
+}
+
+page<entity> build_index_page(const table_reader& table, const query_request& request,
+                              const index_snapshot& snapshot) {
+  return index_page_builder(table, request, snapshot.chosen, &snapshot).build(nullptr);
 }
 
 }  // namespace tablecast

@@ -73,6 +73,8 @@ class page_builder {
     std::ranges::sort(spec_.select);
     const bool resumes = !options_.continuation.empty();
     const direction order = options_.descending ? direction::descending : direction::ascending;
+    if (resumes && table.snapshot() != nullptr)
+      table.snapshot()->release_passed(table.table(), position_.boundary.partition_key, order);
     for (shard_seeks& planned : table.plan(request.where, order)) {
       if (resumes) planned.seeks.advance_to(position_.boundary);
       lanes_.push_back({std::move(planned)});

@@ -5,9 +5,11 @@
 #include "admin/backup.hpp"
 #include "admin/by_hand.hpp"
 #include "admin/check.hpp"
+#include "admin/expiry_rules.hpp"
 #include "admin/indexes.hpp"
 #include "admin/reports.hpp"
 #include "client/handlers.hpp"
+#include "client/loops.hpp"
 #include "client/procedure.hpp"
 #include "client/queries.hpp"
 
@@ -26,11 +28,17 @@ inline constexpr reading<answer_page> query{"query"};
 inline constexpr reading<answer_count> count{"count"};
 inline constexpr reading<explain_query> explain{"explain", call_kind::short_read};
 inline constexpr reading<read_view> view{"view"};
+inline constexpr reading<next_query_page> query_loop{"query_loop"};
+inline constexpr reading<next_view_page> view_loop{"view_loop"};
 inline constexpr reading<read_feed> read_changes{"read_changes"};
 inline constexpr reading<handlers::list_indexes> list_indexes{"list_indexes", call_kind::long_read,
                                                               venue::supervisor_if_up};
 inline constexpr reading<handlers::wait_for_index> wait_for_index{"wait_for_index"};
 
+inline constexpr reporting<tablecast::renew_cursor> renew_cursor{"renew_cursor", table,
+                                                                 privilege::read};
+inline constexpr reporting<tablecast::close_cursor> close_cursor{"close_cursor", table,
+                                                                 privilege::read};
 inline constexpr reporting<handlers::open_table> open_table{"open_table", table, privilege::read};
 inline constexpr reporting<handlers::list_tables> list_tables{"list_tables", store,
                                                               privilege::read};
@@ -76,6 +84,7 @@ inline constexpr std::tuple all{
     rebuild_index,  verify_index, set_feed,     set_expiry,     split,
     merge,          move,         add_pool,     rebalance,      reserve_pool,
     drain_pool,     remove_pool,  assign,       assign_default, metrics,
-    backup,         check,        get_selected};
+    backup,         check,        get_selected, query_loop,     view_loop,
+    renew_cursor,   close_cursor};
 
 }  // namespace tablecast::detail::procedures

@@ -31,23 +31,64 @@ std::optional<datetime> catch_up(const table_reader& table, const live_index& in
   return applied;
 }
 
+/// Reads one page through the index. `applied` is where that has been seen to be, unless the query
+/// is eventual. A loop also gives its cursor.
+page<entity> read_through_index(const table_reader& table, const query_request& request,
+                                const index_choice& chosen, std::optional<datetime> applied,
+                                query_cursor* cursor) {
+  if (chosen.seeks.empty()) return {};
+  std::optional<unapplied_log> held;
+  if (applied && chosen.index->log()) held.emplace(table, *chosen.index, *applied);
+  const unapplied_log* unapplied = held ? &*held : nullptr;
+
+  // Most answers fit in a page, which needs no snapshot of every range of the table.
+  if (cursor == nullptr || chosen.index->log()) {
+    page<entity> found = build_index_page(table, request, chosen, unapplied);
+    if (cursor == nullptr || found.continuation.empty()) return found;
+  }
+  const table_reader frozen = table.within(cursor->ranges);
+  index_snapshot taken = take_index_snapshot(frozen, request, chosen, unapplied);
+  page<entity> found = build_index_page(frozen, request, taken);
+  chosen.index->check_sound();
+  cursor->source = std::move(taken);
+  return found;
+}
+
 /// Empty if the index that the store chose lets it down, in which case a scan will do.
 std::optional<page<entity>> try_chosen_index(const table_reader& table,
                                              const query_request& request,
-                                             const index_choice& chosen) {
+                                             const index_choice& chosen,
+                                             query_cursor* cursor = nullptr) {
   // At least half of the call's time is left for the scan.
   const auto now = clock::now();
   const auto until = now + std::min<clock::duration>(table.store().settings.upkeep.index_wait,
                                                      (table.due() - now) / 2);
   auto attempt = detail::capture<std::optional<page<entity>>>([&]() -> std::optional<page<entity>> {
-    if (request.options.eventual) return build_index_page(table, request, chosen, std::nullopt);
-    const auto applied = catch_up(table, *chosen.index, std::nullopt, until);
-    if (!applied) return std::nullopt;
-    return build_index_page(table, request, chosen, applied);
+    std::optional<datetime> applied;
+    if (!request.options.eventual &&
+        !(applied = catch_up(table, *chosen.index, std::nullopt, until)))
+      return std::nullopt;
+    return read_through_index(table, request, chosen, applied, cursor);
   });
   if (!attempt || !*attempt) return std::nullopt;
   chosen.index->note_use(table.store().context.clock.wall_time());
   return std::move(*attempt);
+}
+
+/// `cursor` is null for a page that stands alone.
+page<entity> read_page(const table_reader& table, const query_request& request,
+                       query_cursor* cursor) {
+  result<void>(request.check()).value();
+  const index_choice chosen = choose_index(table, request);
+  if (!request.options.index.empty()) {
+    std::optional<datetime> applied;
+    if (!request.options.eventual) applied = await_index(table, *chosen.index);
+    chosen.index->note_use(table.store().context.clock.wall_time());
+    return read_through_index(table, request, chosen, applied, cursor);
+  }
+  if (auto found = chosen.index ? try_chosen_index(table, request, chosen, cursor) : std::nullopt)
+    return std::move(*found);
+  return build_page(cursor != nullptr ? table.within(cursor->ranges) : table, request);
 }
 
 }  // namespace
@@ -64,18 +105,19 @@ datetime await_index(const table_reader& table, const live_index& index,
 }
 
 page<entity> answer_page(const table_reader& table, const query_request& request) {
-  result<void>(request.check()).value();
-  const index_choice chosen = choose_index(table, request);
-  if (!request.options.index.empty()) {
-    std::optional<datetime> applied;
-    if (!request.options.eventual) applied = await_index(table, *chosen.index);
-    chosen.index->note_use(table.store().context.clock.wall_time());
-    return build_index_page(table, request, chosen, applied);
-  }
-  if (auto found = chosen.index ? try_chosen_index(table, request, chosen) : std::nullopt) {
-    return std::move(*found);
-  }
-  return build_page(table, request);
+  return read_page(table, request, nullptr);
+}
+
+page<entity> answer_first_page(const table_reader& table, const query_request& request,
+                               query_cursor& cursor) {
+  return read_page(table, request, &cursor);
+}
+
+page<view_row> read_view(const table_reader& table, std::string_view name,
+                         const view_query& asked) {
+  table_snapshot ranges;
+  const table_reader frozen = table.within(ranges);
+  return build_view_page(frozen, asked, take_view_snapshot(frozen, name, asked));
 }
 
 // Only one page is used, since a second would be another snapshot.

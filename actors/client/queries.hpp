@@ -7,11 +7,27 @@
 #include <tablecast/index.hpp>
 #include <tablecast/query.hpp>
 
+#include "client/index_snapshot.hpp"
 #include "client/table_reader.hpp"
+#include "client/view_reader.hpp"
+
+#include <variant>
 
 namespace tablecast {
 
+/// What a loop keeps between its pages.
+struct query_cursor {
+  table_snapshot ranges;
+
+  /// Empty for a scan. It is set by the first page, and the later ones only read it.
+  std::variant<std::monostate, index_snapshot, view_snapshot> source;
+};
+
 page<entity> answer_page(const table_reader& table, const query_request& request);
+
+/// A loop's first page, which fills in the cursor for the later ones.
+page<entity> answer_first_page(const table_reader& table, const query_request& request,
+                               query_cursor& cursor);
 std::uint64_t answer_count(const table_reader& table, const filter& where);
 query_plan explain_query(const table_reader& table, const query_request& request);
 

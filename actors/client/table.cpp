@@ -1,6 +1,7 @@
 #include <tablecast/table.hpp>
 
 #include "client/invoke.hpp"
+#include "client/projection.hpp"
 
 namespace tablecast {
 
@@ -40,11 +41,20 @@ pending<entity> update_until_unopposed(Table table, entity_key key,
 
 template <template <class> class Reply>
 Reply<etag> basic_table<Reply>::write(write_kind kind, const entity& target, deadline due) const {
+  if (error refusal = check_not_projected(name(), kind, target))
+    return backend()->template deliver<Reply>(result<etag>(std::move(refusal)));
   return invoke<Reply>(*backend(), procedures::write, due, name(), kind, target);
 }
 
 template <template <class> class Reply>
 Reply<etag> basic_table<Reply>::commit(const transaction& group, deadline due) const {
+  for (std::size_t i = 0; const auto& [kind, target] : group.operations()) {
+    if (const error refusal = check_not_projected(name(), kind, target)) {
+      return backend()->template deliver<Reply>(
+          result<etag>(error(refusal.code(), refusal.message(), i)));
+    }
+    ++i;
+  }
   return invoke<Reply>(*backend(), procedures::commit, due, name(), group);
 }
 
@@ -72,8 +82,13 @@ Reply<entity> basic_table<Reply>::get_entity(std::string_view partition_key,
 template <template <class> class Reply>
 Reply<entity> basic_table<Reply>::get(std::string_view partition_key, std::string_view row_key,
                                       const std::vector<std::string>& select, deadline due) const {
-  return invoke<Reply>(*backend(), procedures::get_selected, due, name(),
-                       entity_key{std::string(partition_key), std::string(row_key)}, select);
+  return detail::transform<entity>(
+      invoke<Reply>(*backend(), procedures::get_selected, due, name(),
+                    entity_key{std::string(partition_key), std::string(row_key)}, select),
+      [part = projection_of(name(), select)](entity found) -> result<entity> {
+        found.projection = part;
+        return found;
+      });
 }
 
 template <template <class> class Reply>
@@ -95,7 +110,12 @@ Reply<entity> basic_table<Reply>::update_entity(std::string_view partition_key,
 template <template <class> class Reply>
 Reply<page<entity>> basic_table<Reply>::read_page(const filter& where, const query_options& options,
                                                   deadline due) const {
-  return invoke<Reply>(*backend(), procedures::query, due, name(), query_request{where, options});
+  return detail::transform<page<entity>>(
+      invoke<Reply>(*backend(), procedures::query, due, name(), query_request{where, options}),
+      [part = projection_of(name(), options.select)](page<entity> found) -> result<page<entity>> {
+        mark_projected(found.entities, part);
+        return found;
+      });
 }
 
 template <template <class> class Reply>

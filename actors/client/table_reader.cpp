@@ -1,6 +1,5 @@
 #include "client/table_reader.hpp"
 
-#include "filter_node.hpp"
 #include "planner.hpp"
 #include "sharding.hpp"
 #include "text.hpp"
@@ -48,11 +47,39 @@ range_map::range_ptr table_reader::copy() const {
   return may_read_copy_ ? store_.peers->reference_copy(table()) : nullptr;
 }
 
-range_scan table_reader::open(const range_place& place) const {
-  while (const auto whole = copy()) {
-    if (auto frozen = range_scan::of(whole)) return std::move(*frozen);
+table_reader table_reader::within(table_snapshot& snapshot) const {
+  table_reader copy = *this;
+  copy.snapshot_ = &snapshot;
+  return copy;
+}
+
+range_scan table_reader::open(const range_place& place, expired_rows expired,
+                              bool may_use_copy) const {
+  const auto open_latest = [&](const range_place& wanted) {
+    while (const auto whole = may_use_copy ? copy() : nullptr) {
+      if (auto frozen = range_scan::of(whole, expired, while_wanted())) return std::move(*frozen);
+    }
+    return range_scan::at(store_, wanted, expired, while_wanted());
+  };
+  return snapshot_ != nullptr ? snapshot_->at(place, open_latest) : open_latest(place);
+}
+
+range_opener table_reader::index_ranges() const {
+  return [this](const range_place& place) {
+    return open(place, expired_rows::show, /*may_use_copy=*/false);
+  };
+}
+
+void table_reader::hold_index_keys(table_id index, const key_interval& keys) const {
+  const range_opener open_range = index_ranges();
+  for (std::string next = keys.low; next < keys.high && next < end_of_keys;) {
+    check_may_go_on();
+    next = open_range({{index, 0}, next}).span.end;
   }
-  return range_scan::at(store_, place);
+}
+
+expiry_check table_reader::check_expiry() const {
+  return table_->live_expiry->check_for_read(while_wanted());
 }
 
 void table_reader::check_not_abandoned() const {
@@ -89,7 +116,7 @@ result<entity> table_reader::get_selected(const entity_key& key,
   for (const auto shard = locate(key); shard;) {
     auto range = copy();
     if (!range) range = map_.range_at(*shard, key.partition_key);
-    auto found = range_reader(range).get(key, select);
+    auto found = range_reader(range).get_latest(key, select, while_wanted());
     if (range->tenure->has_ended()) continue;
     range->meter->record(key.partition_key, 1);
     if (found) return std::move(*found);
@@ -99,8 +126,8 @@ result<entity> table_reader::get_selected(const entity_key& key,
                "entity " + describe_key(key.partition_key, key.row_key) + " does not exist");
 }
 
-std::vector<std::optional<entity>> table_reader::get_many(
-    const std::vector<entity_key>& keys) const {
+std::vector<std::optional<entity>> table_reader::look_up(const std::vector<entity_key>& keys,
+                                                         expired_rows expired) const {
   if (keys.size() > limits::get_many_keys_max) {
     throw exception(errc::invalid_argument, fmt::format("get_many has {} keys; the limit is {}",
                                                         keys.size(), limits::get_many_keys_max));
@@ -115,8 +142,9 @@ std::vector<std::optional<entity>> table_reader::get_many(
   std::vector<std::optional<entity>> found(keys.size());
   for (auto next = order.begin(); next != order.end();) {
     check_may_go_on();
-    const range_scan range = open({next->first.shard, next->first.partition_key});
-    const position end = range.span().extent().high;
+    const range_scan range =
+        open({next->first.shard, next->first.partition_key}, expired, /*may_use_copy=*/true);
+    const position end = range.span.extent().high;
     std::vector<entity_key> wanted;
     for (auto each = next; each != order.end() && each->first < end; ++each)
       wanted.push_back(keys[each->second]);
@@ -128,13 +156,13 @@ std::vector<std::optional<entity>> table_reader::get_many(
 std::optional<range_scan> table_reader::freeze_partition(std::string_view partition_key) const {
   const auto shard = shard_of(*table_, partition_key);
   if (!shard) return std::nullopt;
-  range_scan frozen = range_scan::at(store_, {{table(), *shard}, partition_key});
+  range_scan frozen =
+      open({{table(), *shard}, partition_key}, expired_rows::hide, /*may_use_copy=*/false);
   if (frozen.meter) frozen.meter->record(partition_key, 1);
   return frozen;
 }
 
 std::vector<shard_seeks> table_reader::plan(const filter& where, direction order) const {
-  if (where.root().refusal) throw exception(where.root().refusal);
   std::map<shard_id, std::vector<seek>> by_shard;
   for (const seek& each : plan_seeks(where)) {
     const auto [first, end] = shards_of(*table_, each);
@@ -155,8 +183,8 @@ range_span table_reader::span_at(const range_place& place) const {
 }
 
 range_scan table_reader::open_next(shard_seeks& rest) const {
-  range_scan scan = open(next_place(rest));
-  scan.seeks = rest.seeks.take_through(scan.span());
+  range_scan scan = open(next_place(rest), expired_rows::hide, /*may_use_copy=*/true);
+  scan.seeks = rest.seeks.take_through(scan.span);
   return scan;
 }
 

@@ -3,6 +3,7 @@
 #include <tablecast/deadline.hpp>
 #include <tablecast/query.hpp>
 
+#include "client/table_snapshot.hpp"
 #include "index/table_log.hpp"
 #include "requests.hpp"
 #include "supervisor/range_scan.hpp"
@@ -30,7 +31,9 @@ class table_reader {
 
   result<entity> get(const entity_key& key) const { return get_selected(key, {}); }
   result<entity> get_selected(const entity_key& key, const std::vector<std::string>& select) const;
-  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const;
+  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const {
+    return look_up(keys, expired_rows::hide);
+  }
   std::uint64_t count(const filter& where) const;
   query_plan explain(const filter& where) const;
 
@@ -50,6 +53,22 @@ class table_reader {
   /// The same call, knowing the shards that the table has gained since it began, and reading no
   /// copy.
   table_reader refreshed() const;
+
+  /// The same call, reading each range from `snapshot`, which must outlive the result.
+  table_reader within(table_snapshot& snapshot) const;
+  table_snapshot* snapshot() const { return snapshot_; }
+
+  /// For the rows of an index or a view, as they are stored.
+  range_opener index_ranges() const;
+
+  /// Has the snapshot take all the ranges that hold these keys of an index or a view.
+  void hold_index_keys(table_id index, const key_interval& keys) const;
+
+  std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys,
+                                             expired_rows expired) const;
+
+  /// For entities that are read from now on, and not through a range's own check.
+  expiry_check check_expiry() const;
 
   /// The shards that can hold a match, each with its seeks.
   std::vector<shard_seeks> plan(const filter& where, direction order) const;
@@ -73,7 +92,10 @@ class table_reader {
   /// Empty if the key's shard does not exist.
   std::optional<shard_ref> locate(const entity_key& key) const;
   range_map::range_ptr copy() const;
-  range_scan open(const range_place& place) const;
+  range_scan open(const range_place& place, expired_rows expired, bool may_use_copy) const;
+  wait_check while_wanted() const {
+    return [this] { check_may_go_on(); };
+  }
   range_span span_at(const range_place& place) const;
   std::size_t count_ranges(std::vector<shard_seeks> planned) const;
 
@@ -83,6 +105,7 @@ class table_reader {
   worker_pool& helpers_;
   deadline::clock::time_point due_;
   const std::atomic<bool>* is_abandoned_;
+  table_snapshot* snapshot_ = nullptr;
   bool may_read_copy_ = store_.peers != nullptr && table_->is_reference;
 };
 

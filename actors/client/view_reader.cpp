@@ -1,6 +1,8 @@
+#include "client/view_reader.hpp"
+
 #include "client/continuation.hpp"
 #include "client/queries.hpp"
-#include "index/stored_rows.hpp"
+#include "client/unapplied_log.hpp"
 #include "index_key.hpp"
 #include "view_totals.hpp"
 
@@ -25,46 +27,94 @@ key_interval groups_asked(const index_record& view, const view_query& asked) {
   return keys_under(parts);
 }
 
-}  // namespace
-
-page<view_row> read_view(const table_reader& table, std::string_view name,
-                         const view_query& asked) {
-  const auto live = table.record().index(name);
-  const index_record& view = live->record();
+/// Those of them that earlier pages have not returned.
+key_interval groups_left(const index_record& view, const view_query& asked, table_id table) {
   result<void>(check_page_size(asked.page_size)).value();
   key_interval rest = groups_asked(view, asked);
-  query_position position =
-      query_position::resume(asked.continuation, table.table(), false, view.name);
+  const auto position = query_position::resume(asked.continuation, table, false, view.name);
   rest.low = std::max(rest.low, position.boundary.partition_key);
-  if (!asked.eventual) await_index(table, *live);
+  return rest;
+}
+
+/// Does in memory what the view's actor has yet to do. A member that it has already written takes
+/// its own place.
+void correct_totals(view_snapshot& snapshot, const table_reader& table, const key_interval& groups,
+                    const derived_changes& members) {
+  const auto stored = [&](const entity_key& row) {
+    return read_stored(table.index_ranges(), derived_key(snapshot.view.id, row));
+  };
+  for (auto next = members.lower_bound({groups.low, ""});
+       next != members.end() && next->first.partition_key < groups.high;) {
+    const std::string& group = next->first.partition_key;
+    group_totals totals(stored({group, ""}));
+    for (; next != members.end() && next->first.partition_key == group; ++next) {
+      table.check_may_go_on();
+      totals.replace(stored(next->first), next->second);
+    }
+    snapshot.corrected[group] = totals.encode();
+  }
+}
+
+/// The first group in the interval, with its totals. These are its first row, so each group costs
+/// one seek however many members it has.
+std::optional<std::pair<std::string, std::optional<std::string>>> first_group(
+    const table_reader& table, const view_snapshot& snapshot, const key_interval& groups) {
+  std::optional<std::pair<std::string, std::optional<std::string>>> first;
+  const shard_ref shard{snapshot.view.id, 0};
+  walk_shard(table.index_ranges(),
+             {partition_start_key(shard, groups.low), partition_start_key(shard, groups.high)},
+             direction::ascending, [&](std::string_view key, std::string_view stored) {
+               first.emplace(partition_in(key), stored);
+               return false;
+             });
+  const auto corrected = snapshot.corrected.lower_bound(groups.low);
+  if (corrected != snapshot.corrected.end() && (!first || corrected->first <= first->first))
+    first = *corrected;
+  return first;
+}
+
+}  // namespace
+
+view_snapshot take_view_snapshot(const table_reader& table, std::string_view name,
+                                 const view_query& asked) {
+  const auto live = table.record().index(name);
+  view_snapshot taken{live->record()};
+  const key_interval groups = groups_left(taken.view, asked, table.table());
+  std::optional<unapplied_log> unapplied;
+  if (!asked.eventual) unapplied.emplace(table, *live, await_index(table, *live));
   live->note_use(table.store().context.clock.wall_time());
 
-  // A group's totals are its first row, so each group costs one seek however many members it has.
-  page<view_row> found;
-  std::size_t bytes = 0;
-  const auto take_totals = [&](std::string_view key, std::string_view stored) {
-    decode_row_key(key, position.boundary);
-    const std::string& group = position.boundary.partition_key;
-    rest.low = successor(group);
-    if (found.entities.size() == asked.page_size || bytes >= limits::page_bytes_max) {
-      found.continuation = position.to_token();
-      return false;
-    }
-    bytes += stored.size();
-    view_row& row =
-        found.entities.emplace_back(group_totals(std::string(stored)).to_row(view.definition));
-    if (view.definition.per_tenant) row.tenant = group.substr(0, group.find(tenant_delimiter));
-    return false;
-  };
-  for (bool is_done = false; !is_done && found.continuation.empty();) {
-    table.check_may_go_on();
-    const shard_ref shard{view.id, 0};
-    is_done =
-        walk_shard(table.store(),
-                   {partition_start_key(shard, rest.low), partition_start_key(shard, rest.high)},
-                   direction::ascending, take_totals);
+  table.hold_index_keys(taken.view.id, groups);
+  if (unapplied) {
+    derived_changes members;
+    unapplied->read([&](const entity_key& key, const row_change& row) {
+      live->shape()->add_difference(key, row.before, row.after, members);
+    });
+    correct_totals(taken, table, groups, members);
   }
   live->check_sound();
+  return taken;
+}
+
+page<view_row> build_view_page(const table_reader& table, const view_query& asked,
+                               const view_snapshot& snapshot) {
+  const index_record& view = snapshot.view;
+  key_interval rest = groups_left(view, asked, table.table());
+  page<view_row> found;
+  std::size_t bytes = 0;
+  while (const auto next = first_group(table, snapshot, rest)) {
+    table.check_may_go_on();
+    const auto& [group, totals] = *next;
+    rest.low = successor(group);
+    if (!totals) continue;
+    if (found.entities.size() == asked.page_size || bytes >= limits::page_bytes_max) {
+      found.continuation = query_position{table.table(), false, view.name, {group, ""}}.to_token();
+      break;
+    }
+    bytes += totals->size();
+    view_row& row = found.entities.emplace_back(group_totals(totals).to_row(view.definition));
+    if (view.definition.per_tenant) row.tenant = group.substr(0, group.find(tenant_delimiter));
+  }
   return found;
 }
 

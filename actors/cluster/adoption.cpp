@@ -1,7 +1,7 @@
 #include "cluster/adoption.hpp"
 
 #include "admin/births.hpp"
-#include "admin/indexes.hpp"
+#include "admin/table_edit.hpp"
 #include "admin/tables.hpp"
 
 #include <algorithm>

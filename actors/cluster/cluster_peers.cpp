@@ -76,6 +76,7 @@ void cluster_peers::start(std::string address) {
   };
   every(50ms, [this] { follow_cluster(); });
   every(100ms, [&all] { all.references.follow(); });
+  every(3s, [&all] { all.rows.renew_borrowed(); });
   every(200ms, [&all] {
     all.rows.forget_snapshots(deadline::clock::now() - 15s);
     all.care.end_orphaned_backup();
@@ -112,6 +113,7 @@ void cluster_peers::stop() {
 
 void cluster_peers::release_store() {
   if (!parts_) return;
+  parts_->store.cursors.close_all();
   parts_->rows.forget_snapshots(time_point::max());
   parts_->references.close();
 }
@@ -154,8 +156,9 @@ std::vector<placed_range> cluster_peers::ranges_in(const region& keys) const {
   return {found.begin(), found.end()};
 }
 
-std::unique_ptr<range_snapshot> cluster_peers::open(const range_place& place) {
-  return parts_->rows.open(place);
+std::unique_ptr<range_snapshot> cluster_peers::open(const range_place& place,
+                                                    expired_rows expired) {
+  return parts_->rows.open(place, expired);
 }
 
 void cluster_peers::send(const chore& work) { parts_->rows.send(work); }

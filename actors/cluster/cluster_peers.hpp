@@ -39,7 +39,7 @@ class cluster_peers final : public peers {
   bool is_up(std::string_view node) const override;
   std::optional<placed_range> find_range(const range_place& place) const override;
   std::vector<placed_range> ranges_in(const region& keys) const override;
-  std::unique_ptr<range_snapshot> open(const range_place& place) override;
+  std::unique_ptr<range_snapshot> open(const range_place& place, expired_rows expired) override;
   void send(const chore& work) override;
   std::uint64_t stored_bytes(const key_interval& keys) override;
   range_map::range_ptr reference_copy(table_id table) const override;

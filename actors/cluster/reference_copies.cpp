@@ -66,11 +66,12 @@ void reference_copies::follow() {
 void reference_copies::follow(const served_table& table) {
   const auto serve = [&] {
     const auto served = find(table.id);
-    if (served && served->rules.expiry == table.expiry) return;
+    const std::shared_ptr<table_expiry> expiry = table.rules().expiry;
+    if (served && served->rules.expiry == expiry) return;
     hosted_range whole;
     whole.descriptor.span.shard = {table.id, 0};
     whole.home = copies_;
-    whole.rules.expiry = table.expiry;
+    whole.rules.expiry = expiry;
     offer(table.id, std::make_shared<served_range>(whole));
   };
 

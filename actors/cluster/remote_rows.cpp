@@ -28,7 +28,10 @@ struct stored_rows {
 
 using entities = std::vector<std::optional<entity>>;
 
-constexpr peer_call<std::pair<snapshot_id, range_span>(range_place)> open_call{{"rows.open"}};
+constexpr peer_call<std::pair<snapshot_id, range_span>(range_place, expired_rows)> open_call{
+    {"rows.snapshot"}};
+constexpr peer_call<void(std::vector<snapshot_id>)> renew_call{
+    {"rows.renew", need::nothing, 10s, detail::call_kind::short_read}};
 constexpr peer_call<void(snapshot_id)> close_call{
     {"rows.close", need::nothing, 10s, detail::call_kind::short_read}};
 constexpr peer_call<entities(snapshot_id, std::vector<entity_key>)> get_call{
@@ -41,12 +44,21 @@ constexpr peer_call<stored_rows(snapshot_id, key_interval, direction, std::size_
 constexpr peer_call<void(std::uint64_t, chore)> chore_call{
     {"rows.chore", need::definitions, 30s, detail::call_kind::write}};
 
-class remote_snapshot final : public range_snapshot {
- public:
-  remote_snapshot(switchboard& board, std::string node, std::pair<snapshot_id, range_span> opened)
-      : board_(board), node_(std::move(node)), id_(opened.first), span_(std::move(opened.second)) {}
+}  // namespace
 
-  ~remote_snapshot() override { board_.tell(node_, close_call, id_); }
+class remote_rows::borrowed_snapshot final : public range_snapshot {
+ public:
+  borrowed_snapshot(remote_rows& owner, std::string node, std::pair<snapshot_id, range_span> opened)
+      : owner_(owner), node_(std::move(node)), id_(opened.first), span_(std::move(opened.second)) {
+    const std::lock_guard lock(owner_.mutex_);
+    owner_.borrowed_[node_].insert(id_);
+  }
+
+  ~borrowed_snapshot() override {
+    board_.tell(node_, close_call, id_);
+    const std::lock_guard lock(owner_.mutex_);
+    owner_.borrowed_[node_].erase(id_);
+  }
 
   const range_span& span() const override { return span_; }
 
@@ -78,13 +90,12 @@ class remote_snapshot final : public range_snapshot {
   }
 
  private:
-  switchboard& board_;
+  remote_rows& owner_;
+  switchboard& board_ = owner_.board_;
   const std::string node_;
   const snapshot_id id_;
   const range_span span_;
 };
-
-}  // namespace
 
 // The ids start anywhere, so that one from before a restart means nothing.
 remote_rows::remote_rows(node& store, const standing& self, switchboard& board, own_card& card)
@@ -98,17 +109,29 @@ remote_rows::remote_rows(node& store, const standing& self, switchboard& board, 
 }
 
 void remote_rows::serve_snapshots() {
-  board_.serve(open_call, [this](const range_place& place) {
+  board_.serve(open_call, [this](const range_place& place, expired_rows expired) {
+    const auto check_wanted = [this, due = deadline::clock::now() + open_call.timeout / 2] {
+      store_.check_not_closing();
+      if (deadline::clock::now() > due)
+        throw exception(errc::timed_out, "a pool has not finished its writes");
+    };
     std::optional<range_scan> frozen;
     while (!frozen) {
       const auto range = store_.map.find_range(place);
       if (!range) throw exception(moved_error());
-      frozen = range_scan::of(range);
+      frozen = range_scan::of(range, expired, check_wanted);
     }
     const auto rows = std::make_shared<range_scan>(std::move(*frozen));
     const std::lock_guard lock(mutex_);
     lent_[++last_id_] = {rows, deadline::clock::now()};
-    return std::pair(last_id_, rows->span());
+    return std::pair(last_id_, rows->span);
+  });
+  board_.serve(renew_call, [this](const std::vector<snapshot_id>& ids) {
+    const std::lock_guard lock(mutex_);
+    for (const snapshot_id id : ids) {
+      if (const auto found = lent_.find(id); found != lent_.end())
+        found->second.used_at = deadline::clock::now();
+    }
   });
   board_.serve(close_call, [this](snapshot_id id) {
     const std::lock_guard lock(mutex_);
@@ -119,11 +142,12 @@ void remote_rows::serve_snapshots() {
   });
   board_.serve(scan_call, [this](snapshot_id id, seek_list seeks, const scan_spec& spec,
                                  const scan_quota& quota) {
-    const auto scan = lent(id);
+    range_scan scan =
+        *lent(id);  // A copy, since a page that is sent again may overlap its first try.
     scan_step step;
-    scan->seeks = std::move(seeks);
-    step.progress = scan->step(spec, quota, step.found);
-    step.rest = std::move(scan->seeks);
+    scan.seeks = std::move(seeks);
+    step.progress = scan.step(spec, quota, step.found);
+    step.rest = std::move(scan.seeks);
     return step;
   });
   board_.serve(stored_call, [this](snapshot_id id, const key_interval& keys, direction order,
@@ -153,17 +177,27 @@ void remote_rows::forget_snapshots(deadline::clock::time_point unused_since) {
   std::erase_if(lent_, [&](const auto& each) { return each.second.used_at <= unused_since; });
 }
 
+void remote_rows::renew_borrowed() {
+  std::unique_lock lock(mutex_);
+  const auto borrowed = borrowed_;
+  lock.unlock();
+  for (const auto& [node, ids] : borrowed) {
+    if (!ids.empty()) board_.tell(node, renew_call, std::vector(ids.begin(), ids.end()));
+  }
+}
+
 cluster_map::entry remote_rows::owner_of(const range_place& place) const {
   if (auto found = self_.map().find_range(place)) return std::move(*found);
   store_.map.table(place.shard.table);  // Throws once it has been dropped.
   throw exception(errc::moved, "the range is between two nodes");
 }
 
-std::unique_ptr<range_snapshot> remote_rows::open(const range_place& place) {
+std::unique_ptr<range_snapshot> remote_rows::open(const range_place& place, expired_rows expired) {
   return board_.persist([&](std::string& asked) {
     card_.refresh();
     asked = owner_of(place).node;
-    return std::make_unique<remote_snapshot>(board_, asked, board_.ask(asked, open_call, place));
+    return std::make_unique<borrowed_snapshot>(*this, asked,
+                                               board_.ask(asked, open_call, place, expired));
   });
 }
 

@@ -11,11 +11,16 @@ live_index::live_index(std::shared_ptr<const index_shape> shape, std::shared_ptr
     : shape_(std::move(shape)),
       log_(shape_->definition().local ? nullptr : std::move(log)),
       rules_(rules),
-      progress_(stored),
       stored_(stored) {
-  if (!log_) return;
-  applied_bytes_ = log_->written_bytes();
-  if (!stored.is_stale) needed_.emplace(log_, stored.applied);
+  resume_locked(stored);
+  if (log_ && !progress_.is_stale) needed_.emplace(log_, stored.applied);
+}
+
+void live_index::resume_locked(const index_progress& stored) {
+  progress_ = stored;
+  progress_.is_stale = stored.is_stale || record().is_outdated;
+  if (log_) applied_bytes_ = log_->written_bytes();
+  problem_ = stored.violation.empty() ? error() : error(errc::unique_violation, stored.violation);
 }
 
 index_progress live_index::progress() const {
@@ -60,6 +65,7 @@ void live_index::advance(const index_progress& reached, std::uint64_t applied_by
 void live_index::note_failure(error failure) {
   const std::lock_guard lock(mutex_);
   problem_ = std::move(failure);
+  if (has_failed_locked()) progress_.violation = problem_.message();
   changed_.notify_all();
 }
 
@@ -130,10 +136,8 @@ void live_index::adopt(const index_progress& stored) {
   note_stored(stored);
   const std::lock_guard lock(mutex_);
   const datetime last_used = std::max(progress_.last_used, stored.last_used);
-  progress_ = stored;
+  resume_locked(stored);
   progress_.last_used = last_used;
-  if (log_) applied_bytes_ = log_->written_bytes();
-  problem_ = {};
   changed_.notify_all();
 }
 

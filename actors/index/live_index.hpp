@@ -80,6 +80,7 @@ class live_index {
   void retire();
 
  private:
+  void resume_locked(const index_progress& stored);
   void mark_stale_if_stuck_locked();
   void check_sound_locked() const;
   bool has_failed_locked() const { return problem_ == errc::unique_violation; }

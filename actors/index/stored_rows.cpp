@@ -3,7 +3,6 @@
 #include <tablecast/pending.hpp>
 
 #include "joint_outcome.hpp"
-#include "supervisor/range_scan.hpp"
 #include "support/failures.hpp"
 
 #include <algorithm>
@@ -11,12 +10,16 @@
 namespace tablecast {
 namespace {
 
-range_scan first_range_of(const node& store, const key_interval& keys, direction order) {
+range_scan first_range_of(const range_opener& open, const key_interval& keys, direction order) {
   const shard_ref shard = shard_in(keys.low);
-  if (order == direction::ascending) return range_scan::at(store, {shard, partition_in(keys.low)});
+  if (order == direction::ascending) return open({shard, partition_in(keys.low)});
   const std::string partition = partition_in(keys.high);
   const bool is_below = keys.high == partition_start_key(shard, partition);
-  return range_scan::at(store, {shard, partition, is_below});
+  return open({shard, partition, is_below});
+}
+
+range_opener latest_ranges(const node& store) {
+  return [&store](const range_place& place) { return range_scan::at(store, place); };
 }
 
 /// One row in a few stands for those after it, which spares decoding every key.
@@ -31,30 +34,37 @@ void count_load(load_meter& meter, const std::vector<chore::row>& rows) {
 
 }  // namespace
 
+std::optional<std::string> read_stored(const range_opener& open, const std::string& key) {
+  std::optional<std::string> found;
+  walk_shard(open, {key, successor(key)}, direction::ascending,
+             [&](std::string_view /*key*/, std::string_view stored) {
+               found = stored;
+               return false;
+             });
+  return found;
+}
+
 std::optional<std::string> read_stored(const node& store, const std::string& key) {
   while (const auto range = store.map.find_range({shard_in(key), partition_in(key)})) {
     auto stored = range->home->data().get(column::rows, key);
     if (!range->tenure->has_ended()) return stored;
   }
-  std::optional<std::string> found;
-  range_scan::at(store, {shard_in(key), partition_in(key)})
-      .rows->scan_stored({key, successor(key)}, direction::ascending,
-                         [&](std::string_view /*key*/, std::string_view stored) {
-                           found = stored;
-                           return false;
-                         });
-  return found;
+  return read_stored(latest_ranges(store), key);
 }
 
 bool walk_shard(const node& store, key_interval keys, direction order,
                 const database::visitor& visit) {
+  return walk_shard(latest_ranges(store), std::move(keys), order, visit);
+}
+
+bool walk_shard(const range_opener& open, key_interval keys, direction order,
+                const database::visitor& visit) {
   bool goes_on = true;
   while (goes_on && keys.low < keys.high) {
-    const range_scan opened = first_range_of(store, keys, order);
-    const range_snapshot& rows = *opened.rows;
-    const key_interval held = rows.span().extent().keys();
-    rows.scan_stored({std::max(keys.low, held.low), std::min(keys.high, held.high)}, order,
-                     [&](auto key, auto stored) { return goes_on = visit(key, stored); });
+    const range_scan opened = first_range_of(open, keys, order);
+    const key_interval held = opened.span.extent().keys();
+    opened.rows->scan_stored({std::max(keys.low, held.low), std::min(keys.high, held.high)}, order,
+                             [&](auto key, auto stored) { return goes_on = visit(key, stored); });
     order == direction::ascending ? keys.low = held.high : keys.high = held.low;
   }
   return goes_on;

@@ -4,7 +4,7 @@
 // not, and their failures are exceptions.
 
 #include "slice.hpp"
-#include "supervisor/node.hpp"
+#include "supervisor/range_scan.hpp"
 
 #include <functional>
 #include <optional>
@@ -12,10 +12,16 @@
 
 namespace tablecast {
 
+/// Gives the snapshot to read a place from. The calls that take a node instead take new ones.
+using range_opener = std::function<range_scan(const range_place&)>;
+
 std::optional<std::string> read_stored(const node& store, const std::string& key);
+std::optional<std::string> read_stored(const range_opener& open, const std::string& key);
 
 /// Visits keys of one shard, each range from one snapshot. Returns false if `visit` did.
 bool walk_shard(const node& store, key_interval keys, direction order,
+                const database::visitor& visit);
+bool walk_shard(const range_opener& open, key_interval keys, direction order,
                 const database::visitor& visit);
 
 /// Visits a few milliseconds' worth of a table's rows, shard after shard, starting at `from`.

@@ -96,7 +96,7 @@ class verifier {
     walk_shard(store_, {totals_key, derived_key(id, {group, end_of_keys})}, direction::ascending,
                [&](std::string_view key, std::string_view stored) {
                  key == totals_key ? void(stored_totals = stored)
-                                   : recount.add(view_member::decode(stored), 1);
+                                   : recount.replace(std::nullopt, std::string(stored));
                  return !store_.is_closing;
                });
     store_.check_not_closing();
@@ -121,7 +121,7 @@ class verifier {
   bool has_expired(const std::optional<std::string>& stored) const {
     record body;
     if (stored) body.decode(*stored);
-    return stored && tablecast::has_expired(table_.expiry, body, store_.context.clock.now());
+    return stored && table_.live_expiry->check_now().has_expired(body);
   }
 
   /// A difference counts only if it outlasts catching up, with the entity unchanged. An absent

@@ -24,6 +24,7 @@ struct destination {
   venue runs_on = venue::owner;
   std::string table{};
   std::optional<std::string> partition{};
+  std::string node{};  ///< If only that one can carry it out.
 
   /// The same for all the calls about one partition.
   std::string stream_key() const;
@@ -33,6 +34,7 @@ struct destination {
   void note(const transaction& group);
   void note(const filter& where);
   void note(const query_request& request) { note(request.where); }
+  void note(const cursor_id& cursor) { node = cursor.node; }
   void note(const auto& /*other*/) {}
 };
 

@@ -60,6 +60,7 @@ void router::transmit(const stream_ptr& line, std::uint64_t number) {
 
 std::optional<std::string> router::owner_for(const stream& line) const {
   const destination& to = line.to;
+  if (!to.node.empty()) return to.node;
   const auto table = to.partition ? links_.map().table(to.table) : nullptr;
   if (!table || (table->is_reference && !line.is_write && line.tried.empty())) return std::nullopt;
   const auto shard = shard_of(*table, *to.partition);

@@ -8,6 +8,7 @@
 #include "catalog.hpp"
 #include "index/index_actors.hpp"
 #include "store_directory.hpp"
+#include "supervisor/cursor_registry.hpp"
 #include "supervisor/event_log.hpp"
 #include "supervisor/lookup_maps.hpp"
 #include "supervisor/peers.hpp"
@@ -100,6 +101,7 @@ struct node {
   std::atomic<bool> is_closing = false;
   backup_steps backups{*this};
   mutable table_census census;
+  mutable cursor_registry cursors{settings.snapshot_timeout};
   worker_pool janitor{1};
 };
 

@@ -57,7 +57,7 @@ class peers {
 
   // Rows.
 
-  virtual std::unique_ptr<range_snapshot> open(const range_place& place) = 0;
+  virtual std::unique_ptr<range_snapshot> open(const range_place& place, expired_rows expired) = 0;
 
   /// Returns once its rows are synced.
   virtual void send(const chore& work) = 0;

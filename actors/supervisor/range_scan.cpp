@@ -4,18 +4,20 @@
 
 namespace tablecast {
 
-std::optional<range_scan> range_scan::of(const range_map::range_ptr& range) {
-  auto reader = std::make_unique<range_reader>(range);
-  if (!reader->freeze()) return std::nullopt;
+std::optional<range_scan> range_scan::of(const range_map::range_ptr& range, expired_rows expired,
+                                         const wait_check& check_wanted) {
+  auto reader = std::make_shared<range_reader>(range);
+  if (!reader->freeze(expired, check_wanted)) return std::nullopt;
   return range_scan{std::move(reader), range->meter};
 }
 
-range_scan range_scan::at(const node& store, const range_place& place) {
+range_scan range_scan::at(const node& store, const range_place& place, expired_rows expired,
+                          const wait_check& check_wanted) {
   while (const auto range = store.map.find_range(place)) {
-    if (auto frozen = of(range)) return std::move(*frozen);
+    if (auto frozen = of(range, expired, check_wanted)) return std::move(*frozen);
   }
   if (!store.peers) throw exception(dropped_error());
-  return {store.peers->open(place)};
+  return {store.peers->open(place, expired)};
 }
 
 // Rows that are only examined do not count, or one long scan would pass for a hot range.

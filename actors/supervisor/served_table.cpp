@@ -10,7 +10,9 @@
 namespace tablecast {
 
 served_table::served_table(table_record record, stamp_clock& clock)
-    : table_record(std::move(record)), log(std::make_shared<change_log>(id, clock)) {
+    : table_record(std::move(record)),
+      log(std::make_shared<change_log>(id, clock)),
+      live_expiry(std::make_shared<table_expiry>(expiry, clock)) {
   if (feed) feed_cursor = std::make_shared<change_log::cursor>(log, feed->horizon);
 }
 
@@ -42,12 +44,17 @@ bool served_table::wait_for_room(live_index::clock::time_point until) const {
 }
 
 write_rules served_table::rules() const {
-  write_rules made{feed ? log : nullptr, {}, expiry};
+  write_rules made{feed ? log : nullptr, {}, expiry.is_set() ? live_expiry : nullptr};
   for (const auto& each : live_indexes) {
     if (each->log()) {
       made.log = log;
     } else if (!each->record().is_dropped) {
-      made.local_indexes.push_back(each->shape());
+      // Any entity may lack its rows in an index that is outdated.
+      made.local_indexes.push_back({each->shape(), [each] {
+                                      return each->record().is_outdated
+                                                 ? std::string()
+                                                 : each->progress().backfill_from;
+                                    }});
     }
   }
   return made;

@@ -10,7 +10,8 @@
 
 namespace tablecast {
 
-/// A table that is in service. A change makes a copy, which shares the log and the indexes.
+/// A table that is in service. A change makes a copy, which shares the log, the expiry and the
+/// indexes.
 struct served_table : table_record {
   served_table(table_record record, stamp_clock& clock);
 
@@ -30,6 +31,7 @@ struct served_table : table_record {
   bool wait_for_room(live_index::clock::time_point until) const;
 
   std::shared_ptr<change_log> log;
+  std::shared_ptr<table_expiry> live_expiry;
   std::vector<std::shared_ptr<live_index>> live_indexes;  ///< One for each of `indexes`.
   std::shared_ptr<change_log::cursor> feed_cursor;        ///< At the feed's horizon, if it has one.
 };

@@ -1,5 +1,6 @@
 #include "command_line.hpp"
 #include "commands/commands.hpp"
+#include "commands/property_notes.hpp"
 #include "console.hpp"
 #include "context.hpp"
 #include "formats/json.hpp"
@@ -44,6 +45,7 @@ void run(const context& shared, const delete_args& args) {
   const table target = shared.open_table(args.table);
   if (args.row_key) return target.erase(*args.partition_key, *args.row_key).value();
   if (args.partition_key) where = prop(partition_key_name) == *args.partition_key && where;
+  note_futile_comparisons(target, where);
   report("deleted " + counted(target.erase_all(where).value(), "entity", "entities"));
 }
 

@@ -1,4 +1,5 @@
 #include "command_line.hpp"
+#include "commands/property_notes.hpp"
 #include "commands/transfer_commands.hpp"
 #include "console.hpp"
 #include "context.hpp"
@@ -28,6 +29,8 @@ void run(const context& shared, const export_args& args) {
   }
   writer->finish();
   out.finish();
+  note_futile_comparisons(source, where);
+  note_unknown_properties(source, args.select);
   report(fmt::format("exported {} from {}", counted(count, "entity", "entities"), source.name()));
 }
 

@@ -1,7 +1,8 @@
-// The commands that declare and maintain indexes, views, the change feed and expiry.
+// The commands that declare and maintain indexes, views and the change feed.
 
 #include "commands/index_commands.hpp"
 #include "commands/index_reports.hpp"
+#include "commands/property_notes.hpp"
 #include "console.hpp"
 #include "context.hpp"
 
@@ -51,6 +52,9 @@ void run(const context& shared, const index_create_args& args) {
   definition.where = filter::parse(args.filter).value();
   const table target = shared.open_table(args.table);
   await_backfill(target, args.name, [&] { return target.create_index(args.name, definition); });
+  note_unknown_properties(target, definition.on);
+  note_unknown_properties(target, definition.include);
+  note_futile_comparisons(target, definition.where);
 }
 
 void run(const context& shared, const view_create_args& args) {
@@ -58,6 +62,9 @@ void run(const context& shared, const view_create_args& args) {
   definition.where = filter::parse(args.filter).value();
   const table target = shared.open_table(args.table);
   await_backfill(target, args.name, [&] { return target.create_view(args.name, definition); });
+  note_unknown_properties(target, definition.group_by);
+  note_unsummable_properties(target, definition.sum);
+  note_futile_comparisons(target, definition.where);
 }
 
 void run(const context& shared, const index_drop_args& args) {
@@ -86,10 +93,6 @@ void run(const context& shared, const feed_enable_args& args) {
 
 void run(const context& shared, const feed_disable_args& args) {
   shared.open_table(args.table).disable_feed().value();
-}
-
-void run(const context& shared, const expiry_args& args) {
-  shared.open_table(args.table).set_expiry(args.rule).value();
 }
 
 }  // namespace tablecast::cli

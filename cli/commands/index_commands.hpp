@@ -80,6 +80,7 @@ void run(const context& shared, const watch_args& args);
 struct expiry_args {
   std::string table;
   expiry_rule rule;
+  bool is_confirmed = false;
 };
 void run(const context& shared, const expiry_args& args);
 

@@ -3,6 +3,7 @@
 #include "commands/index_reports.hpp"
 
 #include "commands/index_commands.hpp"
+#include "console.hpp"
 #include "context.hpp"
 
 #include <fmt/format.h>
@@ -121,7 +122,9 @@ void run(const context& shared, const view_show_args& args) {
   const index_options view = find_index(source.list_indexes().value(), args.name, true).definition;
   const std::vector<column> columns = columns_of(view);
   listing groups(args.format, columns);
+  bool has_groups = false;
   for (const view_row& each : source.view(args.name, args.asked)) {
+    has_groups = true;
     row fields;
     for (value& cell : cells_of(each, view)) {
       fields.push_back({columns.at(fields.size()).name, std::move(cell), false});
@@ -129,6 +132,9 @@ void run(const context& shared, const view_show_args& args) {
     groups.add(fields);
   }
   groups.finish();
+  flush_output();
+  if (args.asked.tenant && !has_groups)
+    report(fmt::format("note: the view has no group of the tenant '{}'", *args.asked.tenant));
 }
 
 }  // namespace tablecast::cli

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 namespace tablecast::cli {
 namespace {
@@ -35,6 +36,15 @@ void edit_map(const context& shared, const std::string& map, const std::string& 
   const store_status status = opened.admin().status().value();
   if (std::ranges::none_of(status.tables, uses_map)) {
     report("note: no table uses lookup map " + map + " yet");
+  }
+}
+
+void note_keys_without_entry(const lookup_map& map, const std::vector<std::string>& shard_keys) {
+  std::set<std::string_view> known;
+  for (const assignment& each : map.entries) known.insert(each.shard_key);
+  for (const std::string& key : shard_keys) {
+    if (!known.contains(key))
+      report("note: lookup map " + map.name + " has no entry for '" + key + "'");
   }
 }
 
@@ -96,8 +106,11 @@ void run(const context& shared, const node_drain_args& args) {
 void run(const context& shared, const map_edit_args& args) {
   std::vector<assignment> edits;
   for (const std::string& key : args.shard_keys) edits.push_back({key, args.pool});
-  edit_map(shared, args.map, args.pool,
-           [&](const admin& layout) { return layout.assign(args.map, edits); });
+  edit_map(shared, args.map, args.pool, [&](const admin& layout) {
+    if (args.pool.empty())
+      note_keys_without_entry(layout.get_map(args.map).value(), args.shard_keys);
+    return layout.assign(args.map, edits);
+  });
 }
 
 void run(const context& shared, const map_default_args& args) {

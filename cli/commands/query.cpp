@@ -1,4 +1,5 @@
 #include "commands/commands.hpp"
+#include "commands/property_notes.hpp"
 #include "console.hpp"
 #include "context.hpp"
 #include "formats/listing.hpp"
@@ -92,11 +93,16 @@ void run(const context& shared, const query_args& args) {
   const table source = shared.open_table(args.table);
   if (args.explain) {
     print(to_string(source.explain(where, options_of(args)).value()));
-  } else if (args.count) {
+    return;
+  }
+  if (args.count) {
     print(fmt::format("{}\n", count_matches(source, where, args)));
   } else {
     list_matches(source, where, args);
   }
+  flush_output();
+  note_futile_comparisons(source, where);
+  note_unknown_properties(source, selected_names(args.select));
 }
 
 }  // namespace tablecast::cli

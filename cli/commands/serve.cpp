@@ -59,6 +59,14 @@ void run(const context& shared, const serve_args& args) {
     throw usage_error(
         "--tls-ca is for --listen; the gateway checks signatures, and not certificates");
   }
+  const gateway_options plain;
+  if (args.listen && !args.http &&
+      (args.key_file || args.idle_seconds || args.azure.account != plain.account ||
+       args.azure.connections_max != plain.connections_max)) {
+    report(
+        "note: the options for Azure's SDKs change nothing, since --listen is given without "
+        "--http");
+  }
   stop_signal stop;
   node_options place = args.node;
   place.address = args.listen.value_or("");
@@ -67,6 +75,10 @@ void run(const context& shared, const serve_args& args) {
   std::optional<cluster_node> node;
   if (!place.etcd.empty()) node = shared.ensure_node(place, log);
   const store served = node ? *node : shared.ensure_store_to_serve(log);
+  for (const std::string& name : args.tables) {
+    if (served.open_table(name).error() == errc::table_not_found)
+      report("note: --tables names " + name + ", but there is no such table yet");
+  }
   std::optional<gateway> for_azure;
   std::optional<listener> for_peers;
   if (args.http || !args.listen)

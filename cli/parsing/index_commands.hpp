@@ -139,6 +139,7 @@ inline void add_expiry_commands(CLI::App& app, invocation& chosen) {
       ->type_name("COL")
       ->check([](const std::string& given) { return given.empty() ? "it cannot be empty" : ""; });
   add_duration(rule, "--age", set.args.rule.age, "This long after an entity's last write");
+  set.parser.add_flag("--yes", set.args.is_confirmed, "Set it even if entities expire at once");
 
   const auto clear = add_command<expiry_args>(group, chosen, "clear", "Let no more entities expire",
                                               "expiry clear carts");

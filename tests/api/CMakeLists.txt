@@ -1,6 +1,6 @@
 tablecast_add_test(api SOURCES
   admin_test.cpp async_test.cpp backup_test.cpp erase_test.cpp figures_test.cpp
-  feed_test.cpp index_test.cpp mapping_test.cpp query_test.cpp
+  feed_test.cpp index_test.cpp loop_test.cpp mapping_test.cpp query_test.cpp
   sharding_test.cpp view_test.cpp write_test.cpp)
 
 add_test(NAME api-remote COMMAND test-api --log_level=message -- --remote)

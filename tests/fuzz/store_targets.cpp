@@ -93,7 +93,7 @@ void read_totals(std::string_view bytes) {
 
 void read_member(std::string_view bytes) {
   group_totals totals(std::nullopt);
-  totals.add(view_member::decode(bytes), 1);
+  totals.replace(std::nullopt, std::string(bytes));
   read_totals(totals.encode().value());
 }
 
@@ -112,7 +112,7 @@ std::vector<std::string> record_seeds() {
   const std::string key = row_key_of({1, 2}, "p", "r");
   const view_member member{{"p", "r"}, {"group", 1}, {0.5}};
   group_totals totals(std::nullopt);
-  totals.add(member, 1);
+  totals.replace(std::nullopt, member.encode());
   return {stored,
           key,
           member.encode(),

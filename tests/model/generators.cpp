@@ -4,6 +4,7 @@
 #include <array>
 #include <compare>
 #include <limits>
+#include <optional>
 #include <vector>
 
 namespace tablecast::testing {
@@ -14,22 +15,21 @@ using namespace std::chrono_literals;
 constexpr const char* first_array = R"(["a", 3, "ab", "a"])";
 constexpr const char* second_array = R"([true, 3.0, null, ["ab"], 3.5, "\u00e9"])";
 
-value widened(const value& operand, value_type wanted) {
-  if (const auto* narrow = operand.get_if<std::int32_t>()) {
-    if (wanted == value_type::int64) return std::int64_t{*narrow};
-    if (wanted == value_type::float64) return static_cast<double>(*narrow);
-  }
-  const auto* wide = operand.get_if<std::int64_t>();
-  if (wide != nullptr && wanted == value_type::float64) return static_cast<double>(*wide);
-  return operand;
+std::optional<long double> as_number(const value& held) {
+  if (const auto* small = held.get_if<std::int32_t>()) return *small;
+  if (const auto* large = held.get_if<std::int64_t>()) return static_cast<long double>(*large);
+  if (const auto* real = held.get_if<double>()) return *real;
+  return std::nullopt;
 }
 
-bool evaluate(const value& stored, comparison op, const value& given) {
+bool evaluate(const value& stored, comparison op, const value& operand) {
   if (stored.is_null()) return false;
-  const value operand = widened(given, stored.type());
-  const bool same_type = stored.type() == operand.type();
-  const bool equal = stored == operand;
-  const bool less = !same_type || stored.data() < operand.data();
+  const auto left = as_number(stored);
+  const auto right = as_number(operand);
+  const bool are_numbers = left && right;
+  if (!are_numbers && stored.type() != operand.type()) return op == comparison::ne;
+  const bool equal = are_numbers ? *left == *right : stored == operand;
+  const bool less = are_numbers ? *left < *right : stored.data() < operand.data();
   const auto position = [&] { return stored.as<std::string>().find(operand.as<std::string>()); };
   switch (op) {
     case comparison::eq: return equal;
@@ -38,8 +38,8 @@ bool evaluate(const value& stored, comparison op, const value& given) {
     case comparison::le: return less || equal;
     case comparison::gt: return !less && !equal;
     case comparison::ge: return !less;
-    case comparison::starts_with: return same_type && position() == 0;
-    case comparison::contains: return same_type && position() != std::string::npos;
+    case comparison::starts_with: return position() == 0;
+    case comparison::contains: return position() != std::string::npos;
   }
   return false;
 }
@@ -76,11 +76,10 @@ class condition_maker {
                               : with_any_operator(name, operand);
   }
 
-  /// Sometimes a bound that no key can equal: banned, too long, or not text at all.
+  /// Sometimes a bound that no key can equal: banned, or too long.
   condition bound(const std::string& name, const key_generator& key) {
     static const std::array<std::string, 4> tails = {std::string(1, '\0'), "/", "\x7f",
                                                      std::string(9000, 'z')};
-    if (one_in(random_, 16)) return with_any_operator(name, random_value(random_));
     std::string text = key(random_);
     if (one_in(random_, 8)) text += pick(random_, tails);
     return with_any_operator(name, text);

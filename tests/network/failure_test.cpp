@@ -129,13 +129,18 @@ BOOST_AUTO_TEST_CASE(a_frozen_server_ends_every_call_and_no_write_is_sent_again)
   BOOST_TEST(rows.read_changes()->groups.size() <= 2U);
 }
 
-BOOST_AUTO_TEST_CASE(a_query_goes_on_across_a_restart_and_fails_rather_than_end_early) {
+BOOST_AUTO_TEST_CASE(a_token_outlives_a_restart_and_a_loop_fails_rather_than_end_early) {
   const table rows = connect();
   for (const char* row : {"a", "b", "c"}) rows.insert({"p", row}).value();
-  auto all = rows.query({}, {.page_size = 1});
-  auto next = all.begin();
+  const std::string token = rows.query_page({}, {.page_size = 1})->continuation;
+  auto restarted = rows.query({}, {.page_size = 1});
+  restarted.begin();
   start();
-  BOOST_TEST((++next)->row_key == "b");
+  BOOST_TEST(fails_with(restarted.collect(), errc::snapshot_expired, "reopened"));
+
+  auto rest = rows.query({}, {.page_size = 1, .continuation = token});
+  auto next = rest.begin();
+  BOOST_TEST(next->row_key == "b");
   server.reset();
   BOOST_CHECK_THROW(++next, exception);
 }

@@ -181,6 +181,19 @@ BOOST_FIXTURE_TEST_CASE(zeros_after_the_last_write_are_no_damage, crashed_store)
   BOOST_TEST(open().open_table("films")->count().value() == stored);
 }
 
+BOOST_AUTO_TEST_CASE(a_url_is_not_made_into_a_directory) {
+  const scratch_directory scratch;
+  const std::filesystem::path url = scratch.path() / "s3://bucket/db";
+  const store db = store::open(scratch.path() / "db").value();
+  db.admin().backup(scratch.path() / "backups").value();
+  BOOST_TEST(fails_with(store::open(url), errc::invalid_argument, "URL"));
+  BOOST_TEST(fails_with(db.admin().backup(url), errc::invalid_argument, "URL"));
+  BOOST_TEST(fails_with(db.admin().add_pool({"far", url}), errc::invalid_argument, "URL"));
+  BOOST_TEST(
+      fails_with(store::restore(scratch.path() / "backups", url), errc::invalid_argument, "URL"));
+  BOOST_TEST(!exists(scratch.path() / "s3:"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -131,6 +131,97 @@ BOOST_AUTO_TEST_CASE(an_expired_entity_gives_up_its_unique_key) {
   BOOST_TEST(rows->verify_index("user")->faults == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(a_read_waits_for_a_renewal_that_was_made_in_time) {
+  rows->create_index("copy", {.on = {"user"}, .include_all = true}).value();
+  rows->create_index("local", {.on = {"user"}, .include_all = true, .local = true}).value();
+  add("r", 1h);
+  add("lasting", 5h);
+  rows->wait_for_index("copy").value();
+  disk.hold_syncs("pools");
+  const auto until = std::chrono::system_clock::now() + 5h;
+  auto renewing = rows->async().insert_or_replace({"p", "r", {{"until", until}, {"user", "ann"}}});
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  // Until the old version is due, it is simply the one that is seen.
+  BOOST_TEST(rows->count().value() == 2U);
+  clock_offset = 2h;
+
+  const filter in_partition = prop("PartitionKey") == "p";
+  BOOST_TEST(rows->get("p", "lasting").error() == errc::ok);
+  BOOST_TEST(fails_with(rows->get("p", "r", 50ms), errc::timed_out));
+  BOOST_TEST(fails_with(rows->get_many({{"p", "r"}}, 50ms), errc::timed_out));
+  BOOST_TEST(fails_with(rows->count({}, 50ms), errc::timed_out));
+  for (const char* index : {"", "copy", "local"})
+    BOOST_TEST(fails_with(rows->query_page(in_partition, {.index = index}, 50ms), errc::timed_out));
+
+  auto reading = std::async(std::launch::async, [&] { return rows->get("p", "r"); });
+  disk.release_syncs();
+  BOOST_TEST(reading.get()->etag == renewing.wait().value());
+}
+
+BOOST_AUTO_TEST_CASE(what_was_seen_expired_stays_so_while_the_rule_changes) {
+  add("first", 1h);
+  add("second", 3h);
+  clock_offset = 2h;
+  // The change stops at its deletion of the first, and the second's time passes meanwhile.
+  disk.hold_syncs("pools");
+  auto changing = rows->async().set_expiry({});
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  clock_offset = 4h;
+  const auto meanwhile = rows->get("p", "second").error().code();
+  BOOST_TEST(fails_with(rows->get("p", "first"), errc::not_found));
+  disk.release_syncs();
+  changing.wait().value();
+  BOOST_TEST(rows->get("p", "second").error() == meanwhile);
+  BOOST_TEST(fails_with(rows->get("p", "first"), errc::not_found));
+}
+
+BOOST_AUTO_TEST_CASE(a_change_of_rule_that_a_crash_cuts_short_is_finished_later) {
+  rows->create_index("some", {.on = {"user"}, .include = {"user"}}).value();
+  add("lapsed", 1h);
+  add("kept", 3h);
+  clock_offset = 2h;
+  disk.hold_syncs("pools");
+  std::ignore = rows->async().set_expiry({});
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  crash(/*power_was_cut=*/true);
+
+  clock_offset = 4h;
+  rows.emplace(open().open_table("sessions").value());
+  add("later", 0h);  // The rule that has ended does not apply to it.
+  for (const char* index : {"", "some"})
+    BOOST_TEST(rows->query({}, {.select = {"user"}, .index = index}).collect()->size() == 2U);
+  BOOST_TEST(fails_with(rows->get("p", "lapsed"), errc::not_found));
+
+  start_sweeping();
+  BOOST_TEST(eventually([&] {
+    bool is_set = true;
+    with_node([&](node& opened) {
+      is_set = opened.map.table("sessions")->expiry.is_set();
+    }).value();
+    return !is_set;
+  }));
+  BOOST_TEST(rows->count().value() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_property_that_is_no_datetime_is_reported) {
+  std::atomic<bool> was_logged = false;
+  settings.log = [&](const log_record& record) {
+    if (record.event == "expiry" && record.message.find("Int32") != std::string::npos)
+      was_logged = true;
+  };
+  const store db = open();
+  rows.emplace(db.open_table("sessions").value());
+  rows->insert({"p", "r", {{"ttl", 1'700'000'000}, {"day", "2020-01-01"}}}).value();
+  BOOST_TEST(db.admin().status()->advice.empty());
+  rows->set_expiry({.property = "ttl"}).value();
+  BOOST_TEST(eventually([&] { return was_logged.load(); }));
+  rows->set_expiry({.property = "day"}).value();
+  const advice given = db.admin().status()->advice.at(0);
+  BOOST_TEST((given.kind == advice_kind::expiry_type));
+  BOOST_TEST(given.message.find("day has the type String") != std::string::npos);
+  db.close();
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Damage to indexes, and moments in their life, that the API alone cannot bring about.
 
+#include "admin/expiry_rules.hpp"
 #include "admin/indexes.hpp"
 #include "admin/upkeep.hpp"
 #include "client/index_page.hpp"
@@ -145,8 +146,9 @@ BOOST_AUTO_TEST_CASE(a_page_sees_the_whole_of_a_shard_that_is_newer_than_its_que
     open.indexers.stop(table.indexes.at(0).id);
     rows.replace(coloured(7, "red")).value();
     const query_request request{red, {}};
-    BOOST_TEST(build_index_page(early, request, choose_index(early, request), std::nullopt)
-                   .entities.size() == 2U);
+    const index_choice chosen = choose_index(early, request);
+    const unapplied_log unapplied(early, *chosen.index, datetime());
+    BOOST_TEST(build_index_page(early, request, chosen, &unapplied).entities.size() == 2U);
   });
 }
 

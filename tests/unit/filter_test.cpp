@@ -167,11 +167,14 @@ BOOST_AUTO_TEST_CASE(operands_never_become_syntax_and_survive_as_text) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(comparisons_follow_azures_rules) {
+BOOST_AUTO_TEST_CASE(numbers_compare_by_value_and_other_kinds_only_differ) {
   entity row("p", "r",
              {{"i", 3},
               {"l", std::int64_t{3}},
               {"d", 3.0},
+              {"odd", (std::int64_t{1} << 53) + 1},
+              {"round", 0x1p53},
+              {"sold", *parse_datetime("2024-01-01")},
               {"s", "Star"},
               {"unset", nullptr},
               {"nan", doubles::quiet_NaN()},
@@ -180,20 +183,43 @@ BOOST_AUTO_TEST_CASE(comparisons_follow_azures_rules) {
   row.etag = etag(*parse_datetime("2024-01-01"));
   for (const char* text :
        {"not (absent eq 1)", "i eq 3 and l eq 3 and l eq 3L", "d eq 3 and d eq 3L and d lt 3.5",
-        "i ne 3L and i lt 2L and i le 2.0", "s lt 1", "s lt 'star' and s gt 'Sta'",
-        "high gt '\uffff'", "nan ne 1.0 and nan ne NaN", "yes and yes gt false",
-        "startswith(s,'') and contains(s,'') and contains(s,'ta')",
+        "i eq 3L and i eq 3.0 and l eq 3.0 and i gt 2L and i gt 2.5 and l lt 3.5",
+        "odd gt 9007199254740992.0 and round lt 9007199254740993L and round eq 9007199254740992L",
+        "odd lt Infinity and i gt -Infinity", "s ne 1 and i ne '3' and sold ne '2024-01-01'",
+        "s lt 'star' and s gt 'Sta'", "high gt '\uffff'", "nan ne 1.0 and nan ne NaN",
+        "yes and yes gt false", "startswith(s,'') and contains(s,'') and contains(s,'ta')",
         "PartitionKey eq 'p' and RowKey eq 'r' and Timestamp eq datetime'2024-01-01'"}) {
     BOOST_TEST(filter::parse(text)->matches(row), text);
   }
   for (const char* text :
-       {"absent ne 1 or absent lt 1 or unset ne 1", "I eq 3", "i eq 3L or i eq 3.0 or l eq 3.0",
+       {"absent ne 1 or absent lt 1 or unset ne 1", "I eq 3", "i ne 3L or i lt 2L or i le 2.5",
+        "odd eq 9007199254740992.0 or round eq 9007199254740993L",
+        "s lt 1 or s le 1 or yes lt 1 or sold lt '2030' or i le '9' or i lt NaN",
         "s eq 1 or s gt 1 or s ge 1", "nan eq NaN or nan lt 1.0 or nan ge 1.0", "i or s",
         "startswith(s,'star') or startswith(s,'Stars') or contains(i,'')"}) {
     BOOST_TEST(!filter::parse(text)->matches(row), text);
   }
   BOOST_TEST(filter::all_of({}).matches(row));
   BOOST_TEST(!filter::any_of({}).matches(row));
+}
+
+BOOST_AUTO_TEST_CASE(a_key_or_timestamp_compared_with_another_type_shows_the_right_spelling) {
+  const std::map<std::string, std::string> cases = {
+      {"PartitionKey lt 1995", "PartitionKey lt '1995'"},
+      {"a eq 1 or not (7L le RowKey)", "RowKey ge '7'"},
+      {"RowKey ne 2.5", "RowKey ne '2.5'"},
+      {"PartitionKey", "PartitionKey eq 'true'"},
+      {"Timestamp lt '2021-06-01'", "Timestamp lt datetime'2021-06-01T00:00:00Z'"},
+      {"Timestamp gt 1600000000", "Timestamp gt datetime'"},
+      {"startswith(Timestamp,'2021')", "Timestamp ge datetime'"},
+  };
+  for (const auto& [text, spelling] : cases) {
+    BOOST_TEST_INFO(text);
+    BOOST_TEST(fails_with(filter::parse(text), errc::invalid_filter, spelling));
+  }
+  BOOST_TEST(fails_with(use(!(prop("RowKey") == 5)), errc::invalid_filter, "RowKey eq '5'"));
+  for (const char* text : {"PartitionKey lt 1995", "RowKey ne 2.5", "Timestamp le 'z'"})
+    BOOST_TEST(!filter::parse(text, on_key_mismatch::match_nothing)->matches({"p", "r"}), text);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -62,7 +62,6 @@ BOOST_AUTO_TEST_CASE(key_conditions_become_seeks) {
       {"", scan},
       {"R eq 'r'", scan},
       {"P ne 'p'", scan},
-      {"P lt 1", scan},
       {"contains(P,'p')", scan},
       {"startswith(P,'')", scan},
       {"P eq 'p' or x eq 1", scan},

@@ -120,11 +120,35 @@ BOOST_AUTO_TEST_CASE(the_cpp_type_decides_the_property_type) {
 BOOST_AUTO_TEST_CASE(a_value_is_read_only_as_its_own_type) {
   const entity row("p", "r", {{"year", 1995}});
   BOOST_TEST(row.get<int>("year").value() == 1995);
-  BOOST_TEST(!row.get<std::int64_t>("year"));
+  BOOST_TEST(!row.get<std::string>("year"));
   BOOST_TEST(!row.get<int>("Year"));
   BOOST_TEST(row["year"] != value(1995.0));
   BOOST_TEST(fails_with(detail::capture<double>([&] { return row["year"].as<double>(); }),
                         errc::type_mismatch, "Int32, not Double"));
+}
+
+BOOST_AUTO_TEST_CASE(a_number_is_returned_if_it_fits_and_never_passes_for_absent) {
+  const std::int64_t odd = (std::int64_t{1} << 53) + 1;
+  const entity row("p", "r",
+                   {{"small", 7},
+                    {"wide", std::int64_t{41}},
+                    {"whole", 3.0},
+                    {"odd", odd},
+                    {"half", 2.5},
+                    {"huge", 1e300},
+                    {"below", -1},
+                    {"nan", std::numeric_limits<double>::quiet_NaN()}});
+  BOOST_TEST(row.get<int>("wide").value_or(0) == 41);
+  BOOST_TEST(row.get<int>("whole").value_or(0) == 3);
+  BOOST_TEST(row.get<std::int64_t>("small").value_or(0) == 7);
+  BOOST_TEST(row.get<double>("wide").value_or(0) == 41.0);
+  const auto is_refused = [&]<class T>(T /*type*/, const char* name) {
+    return fails_with(detail::capture<void>([&] { row.get<T>(name); }), errc::type_mismatch, name);
+  };
+  for (const char* name : {"odd", "half", "huge", "nan"}) BOOST_TEST(is_refused(0, name));
+  BOOST_TEST(is_refused(0.0, "odd"));
+  BOOST_TEST(is_refused(0U, "below"));
+  BOOST_TEST(is_refused(0.0F, "huge"));
 }
 
 BOOST_AUTO_TEST_CASE(a_time_beyond_the_reach_of_ticks_does_not_wrap_around) {

@@ -135,7 +135,7 @@ BOOST_AUTO_TEST_CASE(unknown_kinds_and_wrong_sizes_are_corruption) {
       fails_with(recode<record>(bytes_of(one_property + "05 0100")), errc::corruption, "size"));
   BOOST_TEST(
       fails_with(write_request::of(write_kind{6}, {"p", "r"}), errc::invalid_argument, "kind"));
-  for (const char* hex : {"01 05 00", "01 03 00", "01 00 0161 08 01 00"}) {
+  for (const char* hex : {"01 06 00", "01 05 0161 00", "01 03 00", "01 00 0161 08 01 00"}) {
     BOOST_TEST(fails_with(recode<filter>(bytes_of(hex)), errc::corruption, "unknown"));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tablecast/loop_cursor.hpp>
 #include <tablecast/query.hpp>
 #include <tablecast/result.hpp>
 
@@ -13,14 +14,16 @@
 namespace tablecast {
 
 /// A query's entities as an input range, for one pass on one thread. It reads a page whenever it
-/// needs one, so it holds one page at a time.
+/// needs one, so it holds one page at a time. Until its last page, the store keeps a snapshot for
+/// it.
 ///
 /// `begin` and `++` throw `tablecast::exception` if a page fails, so that an error cannot pass for
 /// the end. `collect` returns the error instead.
 template <class T>
 class [[nodiscard]] query_range {
  public:
-  using page_source = std::function<result<page<T>>(const std::string& continuation)>;
+  using page_source =
+      std::function<result<page<T>>(detail::loop_cursor&, const std::string& continuation)>;
 
   class iterator {
    public:
@@ -35,6 +38,7 @@ class [[nodiscard]] query_range {
 
     iterator& operator++() {
       ++range_->position_;
+      range_->cursor_.keep_alive();
       range_->refill();
       return *this;
     }
@@ -46,8 +50,10 @@ class [[nodiscard]] query_range {
     query_range* range_ = nullptr;
   };
 
-  query_range(page_source source, std::string continuation)
-      : source_(std::move(source)), current_{{}, std::move(continuation)} {}
+  query_range(detail::loop_cursor cursor, page_source source, std::string continuation)
+      : cursor_(std::move(cursor)),
+        source_(std::move(source)),
+        current_{{}, std::move(continuation)} {}
 
   iterator begin() {
     refill();
@@ -69,12 +75,13 @@ class [[nodiscard]] query_range {
 
   void refill() {
     while (page_is_used_up() && has_more_pages_) {
-      current_ = source_(current_.continuation).value();
+      current_ = source_(cursor_, current_.continuation).value();
       position_ = 0;
       has_more_pages_ = !current_.continuation.empty();
     }
   }
 
+  detail::loop_cursor cursor_;
   page_source source_;
   page<T> current_;
   std::size_t position_ = 0;

@@ -82,7 +82,8 @@ class basic_table : public basic_table_rules<Reply> {
     return detail::transform<T>(get_entity(partition_key, row_key, due), as<T>);
   }
 
-  /// The same with only these properties, which spares copying the others. None means all.
+  /// The same with only these properties, which spares copying the others. None means all. See
+  /// `entity::projection`.
   Reply<entity> get(std::string_view partition_key, std::string_view row_key,
                     const std::vector<std::string>& select, deadline due = {}) const;
 
@@ -98,7 +99,8 @@ class basic_table : public basic_table_rules<Reply> {
   /// Reads an entity, lets `change(T&)` edit it, and replaces it. If another write came between,
   /// it starts again, until the deadline; so `change` may run more than once. No other error is
   /// retried, least of all `errc::outcome_unknown`. `change` may return a `result<void>`, whose
-  /// error ends the update with nothing written. Returns the entity as written.
+  /// error ends the update with nothing written. Returns the entity as written. Of a struct, only
+  /// the members that `change` has altered are written.
   template <class T = entity, std::invocable<T&> Change>
   Reply<T> update(std::string_view partition_key, std::string_view row_key, Change change,
                   deadline due = {}) const {
@@ -108,19 +110,14 @@ class basic_table : public basic_table_rules<Reply> {
     return detail::transform<T>(update_entity(partition_key, row_key, std::move(edit), due), as<T>);
   }
 
-  /// One page of the entities that match, in key order or that of the index named.
+  /// One page of the entities that match, in key order or that of the index named. A struct gets
+  /// all its members, whatever `select` names.
   template <class T = entity>
   Reply<page<T>> query_page(const filter& where = {},
                             const query_options& options = query_options(),
                             deadline due = {}) const {
-    query_options asked = options;
-    if (detail::has_kind<T> && !asked.select.empty()) asked.select.emplace_back(kind_property);
     return detail::transform<page<T>>(
-        read_page(of_kind<T>() && where, asked, due), [](page<entity> found) -> result<page<T>> {
-          auto entities = all_as<T>(std::move(found.entities));
-          if (!entities) return entities.error();
-          return page<T>{std::move(*entities), std::move(found.continuation)};
-        });
+        read_page(of_kind<T>() && where, options_for<T>(options), due), page_as<T>);
   }
 
   /// How many entities match. It reads them all, so its default deadline is `never()`.
@@ -133,7 +130,7 @@ class basic_table : public basic_table_rules<Reply> {
   Reply<query_plan> explain(const filter& where, const query_options& options = query_options(),
                             deadline due = {}) const;
 
-  /// One page of a view's groups, in order. Each group's totals are of one moment.
+  /// One page of a view's groups, in order. Unless it is eventual, all are of one moment.
   Reply<page<view_row>> view_page(std::string_view view, const view_query& asked = view_query(),
                                   deadline due = {}) const;
 
@@ -143,6 +140,22 @@ class basic_table : public basic_table_rules<Reply> {
 
  protected:
   using basic_table_rules<Reply>::backend;
+
+  /// A member that was not read would pass for one that has its default.
+  template <class T>
+  static query_options options_for(query_options asked) {
+    if constexpr (mapped_struct<T>) {
+      if (!asked.select.empty()) asked.select = detail::properties_of<T>();
+    }
+    return asked;
+  }
+
+  template <class T>
+  static result<page<T>> page_as(page<entity> found) {
+    auto entities = all_as<T>(std::move(found.entities));
+    if (!entities) return entities.error();
+    return page<T>{std::move(*entities), std::move(found.continuation)};
+  }
 
  private:
   using editor = std::function<result<void>(entity&)>;
@@ -191,8 +204,9 @@ class basic_table : public basic_table_rules<Reply> {
       return detail::capture<void>([&] { return change(stored); });
     } else {
       T object = from_entity<T>(stored).value();
+      const entity before = object;
       auto outcome = detail::capture<void>([&] { return change(object); });
-      detail::assign_members(object, stored);
+      detail::apply_changes(before, object, stored);
       return outcome;
     }
   }
@@ -213,33 +227,46 @@ class table : public basic_table<result> {
   /// Each deletes entities in transactions of up to 100, so not atomically, and returns how many.
   /// One that is rewritten meanwhile is deleted only if it still matches. A failure after the first
   /// deletion is `errc::outcome_unknown`. The deadline is as for `query`.
-  result<std::uint64_t> erase_all(const filter& where, deadline due = {}) const;
+  ///
+  /// A filter that names a struct's members deletes only entities of that struct's kind.
+  template <class T = entity>
+  result<std::uint64_t> erase_all(const filter& where, deadline due = {}) const {
+    return erase_matches(of_kind<T>() && where, due);
+  }
   result<std::uint64_t> erase_partition(std::string_view partition_key, deadline due = {}) const;
 
-  /// All the entities that match, in the order of `query_page`. Each page is a snapshot of its own.
-  /// A deadline that is given bounds the whole loop; the default one bounds each page.
+  /// All the entities that match, in the order of `query_page`. The loop reads each partition at
+  /// one moment. If it stands still for longer than `options::snapshot_timeout`, its next page
+  /// fails with `errc::snapshot_expired`. A deadline that is given bounds the whole loop; the
+  /// default one bounds each page.
   template <class T = entity>
-  query_range<T> query(filter where = {}, query_options options = {}, deadline due = {}) const {
-    std::string start = options.continuation;
-    return {[self = *this, where = std::move(where), options = std::move(options),
-             due = due.started()](const std::string& continuation) mutable {
-              options.continuation = continuation;
-              return self.query_page<T>(where, options, due);
+  query_range<T> query(const filter& where = {}, const query_options& options = query_options(),
+                       deadline due = {}) const {
+    return {{backend(), name()},
+            [where = of_kind<T>() && where, asked = options_for<T>(options), due = due.started()](
+                detail::loop_cursor& cursor, const std::string& continuation) mutable {
+              asked.continuation = continuation;
+              return detail::transform<page<T>>(cursor.next_page(where, asked, due), page_as<T>);
             },
-            std::move(start)};
+            options.continuation};
   }
 
-  /// All of a view's groups, in order. The deadline is as for `query`.
+  /// All of a view's groups, in order, and of one moment unless it is eventual. The snapshot and
+  /// the deadline are as for `query`.
   query_range<view_row> view(std::string view_name, view_query asked = {},
                              deadline due = {}) const {
     std::string start = asked.continuation;
-    return {[self = *this, view_name = std::move(view_name), asked = std::move(asked),
-             due = due.started()](const std::string& continuation) mutable {
+    return {{backend(), name()},
+            [view_name = std::move(view_name), asked = std::move(asked), due = due.started()](
+                detail::loop_cursor& cursor, const std::string& continuation) mutable {
               asked.continuation = continuation;
-              return self.view_page(view_name, asked, due);
+              return cursor.next_page(view_name, asked, due);
             },
             std::move(start)};
   }
+
+ private:
+  result<std::uint64_t> erase_matches(const filter& where, deadline due) const;
 };
 
 }  // namespace tablecast

@@ -33,7 +33,10 @@ class basic_table_rules {
 
   /// For a service's start-up: each declares it unless it exists, and does not wait for the
   /// backfill, which resumes after a restart. Fails with `errc::already_exists` if the name has
-  /// another definition.
+  /// another definition, and with `errc::unique_violation` if the index has failed. If only the
+  /// defaults or enumerators of a struct in `where` differ, it is rebuilt.
+  ///
+  /// A unique index refuses duplicates from the moment that it is declared.
   Reply<void> ensure_index(std::string_view index, const index_options& definition,
                            deadline due = {}) const;
   Reply<void> ensure_view(std::string_view view, const view_options& definition,
@@ -68,8 +71,8 @@ class basic_table_rules {
   Reply<void> disable_feed(deadline due = {}) const;
 
   /// An expired entity is absent at once for reads and conditions. It is deleted later, and only
-  /// then do views and the feed see it go. Changing a rule first deletes what it has expired;
-  /// an entity that expires during that search comes back.
+  /// then do views and the feed see it go. What has expired stays so when the rule changes,
+  /// and this returns once it has been deleted.
   Reply<void> set_expiry(const expiry_rule& rule, deadline due = deadline::never()) const;
 
  protected:

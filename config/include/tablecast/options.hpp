@@ -108,6 +108,10 @@ struct options {
   /// Empty logs nothing. It has no TOML form.
   log_sink log = log_to_standard_error();
 
+  /// How long a loop over a query may stand still and keep its snapshot. After that it fails with
+  /// `errc::snapshot_expired`.
+  std::chrono::milliseconds snapshot_timeout = std::chrono::minutes(5);
+
   /// Reads TOML. An unknown key, or a value of the wrong type or range, is an error that names it.
   static result<options> from_toml(std::string_view text);
   static result<options> from_toml_file(const std::filesystem::path& file);

@@ -9,9 +9,11 @@
 #include <functional>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tablecast {
 
@@ -56,6 +58,12 @@ using property_map = std::map<std::string, value, std::less<>>;
 template <class T>
 concept mapped_struct = boost::describe::has_describe_members<T>::value;
 
+/// The part of an entity that a read with `select` returned.
+struct projection {
+  std::string table;
+  std::vector<std::string> select;
+};
+
 /// A row of a table. Nothing is checked until it is written; see <tablecast/limits.hpp>.
 struct entity {
   std::string partition_key;
@@ -66,6 +74,10 @@ struct entity {
 
   /// Set by reads. `replace`, `merge` and `erase` take it as their condition.
   tablecast::etag etag;
+
+  /// Set by reads with `select`. Such an entity cannot replace the one in that table, or become a
+  /// struct with other members, since that would lose what was not read. It can be merged.
+  std::shared_ptr<const tablecast::projection> projection;
 
   entity() = default;
   entity(std::string partition, std::string row, property_map values = {})
@@ -86,14 +98,26 @@ struct entity {
   /// Null if the property is absent.
   const value& operator[](std::string_view name) const;
 
-  /// Empty if the property is absent or has another type.
+  /// Empty if the property is absent, or is of another kind than T. T may be any type of number,
+  /// whichever is stored; a number that T cannot hold throws `errc::type_mismatch`.
   template <class T>
   std::optional<T> get(std::string_view name) const {
-    const T* held = (*this)[name].template get_if<T>();
-    return held ? std::optional<T>(*held) : std::nullopt;
+    const value& held = (*this)[name];
+    if constexpr (detail::number<T>) {
+      const std::optional<T> number = detail::to_number<T>(held);
+      if (!number) throw_if_number(name);
+      return number;
+    } else {
+      const T* exact = held.get_if<T>();
+      return exact ? std::optional<T>(*exact) : std::nullopt;
+    }
   }
 
-  bool operator==(const entity&) const = default;
+  /// `projection` does not count.
+  bool operator==(const entity& other) const;
+
+ private:
+  void throw_if_number(std::string_view name) const;
 };
 
 std::ostream& operator<<(std::ostream& out, const entity& shown);

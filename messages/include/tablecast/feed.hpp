@@ -49,13 +49,17 @@ struct feed_query {
 
 /// When a table's entities expire. With both members, whichever comes first; with neither, never.
 struct expiry_rule {
-  /// At the time that this property holds, if it is a DateTime.
+  /// At the time that this property holds, if it is a DateTime. The status warns of other types.
   std::string property{};
 
   /// This long after their last write.
   std::optional<std::chrono::milliseconds> age{};
 
   bool is_set() const { return !property.empty() || age; }
+
+  /// Fails if `set_expiry` would refuse it.
+  result<void> check() const;
+
   bool operator==(const expiry_rule&) const = default;
 };
 

@@ -31,6 +31,9 @@ inline constexpr std::size_t page_entities_max = 1000;
 /// A page ends with the entity that brings its stored size to this.
 inline constexpr std::size_t page_bytes_max = 4'194'304;
 
+/// Of one store or node: loops over queries and views that are past their first page.
+inline constexpr std::size_t open_loops_max = 10'000;
+
 inline constexpr std::size_t filter_text_bytes_max = 262'144;
 inline constexpr std::size_t filter_comparisons_max = 2000;
 

@@ -21,11 +21,11 @@
 #include <boost/describe.hpp>
 #include <boost/mp11/algorithm.hpp>
 
-#include <cmath>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace tablecast {
 
@@ -75,21 +75,11 @@ bool decode(const value& stored, T& member) {
   return held != nullptr;
 }
 
-template <class T>
-  requires std::is_arithmetic_v<T> && (!std::same_as<T, bool>)
+template <number T>
 bool decode(const value& stored, T& member) {
-  const auto assign = [&](const auto* number) {
-    if (!number) return false;
-    member = static_cast<T>(*number);
-    return static_cast<long double>(member) == static_cast<long double>(*number);
-  };
-  if constexpr (std::is_floating_point_v<T>) {
-    if (const auto* real = stored.get_if<double>()) {
-      member = static_cast<T>(*real);  // It may be rounded, but not to infinity.
-      return std::isinf(member) == std::isinf(*real);
-    }
-  }
-  return assign(stored.get_if<std::int32_t>()) || assign(stored.get_if<std::int64_t>());
+  const std::optional<T> fitting = to_number<T>(stored);
+  if (fitting) member = *fitting;
+  return fitting.has_value();
 }
 
 template <class Duration>
@@ -167,22 +157,20 @@ void for_each_member(auto visit) {
   });
 }
 
-/// Leaves alone the properties that T does not know.
+/// The properties that T is read from.
 template <class T>
-void assign_members(const T& object, entity& target) {
-  target.partition_key = object.*partition_key_member<T>();
-  target.row_key = object.*row_key_member<T>();
-  if constexpr (has_kind<T>) target[kind_property] = mapping<T>::kind;
-  for_each_member<T>([&](const char* name, auto pointer) {
-    using member_type = std::remove_cvref_t<decltype(object.*pointer)>;
-    if constexpr (std::same_as<member_type, etag>) {
-      target.etag = object.*pointer;
-    } else {
-      target[name] = value_codec<member_type>::encode(object.*pointer);
-    }
+std::vector<std::string> properties_of() {
+  std::vector<std::string> names{has_kind<T> ? std::string(kind_property) : "RowKey"};
+  for_each_member<T>([&]<class Member, class Base>(const char* name, Member Base::* /*pointer*/) {
+    if constexpr (!std::same_as<Member, etag>) names.emplace_back(name);
   });
+  return names;
 }
 
+/// Gives `stored` the keys of `after`, and those of its properties that differ from `before`.
+void apply_changes(const entity& before, const entity& after, entity& stored);
+
+error check_was_read(const entity& stored, std::string_view property);
 error misfit(const entity& stored, std::string_view property);
 
 template <class T>
@@ -190,11 +178,37 @@ struct without_optional : std::type_identity<T> {};
 template <class T>
 struct without_optional<std::optional<T>> : std::type_identity<T> {};
 
+template <class T, class Member>
+member_traits traits_of(Member T::* pointer, bool is_key) {
+  using plain = without_optional<Member>::type;
+  member_traits traits;
+  if constexpr (has_kind<T>) traits.kind = mapping<T>::kind;
+  if constexpr (std::same_as<Member, plain> && std::default_initializable<T>) {
+    if (!is_key) traits.default_value = value_codec<Member>::encode(T{}.*pointer);
+  }
+  if constexpr (boost::describe::has_describe_enumerators<plain>::value) {
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<plain>>([&](auto each) {
+      traits.enumerators.emplace_back(each.name, static_cast<std::int64_t>(each.value));
+    });
+  }
+  return traits;
+}
+
 }  // namespace detail
 
 template <mapped_struct T>
-entity::entity(const T& object) {
-  detail::assign_members(object, *this);
+entity::entity(const T& object)
+    : partition_key(object.*detail::partition_key_member<T>()),
+      row_key(object.*detail::row_key_member<T>()) {
+  if constexpr (detail::has_kind<T>) (*this)[kind_property] = mapping<T>::kind;
+  detail::for_each_member<T>([&](const char* name, auto pointer) {
+    using member_type = std::remove_cvref_t<decltype(object.*pointer)>;
+    if constexpr (std::same_as<member_type, tablecast::etag>) {
+      this->etag = object.*pointer;
+    } else {
+      (*this)[name] = detail::value_codec<member_type>::encode(object.*pointer);
+    }
+  });
 }
 
 /// Matches the rows of T's kind, or every row if it has none.
@@ -204,8 +218,8 @@ filter of_kind() {
   return {};
 }
 
-/// Fails with `errc::type_mismatch` if the row is of another kind, or if a property does not fit
-/// its member. Integers are converted when nothing is lost.
+/// Fails with `errc::type_mismatch` if the row is of another kind, if a property does not fit its
+/// member, or if a `select` left a member out. Numbers are converted when nothing is lost.
 template <mapped_struct T>
 result<T> from_entity(const entity& stored) {
   if constexpr (detail::has_kind<T>) {
@@ -221,6 +235,7 @@ result<T> from_entity(const entity& stored) {
       member = stored.etag;
     } else if (const value& property = stored[name]; property.is_null()) {
       if constexpr (requires { member.reset(); }) member.reset();
+      if (!failure) failure = detail::check_was_read(stored, name);
     } else if (!detail::decode(property, member)) {
       failure = detail::misfit(stored, name);
     }
@@ -230,15 +245,19 @@ result<T> from_entity(const entity& stored) {
 }
 
 /// Names a member's property, and takes operands of the member's type: `prop(&film::year) > 1990`.
+/// The comparison holds for a row if it would hold for the struct that the row is read into: a
+/// member that the row lacks has its default, and enumerators are in the order of their values.
 template <mapped_struct T, class Member>
 auto prop(Member T::* pointer) {
   std::string name;
   if (detail::same_member(pointer, detail::partition_key_member<T>())) name = "PartitionKey";
   if (detail::same_member(pointer, detail::row_key_member<T>())) name = "RowKey";
+  const bool is_key = !name.empty();
   detail::for_each_member<T>([&](const char* member_name, auto member_pointer) {
     if (detail::same_member(pointer, member_pointer)) name = member_name;
   });
-  return property_ref<typename detail::without_optional<Member>::type>(std::move(name));
+  return property_ref<typename detail::without_optional<Member>::type>(
+      std::move(name), detail::traits_of(pointer, is_key));
 }
 
 }  // namespace tablecast

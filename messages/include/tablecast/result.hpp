@@ -27,8 +27,9 @@ enum class errc : std::uint8_t {
   limit_reached = 7,  ///< There are as many shards, pools or the like as there can be.
   in_use = 8,         ///< Something else depends on what the call would change.
   unique_violation = 9,
-  index_not_found = 10,  ///< Or view.
-  changes_expired = 11,  ///< The change feed no longer has all that followed the token.
+  index_not_found = 10,   ///< Or view.
+  changes_expired = 11,   ///< The change feed no longer has all that followed the token.
+  snapshot_expired = 12,  ///< A loop stood still for too long, or its server has restarted.
 
   // The request is wrong, and would be refused again.
   invalid_argument = 20,

@@ -83,6 +83,7 @@ enum class advice_kind : std::uint8_t {
   few_index_values = 3,
   skewed_index = 4,
   unused_index = 5,
+  expiry_type = 6,  ///< The property of the expiry rule holds something other than a DateTime.
 };
 
 /// Trouble that no split or move can cure.
@@ -101,8 +102,8 @@ struct table_info {
   expiry_rule expiry;
   std::optional<std::chrono::milliseconds> feed_retention;  ///< Empty if it has no change feed.
 
-  /// A large table's is estimated from a sample; `table::count` is always exact. It includes
-  /// expired entities that have yet to be deleted.
+  /// It is not exact for a large table, which is sampled, or where entities expire, since those
+  /// count until they are deleted. `table::count` is always exact.
   std::uint64_t entities = 0;
   bool is_count_exact = true;
 };

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -132,6 +133,36 @@ class value {
 
   variant data_;
 };
+
+namespace detail {
+
+template <class T>
+concept number = std::is_arithmetic_v<T> && !std::same_as<T, bool>;
+
+/// Empty unless the value is a number that T holds exactly. A `float` takes a Double, rounded.
+template <number T>
+std::optional<T> to_number(const value& held) {
+  const auto* real = held.get_if<double>();
+  const auto* small = held.get_if<std::int32_t>();
+  const auto* large = held.get_if<std::int64_t>();
+  long double exact = 0;
+  if (real != nullptr) {
+    exact = *real;
+  } else if (small != nullptr || large != nullptr) {
+    exact = static_cast<long double>(small != nullptr ? *small : *large);
+  } else {
+    return std::nullopt;
+  }
+  const bool is_in_range = exact >= static_cast<long double>(std::numeric_limits<T>::lowest()) &&
+                           exact <= static_cast<long double>(std::numeric_limits<T>::max());
+  const bool may_round = std::floating_point<T> && real != nullptr;
+  const bool fits = may_round
+                        ? is_in_range || !std::isfinite(exact)
+                        : is_in_range && static_cast<long double>(static_cast<T>(exact)) == exact;
+  return fits ? std::optional(static_cast<T>(exact)) : std::nullopt;
+}
+
+}  // namespace detail
 
 /// Text for people: a string as it is, a binary in hexadecimal, null as nothing.
 std::string to_string(const value& shown);

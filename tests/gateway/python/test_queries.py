@@ -35,6 +35,11 @@ class Filters(SharedServerCase):
         self.check({f"{kind} {operator} {literal}": rows for kind, (_, literal) in kinds.items()
                     for operator, rows in operators.items()})
 
+    def test_a_key_compared_with_another_type_matches_nothing(self):
+        self.insert(entity("a"))
+        self.check({"PartitionKey lt 1995": "", "RowKey ne 5": "", "Timestamp lt '2999'": "",
+                    "RowKey le 5 or RowKey eq 'a'": "a"})
+
     def test_booleans_and_bare_names(self):
         self.insert_many([entity("a", v=False), entity("b", v=True), entity("c")])
         self.check({"v eq true": "b", "v ne true": "a", "v gt false": "b", "v ge false": "ab",
@@ -61,12 +66,13 @@ class Filters(SharedServerCase):
         self.insert_many([entity("a", v=1), entity("b", v=2), entity("c")])
         self.check({"v ne 1": "b", "v lt 9": "ab", "not (v eq 1)": "bc", "not (v ne 1)": "ac"})
 
-    def test_literals_widen_and_properties_do_not(self):
+    def test_numbers_compare_by_value_and_other_kinds_only_differ(self):
         self.insert_many([entity("d", v=3.0), entity("i", v=3),
                           entity("l", **typed("v", "Int64", "3")), entity("s", v="3")])
-        self.check({"v eq 3": "dil", "v eq 3L": "dl", "v eq 3.0": "d", "v eq '3'": "s",
-                    "v gt '0'": "s", "v ge '0'": "s", "v ne '3'": "dil", "v lt '0'": "dil",
-                    "v le '0'": "dil"})
+        self.check({"v eq 3": "dil", "v eq 3L": "dil", "v eq 3.0": "dil", "v eq '3'": "s",
+                    "v lt 2L": "", "v le 2.5": "", "v gt 2.5": "dil", "v ne 3": "s",
+                    "v gt '0'": "s", "v ge '0'": "s", "v ne '3'": "dil", "v lt '0'": "",
+                    "v le '9'": "s"})
 
     def test_the_extensions_are_available(self):
         self.insert_many([entity("a", v="Star Wars", tags='["x"]'), entity("b", v="A Star")])

@@ -1,0 +1,28 @@
+#pragma once
+
+// A table has no schema, so a misspelt property or a value of the wrong type is no error: it just
+// matches nothing. These look for such mistakes, and report each as a note. Each search reads one
+// page at most. Nothing is said of an empty table.
+
+#include <tablecast/table.hpp>
+
+#include <string>
+#include <vector>
+
+namespace tablecast::cli {
+
+filter has_property(const std::string& name);
+
+/// Whether the property can be compared with `example`.
+filter has_same_kind(const std::string& name, const value& example);
+
+/// Notes each that no entity has. `COL[]` stands for `COL`.
+void note_unknown_properties(const table& source, const std::vector<std::string>& names);
+
+/// Also notes each that is never a number.
+void note_unsummable_properties(const table& source, const std::vector<std::string>& names);
+
+/// Notes each property of the filter that no entity has, or that none has in a comparable type.
+void note_futile_comparisons(const table& source, const filter& where);
+
+}  // namespace tablecast::cli

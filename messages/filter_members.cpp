@@ -1,0 +1,100 @@
+// Filters on the members of structs. A comparison with a member must give what C++ would give for
+// the struct that the entity is read into.
+
+#include <tablecast/mapping.hpp>
+
+#include "filter_node.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tablecast {
+namespace {
+
+bool matches_value(const filter& where, const std::string& property, const value& held) {
+  return matches(where, "", "", record{{}, {{property, value_view::of(held)}}});
+}
+
+/// A row holds the enumerator's name, or its number if it had no name when the row was written.
+filter compare_enumerators(const filter::node& written, const detail::member_traits& member) {
+  value number = written.operand;
+  for (const auto& [name, each] : member.enumerators) {
+    if (written.operand != value(name)) continue;
+    number = std::in_range<std::int32_t>(each) ? value(static_cast<std::int32_t>(each)) : each;
+  }
+  const filter by_number(written.property, written.op, number);
+  // `ne` names the enumerators that it rules out, and the others those that they take.
+  const bool rules_out = written.op == comparison::ne;
+  std::vector<filter> terms;
+  for (const auto& [name, each] : member.enumerators) {
+    if (matches_value(by_number, written.property, each) != rules_out)
+      terms.emplace_back(written.property, rules_out ? comparison::ne : comparison::eq, name);
+  }
+  terms.push_back(by_number);
+  return rules_out ? filter::all_of(terms) : filter::any_of(terms);
+}
+
+filter has_kind_of(const std::string& kind) {
+  return kind.empty() ? filter() : prop(std::string(kind_property)) == kind;
+}
+
+/// The same operator over changed operands. For an `and`, an `or` or a `not`.
+filter with_operands(const filter::node& parent, filter (*change)(const filter&)) {
+  std::vector<filter> operands(parent.operands.size());
+  std::ranges::transform(parent.operands, operands.begin(), change);
+  if (parent.is == filter::node::kind::negation) return !operands.at(0);
+  return parent.is == filter::node::kind::all_of ? filter::all_of(operands)
+                                                 : filter::any_of(operands);
+}
+
+std::set<std::string> struct_kinds_in(const filter& where) {
+  if (!where.root().struct_kind.empty()) return {where.root().struct_kind};
+  std::set<std::string> kinds;
+  for (const filter& operand : where.root().operands) kinds.merge(struct_kinds_in(operand));
+  return kinds;
+}
+
+}  // namespace
+
+filter detail::compare_member(const filter& written, const member_traits& member) {
+  const filter::node& root = written.root();
+  if (root.refusal) return written;
+  const bool is_by_name = !member.enumerators.empty() && root.is == filter::node::kind::compare &&
+                          !is_function(root.op);
+  const filter if_present = is_by_name ? compare_enumerators(root, member) : written;
+  const bool takes_default = !member.default_value.is_null() &&
+                             matches_value(if_present, root.property, member.default_value);
+  // Entities of other kinds lack the property too, and have no default for it.
+  const filter if_absent = takes_default ? has_kind_of(member.kind) : filter::any_of({});
+
+  filter::node made = is_by_name || takes_default
+                          ? member_filter(root.property, if_present, if_absent, written).root()
+                          : root;
+  made.struct_kind = member.kind;
+  return filter(std::move(made));
+}
+
+filter as_written(const filter& where) {
+  const filter::node& root = where.root();
+  if (root.is == filter::node::kind::member) return root.as_written();
+  return root.property.empty() && !root.refusal ? with_operands(root, as_written) : where;
+}
+
+filter limited_to_struct_kinds(const filter& where) {
+  const std::set<std::string> kinds = struct_kinds_in(where);
+  if (kinds.empty()) return where;
+  std::vector<filter> each_kind(kinds.size());
+  std::ranges::transform(kinds, each_kind.begin(), has_kind_of);
+  const filter of_those_kinds = filter::any_of(each_kind);
+
+  const filter::node& root = where.root();
+  if (root.is != filter::node::kind::all_of && root.is != filter::node::kind::any_of)
+    return of_those_kinds && where;
+  // A filter that tests the kind itself, as `of_kind` does, may mean further kinds.
+  if (properties_in(as_written(where)).contains(kind_property))
+    return with_operands(root, limited_to_struct_kinds);
+  return of_those_kinds &&
+         (kinds.size() == 1 ? where : with_operands(root, limited_to_struct_kinds));
+}
+
+}  // namespace tablecast

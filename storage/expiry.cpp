@@ -1,0 +1,112 @@
+#include "expiry.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace tablecast {
+namespace {
+
+datetime expiry_under(const expiry_rule& rule, const record& body) {
+  const datetime by_age = rule.age ? body.timestamp + *rule.age : datetime::max();
+  const value_view end = rule.property.empty() ? value_view{} : body.find(rule.property);
+  return end.type == value_type::datetime ? std::min(by_age, end.read<datetime>()) : by_age;
+}
+
+}  // namespace
+
+datetime expiry_policy::expires_at(const record& body) const {
+  const datetime by_rule = expiry_under(rule, body);
+  if (!previous || body.timestamp > previous->ended_at) return by_rule;
+  const datetime by_previous = expiry_under(previous->rule, body);
+  return by_previous <= previous->ended_at ? std::min(by_rule, by_previous) : by_rule;
+}
+
+table_expiry::write::write(std::shared_ptr<table_expiry> table) : table_(std::move(table)) {
+  const std::lock_guard lock(table_->mutex_);
+  check_ = table_->check_locked();
+  entry_ = table_->writes_.insert(table_->writes_.end(), {check_.now});
+}
+
+table_expiry::write::~write() {
+  const std::lock_guard lock(table_->mutex_);
+  table_->writes_.erase(entry_);
+  table_->writes_changed_.notify_all();
+}
+
+bool table_expiry::write::has_expired(const record& body) {
+  const datetime end = check_.policy->expires_at(body);
+  if (end > check_.now) {
+    first_expiry_ = std::min(first_expiry_, end);
+    return false;
+  }
+  last_expired_ = std::max(last_expired_, end);
+  return true;
+}
+
+void table_expiry::write::finish_checks() {
+  const std::lock_guard lock(table_->mutex_);
+  entry_->first_expiry = first_expiry_;
+  table_->last_expired_ = std::max(table_->last_expired_, last_expired_);
+  table_->writes_changed_.notify_all();
+}
+
+table_expiry::table_expiry(expiry_policy policy, stamp_clock& clock) : clock_(clock) {
+  // Or the previous rule would judge writes that are made from now on.
+  if (policy.previous) clock_.skip_past(policy.previous->ended_at);
+  policy_ = std::make_shared<const expiry_policy>(std::move(policy));
+}
+
+// A table with no rule must not move the clock on, since that time is stored.
+expiry_check table_expiry::check_locked() const {
+  return {policy_, policy_->is_set() ? clock_.now() : clock_.last()};
+}
+
+expiry_check table_expiry::check_now() const {
+  const std::lock_guard lock(mutex_);
+  return check_locked();
+}
+
+expiry_check table_expiry::check_for_read(const wait_check& check_wanted) const {
+  std::unique_lock lock(mutex_);
+  const expiry_check check = check_locked();
+  // A write that began under another rule has not looked at the expiries that this one gives.
+  const auto may_renew = [&](const write_in_flight& each) {
+    return each.began_at <= check.now &&
+           (each.first_expiry <= check.now || each.began_at <= changed_at_);
+  };
+  while (!writes_changed_.wait_for(lock, std::chrono::milliseconds(10),
+                                   [&] { return std::ranges::none_of(writes_, may_renew); })) {
+    lock.unlock();
+    check_wanted();
+    lock.lock();
+  }
+  return check;
+}
+
+bool table_expiry::is_still_valid(const expiry_check& check) const {
+  const std::lock_guard lock(mutex_);
+  return check.policy == policy_ && last_expired_ <= check.now;
+}
+
+ended_rule table_expiry::end_rule() {
+  const std::lock_guard lock(mutex_);
+  if (policy_->previous) throw std::logic_error("two expiry rules would have ended at once");
+  const ended_rule ended{policy_->rule, clock_.now()};
+  policy_ = std::make_shared<const expiry_policy>(expiry_policy{{}, ended});
+  return ended;
+}
+
+void table_expiry::adopt(expiry_policy next) {
+  const std::lock_guard lock(mutex_);
+  if (next.previous) {
+    // In a cluster the supervisor has ended the rule, and this node has gone on using it since.
+    datetime& ended_at = next.previous->ended_at;
+    clock_.skip_past(ended_at);
+    ended_at = std::max(ended_at, policy_->previous ? policy_->previous->ended_at : clock_.now());
+  }
+  if (next == *policy_) return;
+  policy_ = std::make_shared<const expiry_policy>(std::move(next));
+  changed_at_ = clock_.next();
+}
+
+}  // namespace tablecast

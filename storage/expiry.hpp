@@ -1,0 +1,120 @@
+#pragma once
+
+#include <tablecast/feed.hpp>
+
+#include "record.hpp"
+#include "stamp_clock.hpp"
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+namespace tablecast {
+
+/// A rule that has been replaced. What it had expired by then stays expired.
+struct ended_rule {
+  expiry_rule rule;
+  datetime ended_at;
+
+  bool operator==(const ended_rule&) const = default;
+};
+
+struct expiry_policy {
+  expiry_rule rule{};
+
+  /// Kept until the entities that it expired have been deleted.
+  std::optional<ended_rule> previous{};
+
+  bool is_set() const { return rule.is_set() || previous; }
+
+  /// `datetime::max()` if the entity never expires.
+  datetime expires_at(const record& body) const;
+
+  bool operator==(const expiry_policy&) const = default;
+};
+
+/// Judges entities at one time, so that those of a transaction expire together. By default nothing
+/// has expired.
+struct expiry_check {
+  std::shared_ptr<const expiry_policy> policy{};
+  datetime now{};
+
+  bool has_expired(const record& body) const { return policy && policy->expires_at(body) <= now; }
+};
+
+/// Called now and then while a read waits. It throws to give up.
+using wait_check = std::function<void()>;
+
+/// Puts one table's reads, writes, expiries and changes of rule on this node in one order.
+/// Thread-safe.
+///
+/// A write is judged when it begins, and is seen only after its sync. If it found an entity alive,
+/// no read may find that entity expired in between. Such a read waits for the write.
+class table_expiry {
+  struct write_in_flight {
+    datetime began_at;
+
+    /// The earliest expiry of the entities that it found alive. Until it has looked, any may be
+    /// due.
+    datetime first_expiry = datetime::min();
+  };
+
+ public:
+  /// One write, from before it looks at any row until it has ended. Not thread-safe.
+  class write {
+   public:
+    explicit write(std::shared_ptr<table_expiry> table);
+    ~write();
+
+    write(const write&) = delete;
+    write& operator=(const write&) = delete;
+
+    /// For each row that the write replaces or depends on.
+    bool has_expired(const record& body);
+
+    /// Call after the last `has_expired`, and before the write can be seen.
+    void finish_checks();
+
+   private:
+    const std::shared_ptr<table_expiry> table_;
+    std::list<write_in_flight>::iterator entry_;
+    expiry_check check_;
+    datetime first_expiry_ = datetime::max();
+    datetime last_expired_ = datetime::min();
+  };
+
+  table_expiry(expiry_policy policy, stamp_clock& clock);
+
+  /// Never waits. What it finds alive is alive, but what it finds expired may be being renewed.
+  expiry_check check_now() const;
+
+  /// For rows that are read after this returns.
+  expiry_check check_for_read(const wait_check& check_wanted) const;
+
+  /// False if a snapshot that has just been taken may show what came after the check's time.
+  bool is_still_valid(const expiry_check& check) const;
+
+  /// Stops the rule from expiring any more, until `adopt` gives the next or the same one again.
+  /// There must be no previous rule.
+  ended_rule end_rule();
+
+  void adopt(expiry_policy next);
+
+ private:
+  expiry_check check_locked() const;
+
+  stamp_clock& clock_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable writes_changed_;
+  std::shared_ptr<const expiry_policy> policy_;
+  datetime changed_at_ = datetime::min();
+  std::list<write_in_flight> writes_;  // In the order in which they began.
+
+  /// The latest expiry that a write has found to have passed.
+  datetime last_expired_ = datetime::min();
+};
+
+}  // namespace tablecast
