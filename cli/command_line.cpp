@@ -60,6 +60,7 @@ void add_delete(CLI::App& app, invocation& chosen) {
           ->type_name("");
   add_narrowing_filter(parser, args.filter, "All that match, in PK if that is given")
       ->excludes(row_key);
+  parser.add_flag("--yes", args.is_confirmed, "Even if the filter has a value of the wrong type");
 }
 
 void add_query(CLI::App& app, invocation& chosen) {

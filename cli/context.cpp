@@ -2,6 +2,7 @@
 
 #include "command_line.hpp"
 
+#include <filesystem>
 #include <stdexcept>
 
 namespace tablecast::cli {
@@ -11,10 +12,12 @@ namespace {
 bool looks_like_an_address(std::string_view text) {
   const std::string_view head = text.substr(0, text.find('/'));
   const std::size_t colon = head.rfind(':');
-  if (colon != std::string_view::npos &&
-      head.find_first_not_of("0123456789", colon + 1) == std::string_view::npos) {
-    return true;
-  }
+  if (head.ends_with(':')) return true;
+  // A name such as backup-06:30 has too few digits for a port.
+  const bool ends_in_port =
+      colon != std::string_view::npos && head.size() - colon > 3 &&
+      head.find_first_not_of("0123456789", colon + 1) == std::string_view::npos;
+  if (ends_in_port) return !std::filesystem::is_directory(text);
   return head.starts_with("UseDevelopmentStorage=") ||
          (head.find('=') != std::string_view::npos && text.find(';') != std::string_view::npos);
 }

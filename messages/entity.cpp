@@ -9,6 +9,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <ostream>
 
 namespace tablecast {
@@ -16,6 +17,11 @@ namespace {
 
 constexpr std::string_view etag_start = "W/\"datetime'";
 constexpr std::string_view etag_end = "'\"";
+
+bool spells_a_number(std::string_view text) {
+  double number = 0;
+  return !text.empty() && std::from_chars(text.begin(), text.end(), number).ptr == text.end();
+}
 
 }  // namespace
 
@@ -52,7 +58,10 @@ bool entity::operator==(const entity& other) const {
 }
 
 void entity::throw_if_number(std::string_view name) const {
-  if (is_number((*this)[name].type())) throw exception(detail::misfit(*this, name));
+  const value& held = (*this)[name];
+  const auto* text = held.get_if<std::string>();
+  if (is_number(held.type()) || (text != nullptr && spells_a_number(*text)))
+    throw exception(detail::misfit(*this, name));
 }
 
 std::ostream& operator<<(std::ostream& out, const entity& shown) {

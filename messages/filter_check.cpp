@@ -2,7 +2,6 @@
 // a mistake that can be named before any entity is read.
 
 #include "filter_node.hpp"
-#include "text.hpp"
 #include "validation.hpp"
 
 #include <fmt/format.h>
@@ -10,12 +9,11 @@
 namespace tablecast {
 namespace {
 
-filter corrected_time_comparison(const filter::term& compared) {
-  const auto time = parse_datetime(to_string(compared.operand));
-  using namespace std::chrono_literals;
-  const datetime example = std::chrono::sys_days(2020y / 1 / 31);
-  return {compared.property, is_function(compared.op) ? comparison::ge : compared.op,
-          time ? *time : example};
+std::string advice_on_time(const filter::term& compared) {
+  const comparison op = is_function(compared.op) ? comparison::ge : compared.op;
+  if (const auto time = parse_datetime(to_string(compared.operand)))
+    return "write " + to_string(filter(compared.property, op, *time));
+  return "a time is written like datetime'2020-01-31T12:00:00Z'";
 }
 
 error first_key_mismatch(const filter& where) {
@@ -30,22 +28,23 @@ error first_key_mismatch(const filter& where) {
 
 }  // namespace
 
-error key_mismatch_in(const filter::term& compared) {
+error key_mismatch_in(const filter::term& compared, std::string_view as_typed) {
   const bool is_time = compared.property == timestamp_name;
   const value_type given = compared.operand.type();
   if (!is_system_property(compared.property) ||
       given == (is_time ? value_type::datetime : value_type::string)) {
     return {};
   }
-  const filter corrected =
-      is_time ? corrected_time_comparison(compared)
-              : filter(compared.property, compared.op, to_string(compared.operand));
+  // 007 and 1.50 are other keys than 7 and 1.5.
+  if (as_typed.ends_with('L') || as_typed.ends_with('l')) as_typed.remove_suffix(1);
+  const std::string text =
+      is_number(given) && !as_typed.empty() ? std::string(as_typed) : to_string(compared.operand);
+  const std::string advice =
+      is_time ? advice_on_time(compared)
+              : "write " + to_string(filter(compared.property, compared.op, text));
   return {errc::invalid_filter,
-          fmt::format("{} is {}, but is compared with the {} {}; write it as in {}",
-                      compared.property, is_time ? "a time" : "text", to_string(given),
-                      given == value_type::string ? excerpt(to_string(compared.operand))
-                                                  : to_literal(compared.operand),
-                      to_string(corrected))};
+          fmt::format("{} is {}, but is compared with a value of type {}; {}", compared.property,
+                      is_time ? "a time" : "text", to_string(given), advice)};
 }
 
 result<void> filter::check() const {

@@ -48,10 +48,31 @@ filter with_operands(const filter::node& parent, filter (*change)(const filter&)
 }
 
 std::set<std::string> struct_kinds_in(const filter& where) {
-  if (!where.root().struct_kind.empty()) return {where.root().struct_kind};
+  if (const auto& kind = where.root().struct_kind) return {*kind};
   std::set<std::string> kinds;
   for (const filter& operand : where.root().operands) kinds.merge(struct_kinds_in(operand));
   return kinds;
+}
+
+/// A filter that tests the kind itself, as `of_kind` does, may mean further kinds.
+bool tests_kind(const filter& where) {
+  return properties_in(as_written(where)).contains(kind_property);
+}
+
+filter limited_to_named_kinds(const filter& where) {
+  std::set<std::string> kinds = struct_kinds_in(where);
+  kinds.erase("");
+  if (kinds.empty()) return where;
+  std::vector<filter> each_kind(kinds.size());
+  std::ranges::transform(kinds, each_kind.begin(), has_kind_of);
+  const filter of_those_kinds = filter::any_of(each_kind);
+
+  const filter::node& root = where.root();
+  if (root.is != filter::node::kind::all_of && root.is != filter::node::kind::any_of)
+    return of_those_kinds && where;
+  if (tests_kind(where)) return with_operands(root, limited_to_named_kinds);
+  return of_those_kinds &&
+         (kinds.size() == 1 ? where : with_operands(root, limited_to_named_kinds));
 }
 
 }  // namespace
@@ -81,20 +102,10 @@ filter as_written(const filter& where) {
 }
 
 filter limited_to_struct_kinds(const filter& where) {
+  // A member of a struct with no kind may be one that the struct with a kind inherits.
   const std::set<std::string> kinds = struct_kinds_in(where);
-  if (kinds.empty()) return where;
-  std::vector<filter> each_kind(kinds.size());
-  std::ranges::transform(kinds, each_kind.begin(), has_kind_of);
-  const filter of_those_kinds = filter::any_of(each_kind);
-
-  const filter::node& root = where.root();
-  if (root.is != filter::node::kind::all_of && root.is != filter::node::kind::any_of)
-    return of_those_kinds && where;
-  // A filter that tests the kind itself, as `of_kind` does, may mean further kinds.
-  if (properties_in(as_written(where)).contains(kind_property))
-    return with_operands(root, limited_to_struct_kinds);
-  return of_those_kinds &&
-         (kinds.size() == 1 ? where : with_operands(root, limited_to_struct_kinds));
+  if (kinds != std::set<std::string>{""} || tests_kind(where)) return limited_to_named_kinds(where);
+  return !(prop(std::string(kind_property)) >= "") && where;
 }
 
 }  // namespace tablecast

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -36,8 +37,9 @@ struct filter::node {
   const filter& if_absent() const { return operands[1]; }
   const filter& as_written() const { return operands[2]; }
 
-  /// The `kind` of the struct whose member is compared, if it has one. It is not sent or stored.
-  std::string struct_kind;
+  /// If a struct's member is compared: the struct's `kind`, or empty text if it has none. It is not
+  /// sent or stored.
+  std::optional<std::string> struct_kind;
 
   std::size_t depth = 0;
   std::size_t comparisons = 0;
@@ -63,11 +65,12 @@ filter member_filter(std::string property, const filter& if_present, const filte
 filter as_written(const filter& where);
 
 /// The filter, with its comparisons of structs' members limited to entities of those structs'
-/// kinds.
+/// kinds. If none of the structs has a kind, it is limited to entities that have none.
 filter limited_to_struct_kinds(const filter& where);
 
-/// Why a key or Timestamp cannot be compared in this way, if it cannot.
-error key_mismatch_in(const filter::term& compared);
+/// Why a key or Timestamp cannot be compared in this way, if it cannot. `as_typed` is the operand
+/// in the text that was parsed.
+error key_mismatch_in(const filter::term& compared, std::string_view as_typed = {});
 
 /// The value as an OData literal.
 std::string to_literal(const value& operand);

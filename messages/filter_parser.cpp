@@ -85,8 +85,10 @@ class parser {
   }
 
   filter compare(filter::term written) const {
-    if (mismatch_ == on_key_mismatch::match_nothing && key_mismatch_in(written))
+    if (error mismatch = key_mismatch_in(written, last_literal_)) {
+      if (mismatch_ == on_key_mismatch::refuse) throw exception(std::move(mismatch));
       return filter::any_of({});
+    }
     return {std::move(written.property), written.op, std::move(written.operand)};
   }
 
@@ -144,6 +146,7 @@ class parser {
   }
 
   value literal() {
+    last_literal_ = tokens_.peek().text;
     // Only a value can stand here, so these words stay free as the names of properties.
     using doubles = std::numeric_limits<double>;
     if (tokens_.accept("NaN")) return doubles::quiet_NaN();
@@ -161,6 +164,7 @@ class parser {
 
   filter_lexer tokens_;
   on_key_mismatch mismatch_;
+  std::string_view last_literal_;
 };
 
 }  // namespace

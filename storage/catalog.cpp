@@ -22,11 +22,13 @@ namespace {
 
 /// In format 1, a value of another type counted as less than the operand, and so did a number of a
 /// narrower type.
-bool meant_otherwise_in_format_1(const filter::term& compared) {
-  if (is_system_property(compared.property) && !key_mismatch_in(compared)) return false;
-  return compared.op == comparison::lt || compared.op == comparison::le ||
-         compared.operand.type() == value_type::int64 ||
-         compared.operand.type() == value_type::float64;
+bool meant_otherwise_in_format_1(const filter& where) {
+  const filter::node& node = where.root();
+  if (node.is != filter::node::kind::compare)
+    return std::ranges::any_of(node.operands, meant_otherwise_in_format_1);
+  if (is_system_property(node.property) && where.check()) return false;
+  return node.op == comparison::lt || node.op == comparison::le ||
+         node.operand.type() == value_type::int64 || node.operand.type() == value_type::float64;
 }
 
 }  // namespace
@@ -34,8 +36,7 @@ bool meant_otherwise_in_format_1(const filter::term& compared) {
 void serialize(auto& archive, index_record& index) {
   archive(index.id, index.name, index.definition, index.is_view, index.is_dropped);
   if (has_version(archive, 2)) return void(archive(index.is_outdated));
-  index.is_outdated = !index.is_dropped && std::ranges::any_of(index.definition.where.terms(),
-                                                               meant_otherwise_in_format_1);
+  index.is_outdated = !index.is_dropped && meant_otherwise_in_format_1(index.definition.where);
 }
 
 void serialize(auto& archive, index_progress& progress) {

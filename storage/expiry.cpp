@@ -21,10 +21,13 @@ datetime expiry_policy::expires_at(const record& body) const {
   return by_previous <= previous->ended_at ? std::min(by_rule, by_previous) : by_rule;
 }
 
-table_expiry::write::write(std::shared_ptr<table_expiry> table) : table_(std::move(table)) {
+table_expiry::write::write(std::shared_ptr<table_expiry> table, pool_id home,
+                           const std::function<datetime()>& take_stamp)
+    : table_(std::move(table)) {
+  // Under the lock, so that no read or change of rule comes between the stamp and the entry.
   const std::lock_guard lock(table_->mutex_);
-  check_ = table_->check_locked();
-  entry_ = table_->writes_.insert(table_->writes_.end(), {check_.now});
+  cutoff_ = {table_->policy_, take_stamp()};
+  entry_ = table_->writes_.insert(table_->writes_.end(), {home, cutoff_.now});
 }
 
 table_expiry::write::~write() {
@@ -34,8 +37,8 @@ table_expiry::write::~write() {
 }
 
 bool table_expiry::write::has_expired(const record& body) {
-  const datetime end = check_.policy->expires_at(body);
-  if (end > check_.now) {
+  const datetime end = cutoff_.policy->expires_at(body);
+  if (end > cutoff_.now) {
     first_expiry_ = std::min(first_expiry_, end);
     return false;
   }
@@ -51,28 +54,29 @@ void table_expiry::write::finish_checks() {
 }
 
 table_expiry::table_expiry(expiry_policy policy, stamp_clock& clock) : clock_(clock) {
-  // Or the previous rule would judge writes that are made from now on.
+  // New writes must be stamped after the previous rule ended, or it would apply to them.
   if (policy.previous) clock_.skip_past(policy.previous->ended_at);
   policy_ = std::make_shared<const expiry_policy>(std::move(policy));
 }
 
-// A table with no rule must not move the clock on, since that time is stored.
-expiry_check table_expiry::check_locked() const {
+// `now` moves the clock on for good, so a table with no rule does not call it.
+expiry_cutoff table_expiry::cutoff_locked() const {
   return {policy_, policy_->is_set() ? clock_.now() : clock_.last()};
 }
 
-expiry_check table_expiry::check_now() const {
+expiry_cutoff table_expiry::cutoff_now() const {
   const std::lock_guard lock(mutex_);
-  return check_locked();
+  return cutoff_locked();
 }
 
-expiry_check table_expiry::check_for_read(const wait_check& check_wanted) const {
+expiry_cutoff table_expiry::cutoff_for_read(std::optional<pool_id> home,
+                                            const wait_check& check_wanted) const {
   std::unique_lock lock(mutex_);
-  const expiry_check check = check_locked();
+  const expiry_cutoff cutoff = cutoff_locked();
   // A write that began under another rule has not looked at the expiries that this one gives.
   const auto may_renew = [&](const write_in_flight& each) {
-    return each.began_at <= check.now &&
-           (each.first_expiry <= check.now || each.began_at <= changed_at_);
+    return home.value_or(each.home) == each.home && each.stamp <= cutoff.now &&
+           (each.first_expiry <= cutoff.now || each.stamp <= changed_at_);
   };
   while (!writes_changed_.wait_for(lock, std::chrono::milliseconds(10),
                                    [&] { return std::ranges::none_of(writes_, may_renew); })) {
@@ -80,12 +84,12 @@ expiry_check table_expiry::check_for_read(const wait_check& check_wanted) const 
     check_wanted();
     lock.lock();
   }
-  return check;
+  return cutoff;
 }
 
-bool table_expiry::is_still_valid(const expiry_check& check) const {
+bool table_expiry::is_still_valid(const expiry_cutoff& cutoff) const {
   const std::lock_guard lock(mutex_);
-  return check.policy == policy_ && last_expired_ <= check.now;
+  return cutoff.policy == policy_ && last_expired_ <= cutoff.now;
 }
 
 ended_rule table_expiry::end_rule() {

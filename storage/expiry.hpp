@@ -2,6 +2,7 @@
 
 #include <tablecast/feed.hpp>
 
+#include "range.hpp"
 #include "record.hpp"
 #include "stamp_clock.hpp"
 
@@ -38,7 +39,7 @@ struct expiry_policy {
 
 /// Judges entities at one time, so that those of a transaction expire together. By default nothing
 /// has expired.
-struct expiry_check {
+struct expiry_cutoff {
   std::shared_ptr<const expiry_policy> policy{};
   datetime now{};
 
@@ -55,7 +56,8 @@ using wait_check = std::function<void()>;
 /// no read may find that entity expired in between. Such a read waits for the write.
 class table_expiry {
   struct write_in_flight {
-    datetime began_at;
+    pool_id home = 0;
+    datetime stamp;
 
     /// The earliest expiry of the entities that it found alive. Until it has looked, any may be
     /// due.
@@ -66,7 +68,9 @@ class table_expiry {
   /// One write, from before it looks at any row until it has ended. Not thread-safe.
   class write {
    public:
-    explicit write(std::shared_ptr<table_expiry> table);
+    /// Calls `take_stamp` for the write's Timestamp, at which it is judged.
+    write(std::shared_ptr<table_expiry> table, pool_id home,
+          const std::function<datetime()>& take_stamp);
     ~write();
 
     write(const write&) = delete;
@@ -81,7 +85,7 @@ class table_expiry {
    private:
     const std::shared_ptr<table_expiry> table_;
     std::list<write_in_flight>::iterator entry_;
-    expiry_check check_;
+    expiry_cutoff cutoff_;
     datetime first_expiry_ = datetime::max();
     datetime last_expired_ = datetime::min();
   };
@@ -89,13 +93,13 @@ class table_expiry {
   table_expiry(expiry_policy policy, stamp_clock& clock);
 
   /// Never waits. What it finds alive is alive, but what it finds expired may be being renewed.
-  expiry_check check_now() const;
+  expiry_cutoff cutoff_now() const;
 
-  /// For rows that are read after this returns.
-  expiry_check check_for_read(const wait_check& check_wanted) const;
+  /// For rows that are read after this returns: from the pool `home`, or from any if that is empty.
+  expiry_cutoff cutoff_for_read(std::optional<pool_id> home, const wait_check& check_wanted) const;
 
-  /// False if a snapshot that has just been taken may show what came after the check's time.
-  bool is_still_valid(const expiry_check& check) const;
+  /// False if a snapshot that has just been taken may show what came after the cutoff.
+  bool is_still_valid(const expiry_cutoff& cutoff) const;
 
   /// Stops the rule from expiring any more, until `adopt` gives the next or the same one again.
   /// There must be no previous rule.
@@ -104,14 +108,14 @@ class table_expiry {
   void adopt(expiry_policy next);
 
  private:
-  expiry_check check_locked() const;
+  expiry_cutoff cutoff_locked() const;
 
   stamp_clock& clock_;
   mutable std::mutex mutex_;
   mutable std::condition_variable writes_changed_;
   std::shared_ptr<const expiry_policy> policy_;
   datetime changed_at_ = datetime::min();
-  std::list<write_in_flight> writes_;  // In the order in which they began.
+  std::list<write_in_flight> writes_;
 
   /// The latest expiry that a write has found to have passed.
   datetime last_expired_ = datetime::min();

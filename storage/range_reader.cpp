@@ -42,10 +42,12 @@ std::string midpoint(std::string_view low, std::string_view high) {
 
 bool range_reader::freeze(expired_rows expired, const wait_check& check_wanted) {
   const table_expiry* expiry = expired == expired_rows::hide ? range_->rules.expiry.get() : nullptr;
-  do {
-    if (expiry != nullptr) expiry_ = expiry->check_for_read(check_wanted);
+  while (true) {
+    if (expiry != nullptr) expiry_ = expiry->cutoff_for_read(range_->home->id(), check_wanted);
     snapshot_ = range_->home->take_snapshot_for_reader();
-  } while (expiry != nullptr && !expiry->is_still_valid(expiry_));
+    if (expiry == nullptr || expiry->is_still_valid(expiry_)) break;
+    check_wanted();
+  }
   return !range_->tenure->has_ended();
 }
 
@@ -72,10 +74,10 @@ std::optional<entity> range_reader::get_latest(const entity_key& key,
                                                std::span<const std::string> select,
                                                const wait_check& check_wanted) {
   if (!range_->rules.expiry) return get(key, select);
-  const expiry_check check = range_->rules.expiry->check_now();
+  const expiry_cutoff cutoff = range_->rules.expiry->cutoff_now();
   bool is_in_doubt = false;
   auto found = read(key, select, [&](const record& body) {
-    return is_in_doubt = check.has_expired(body) || body.timestamp > check.now;
+    return is_in_doubt = cutoff.has_expired(body) || body.timestamp > cutoff.now;
   });
   if (is_in_doubt && freeze(expired_rows::hide, check_wanted)) found = get(key, select);
   return found;

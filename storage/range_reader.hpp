@@ -112,7 +112,7 @@ class range_reader : public range_snapshot {
 
   std::shared_ptr<const hosted_range> range_;
   database::snapshot snapshot_;
-  expiry_check expiry_;
+  expiry_cutoff expiry_;
 };
 
 }  // namespace tablecast

@@ -39,12 +39,20 @@ sync_need sync_need_of(const slice_request& request) {
 void slice::write(slice_request request, completion done) {
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = commits.failures();
-  auto expiry =
-      range_.rules.expiry ? std::make_shared<table_expiry::write>(range_.rules.expiry) : nullptr;
-  auto logged = range_.rules.log
-                    ? std::make_shared<logged_write>(range_.rules.log, range_.home->id())
-                    : nullptr;
-  const datetime stamp = logged ? logged->stamp() : range_.home->clock().next();
+  std::shared_ptr<logged_write> logged;
+  datetime stamp;
+  const auto take_stamp = [&] {
+    if (range_.rules.log)
+      logged = std::make_shared<logged_write>(range_.rules.log, range_.home->id());
+    return stamp = logged ? logged->stamp() : range_.home->clock().next();
+  };
+  std::shared_ptr<table_expiry::write> expiry;
+  if (range_.rules.expiry) {
+    expiry =
+        std::make_shared<table_expiry::write>(range_.rules.expiry, range_.home->id(), take_stamp);
+  } else {
+    take_stamp();
+  }
   write_draft draft(range_, stamp, expiry.get(), unindexed_);
   error refusal = detail::capture<void>([&] {
                     return std::visit([&](auto& each) { return draft.add(each); }, request);

@@ -9,6 +9,7 @@
 #include <array>
 #include <charconv>
 #include <fstream>
+#include <utility>
 
 namespace tablecast {
 namespace {
@@ -39,7 +40,7 @@ store_directory::store_directory(const fs::path& path, bool create_if_missing)
                                               path.string()));
   }
   if (exists(path_ / format_file)) {
-    if (stored_format() < format_version) mark_as_store(path_);
+    is_of_earlier_format_ = stored_format() < format_version;
   } else if (create_if_missing) {
     begin_creation();
   } else {
@@ -88,6 +89,10 @@ void store_directory::begin_creation() {
 
 void store_directory::mark_as_store(const fs::path& path) {
   write_file_durably(path / format_file, fmt::format("{}{}\n", format_preamble, format_version));
+}
+
+void store_directory::mark_upgraded() {
+  if (std::exchange(is_of_earlier_format_, false)) mark_as_store(path_);
 }
 
 void store_directory::mark_created() {

@@ -12,8 +12,7 @@ class store_directory {
  public:
   static constexpr int format_version = 2;
 
-  /// Throws unless the directory holds a store, or may become one. A store of an earlier format is
-  /// marked as of this one, so that earlier releases refuse it from then on.
+  /// Throws unless the directory holds a store of this format or an earlier one, or may become one.
   store_directory(const std::filesystem::path& path, bool create_if_missing);
 
   /// `create_if_missing` until `mark_created` has been called on the directory.
@@ -21,6 +20,9 @@ class store_directory {
 
   /// Call once the catalog and the first pool are on disk.
   void mark_created();
+
+  /// Call once the store has opened. Releases of an earlier format refuse it from then on.
+  void mark_upgraded();
 
   /// For a directory that has been given a catalog and pools in another way.
   static void mark_as_store(const std::filesystem::path& path);
@@ -34,6 +36,7 @@ class store_directory {
   std::filesystem::path path_;
   file_handle handle_;
   open_mode mode_ = open_mode::existing;
+  bool is_of_earlier_format_ = false;
 };
 
 }  // namespace tablecast

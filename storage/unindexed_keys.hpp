@@ -13,8 +13,7 @@ namespace tablecast {
 /// backfill has not come to them. For the one writer of a range, so not thread-safe.
 ///
 /// That takes a scan of the rest of the partition. A large one is scanned once, and the hashes of
-/// its keys are kept. They stay enough, since every later write gives its entity a row in the
-/// index.
+/// its keys are kept. They need no update, because every later write adds its entity to the index.
 class unindexed_keys {
  public:
   /// False once the backfill has ended. What was kept for the index is then freed.

@@ -62,7 +62,8 @@ std::shared_ptr<live_index> add_index(node& store, std::string_view table, index
     if (then == if_exists::keep) return has_index(served, index);
     if (!served.find_index(index.name)) return false;
     throw exception(errc::already_exists,
-                    fmt::format("table {} already has {}; drop it first, or choose a new name", served.name, index.name));
+                    fmt::format("table {} already has {}; drop it first, or choose a new name",
+                                served.name, index.name));
   };
   const auto known = store.map.table(table);
   if (is_there(*known)) return nullptr;

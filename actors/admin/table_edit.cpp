@@ -20,8 +20,10 @@ void serve_under_new_rules(node& store, const range_map::table_ptr& table) {
   std::set<pool_ptr> homes;
   for (const hosted_range& range : ranges) homes.insert(range.home);
   for (const pool_ptr& home : homes) home->drain();
-  // Only now does it know of every write in flight.
+  // Writes that began while the table had no rule were not registered, and have ended by now.
   table->live_expiry->adopt(table->expiry);
+  // The sweep that follows must find every entity that was written under the previous rule.
+  if (table->expiry.previous) table->live_expiry->cutoff_for_read(std::nullopt, [] {});
   store.map.put_table(table);
 }
 

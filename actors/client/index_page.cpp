@@ -48,7 +48,7 @@ class index_page_builder {
         position_(query_position::resume(options_.continuation, table.table(), options_.descending,
                                          is_named_ ? shape_.index().name : "")),
         snapshot_(snapshot),
-        expiry_(snapshot != nullptr ? snapshot->expiry : table.check_expiry()),
+        expiry_(snapshot != nullptr ? snapshot->expiry : table.expiry_for_read(*chosen.index)),
         is_covering_(chosen.is_covering && shows_expiry(shape_, *expiry_.policy)) {
     std::ranges::sort(select_);
     if (!is_named_)
@@ -270,7 +270,7 @@ class index_page_builder {
   std::vector<std::string> select_;
   query_position position_;
   const index_snapshot* const snapshot_;
-  const expiry_check expiry_;
+  const expiry_cutoff expiry_;
   const bool is_covering_;
 
   std::optional<range_scan> partition_;   // For a local index: one snapshot of rows and entities.

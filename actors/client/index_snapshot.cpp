@@ -30,7 +30,7 @@ std::optional<sort_key> place_in_query(const query_request& request, const index
 // the same in each of them, so the index has it right.
 index_snapshot take_index_snapshot(const table_reader& table, const query_request& request,
                                    const index_choice& chosen, const unapplied_log* unapplied) {
-  index_snapshot taken{chosen, table.check_expiry()};
+  index_snapshot taken{chosen, table.expiry_for_read(*chosen.index)};
   // A local index is in the same snapshot as its entities, which the first page takes.
   if (!chosen.index->log()) return taken;
 

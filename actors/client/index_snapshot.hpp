@@ -25,7 +25,7 @@ std::optional<sort_key> place_in_query(const query_request& request, const index
 /// table's snapshots, over any number of pages.
 struct index_snapshot {
   index_choice chosen;
-  expiry_check expiry;
+  expiry_cutoff expiry;
 
   /// The entities for which the index's snapshots may differ from the table's.
   std::set<entity_key> changed{};

@@ -43,6 +43,10 @@ class loop_cursor::open_cursor {
 loop_cursor::loop_cursor(std::shared_ptr<backend> store, std::string table)
     : store_(std::move(store)), table_(std::move(table)) {}
 
+loop_cursor::loop_cursor(loop_cursor&& other) noexcept = default;
+loop_cursor& loop_cursor::operator=(loop_cursor&& other) noexcept = default;
+loop_cursor::~loop_cursor() = default;
+
 template <class T>
 result<page<T>> loop_cursor::fetch(const auto& procedure, deadline due, const auto&... arguments) {
   result<loop_page<T>> reply = invoke<result>(*store_, procedure, due, table_, arguments...,
@@ -51,7 +55,7 @@ result<page<T>> loop_cursor::fetch(const auto& procedure, deadline due, const au
   if (reply->found.continuation.empty()) {
     open_.reset();
   } else if (!open_) {
-    open_ = std::make_shared<open_cursor>(*this, reply->cursor, reply->timeout);
+    open_ = std::make_unique<open_cursor>(*this, reply->cursor, reply->timeout);
   }
   return std::move(reply->found);
 }

@@ -20,7 +20,14 @@ loop_page<T> next_loop_page(const table_reader& table, cursor_id id, auto first,
       id = {store.cursors.add(table.table(), cursor), store.pools.node()};
   } else {
     const std::shared_ptr<query_cursor> cursor = store.cursors.use(table.table(), id.number);
-    found = later(*cursor);
+    auto next = detail::capture<page<T>>([&] { return later(*cursor); });
+    // Another node has given up a snapshot that it kept for this one, so no retry can help.
+    if (next.error() == errc::moved) {
+      throw exception(errc::snapshot_expired,
+                      "the loop's snapshot is gone: a node has restarted, or was out of reach; "
+                      "start it again, or fetch pages by token");
+    }
+    found = std::move(next).value();
     store.cursors.use(table.table(), id.number);  // The time that the page took does not count.
   }
   return {std::move(found), std::move(id), store.settings.snapshot_timeout};

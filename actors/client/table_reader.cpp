@@ -78,8 +78,10 @@ void table_reader::hold_index_keys(table_id index, const key_interval& keys) con
   }
 }
 
-expiry_check table_reader::check_expiry() const {
-  return table_->live_expiry->check_for_read(while_wanted());
+expiry_cutoff table_reader::expiry_for_read(const live_index& index) const {
+  // A local index is read from its range's snapshot, which waits for that range's writes itself.
+  return index.log() ? table_->live_expiry->cutoff_for_read(std::nullopt, while_wanted())
+                     : table_->live_expiry->cutoff_now();
 }
 
 void table_reader::check_not_abandoned() const {

@@ -67,8 +67,8 @@ class table_reader {
   std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys,
                                              expired_rows expired) const;
 
-  /// For entities that are read from now on, and not through a range's own check.
-  expiry_check check_expiry() const;
+  /// For the entities that are read through the index from now on.
+  expiry_cutoff expiry_for_read(const live_index& index) const;
 
   /// The shards that can hold a match, each with its seeks.
   std::vector<shard_seeks> plan(const filter& where, direction order) const;

@@ -2,7 +2,7 @@
 
 namespace tablecast {
 
-// The cursor holds the whole log before the position is read, so nothing after that can be trimmed.
+// `start_` first holds the whole log, so that nothing is trimmed while the position is being read.
 unapplied_log::unapplied_log(const table_reader& table, const live_index& index, datetime applied)
     : table_(table), start_(index.log(), datetime()) {
   // In a cluster, only the supervisor's word counts.

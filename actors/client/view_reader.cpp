@@ -36,8 +36,8 @@ key_interval groups_left(const index_record& view, const view_query& asked, tabl
   return rest;
 }
 
-/// Does in memory what the view's actor has yet to do. A member that it has already written takes
-/// its own place.
+/// Does in memory what the view's actor has yet to do. A change that the view has already applied
+/// leaves the totals as they are.
 void correct_totals(view_snapshot& snapshot, const table_reader& table, const key_interval& groups,
                     const derived_changes& members) {
   const auto stored = [&](const entity_key& row) {

@@ -121,7 +121,7 @@ class verifier {
   bool has_expired(const std::optional<std::string>& stored) const {
     record body;
     if (stored) body.decode(*stored);
-    return stored && table_.live_expiry->check_now().has_expired(body);
+    return stored && table_.live_expiry->cutoff_now().has_expired(body);
   }
 
   /// A difference counts only if it outlasts catching up, with the entity unchanged. An absent

@@ -33,6 +33,7 @@ node::node(const std::filesystem::path& path, options given, std::size_t threads
       supervisor(map, threads, in_actors),
       indexers(*this) {
   const std::vector<pool_ptr> all = pools.all();
+  directory.mark_upgraded();
   recover_moves(all);
   if (peers != nullptr) return;
   const std::vector<table_record> tables = recover_tables(catalog, all);

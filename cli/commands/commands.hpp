@@ -64,6 +64,7 @@ struct delete_args {
 
   /// Absent means the whole partition. Empty is a key like any other.
   std::optional<std::string> row_key;
+  bool is_confirmed = false;
 };
 void run(const context& shared, const delete_args& args);
 

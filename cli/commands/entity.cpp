@@ -45,7 +45,13 @@ void run(const context& shared, const delete_args& args) {
   const table target = shared.open_table(args.table);
   if (args.row_key) return target.erase(*args.partition_key, *args.row_key).value();
   if (args.partition_key) where = prop(partition_key_name) == *args.partition_key && where;
-  note_futile_comparisons(target, where);
+  // Under `ne` or `not`, a value of the wrong type matches every entity.
+  if (note_futile_comparisons(target, where) && !args.is_confirmed) {
+    if (const std::uint64_t matches = target.count(where).value(); matches > 0) {
+      throw std::runtime_error("nothing was deleted; give --yes if the filter is right, and " +
+                               counted(matches, "entity", "entities") + " should go");
+    }
+  }
   report("deleted " + counted(target.erase_all(where).value(), "entity", "entities"));
 }
 

@@ -43,7 +43,8 @@ void run(const context& shared, const expiry_args& args) {
     const std::uint64_t expiring = count_expiring_now(target, args.rule);
     report(counted(expiring, "entity", "entities") + " would expire now");
     if (expiring > 0 && !args.is_confirmed)
-      throw std::runtime_error("the rule was not set; give --yes to set it, and delete them");
+      throw std::runtime_error(
+          "the rule was not set; give --yes to set it, which deletes those entities");
   }
   target.set_expiry(args.rule).value();
 }

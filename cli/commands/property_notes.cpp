@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include <functional>
 #include <limits>
 #include <set>
 
@@ -42,8 +43,8 @@ value first_value_or_note(const table& source, const std::string& name) {
   return {};
 }
 
-/// The comparison as it was probably meant, or else with `stored` as an example.
-filter respelt(const filter::term& written, const value& stored) {
+/// The comparison as it was probably meant, or else how `stored` is written.
+std::string advice_on(const filter::term& written, const value& stored) {
   const std::string text = to_string(written.operand);
   std::vector<value> readings{text};
   if (const auto time = parse_datetime(text)) readings.emplace_back(*time);
@@ -51,14 +52,40 @@ filter respelt(const filter::term& written, const value& stored) {
   if (const auto bare = filter::parse("x eq " + text))
     readings.push_back(bare->terms().at(0).operand);
 
-  const bool needs_text =
-      written.op == comparison::starts_with || written.op == comparison::contains;
-  const comparison op = needs_text ? comparison::eq : written.op;
   for (const value& each : readings) {
-    if (has_same_kind("x", stored).matches({"", "", {{"x", each}}}))
-      return {written.property, op, each};
+    const filter meant(written.property, written.op, each);
+    if (meant.check() && has_same_kind("x", stored).matches({"", "", {{"x", each}}}))
+      return "write " + to_string(meant);
   }
-  return {written.property, op, stored};
+  return "for example, write " + to_string(prop(written.property) == stored);
+}
+
+/// In a cluster, the search may need a node that the command itself does not.
+void search(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const tablecast::exception& failure) {
+    report("note: could not look for misspelt properties: " + failure.error().message());
+  }
+}
+
+void note_if_never_a_number(const table& source, const std::string& name) {
+  if (is_in_every_entity(name))
+    return report("note: " + name + " is never a number, so its sum is 0");
+  const property_sample numbers = first_value(source, name, has_same_kind(name, 0));
+  if (numbers.found.is_null() && !first_value_or_note(source, name).is_null())
+    report(fmt::format("note: {} is never a number{}, so its sum is 0", name, numbers.searched()));
+}
+
+/// Null if some entity has the property in a comparable type, or none has it at all.
+value incomparable_value(const table& source, const filter& where, const filter::term& compared) {
+  const std::string& name = compared.property;
+  const filter comparable = has_same_kind(name, compared.operand);
+  // The filter's keys or an index may lead to such an entity at once.
+  for (const filter& among : {where && comparable, comparable}) {
+    if (among.check() && !first_value(source, name, among).found.is_null()) return {};
+  }
+  return first_value_or_note(source, name);
 }
 
 }  // namespace
@@ -77,53 +104,39 @@ filter has_same_kind(const std::string& name, const value& example) {
 }
 
 void note_unknown_properties(const table& source, const std::vector<std::string>& names) {
-  for (std::string name : names) {
-    if (name.ends_with("[]")) name.resize(name.size() - 2);
-    if (!is_in_every_entity(name)) first_value_or_note(source, name);
-  }
+  search([&] {
+    for (std::string name : names) {
+      if (name.ends_with("[]")) name.resize(name.size() - 2);
+      if (!is_in_every_entity(name)) first_value_or_note(source, name);
+    }
+  });
 }
 
 void note_unsummable_properties(const table& source, const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    if (is_in_every_entity(name)) {
-      report(fmt::format("note: {} is never a number, so its sum is 0", name));
-      continue;
-    }
-    const property_sample numbers = first_value(source, name, has_same_kind(name, 0));
-    if (numbers.found.is_null() && !first_value_or_note(source, name).is_null())
-      report(
-          fmt::format("note: {} is never a number{}, so its sum is 0", name, numbers.searched()));
-  }
+  search([&] {
+    for (const std::string& name : names) note_if_never_a_number(source, name);
+  });
 }
 
-void note_futile_comparisons(const table& source, const filter& where) {
-  std::set<std::string> tried;
-  std::set<std::string> unknown;
-  for (const filter::term& each : where.terms()) {
-    const std::string& name = each.property;
-    if (is_in_every_entity(name) || unknown.contains(name)) continue;
-    const filter comparable = has_same_kind(name, each.operand);
-    if (!tried.insert(to_string(comparable)).second) continue;
-    const property_sample sample = first_value(source, name, comparable);
-    if (!sample.found.is_null()) continue;
-    // The filter's keys or an index may lead to entities beyond the first page.
-    const filter among_matches = where && comparable;
-    if (!sample.is_whole && among_matches.check() &&
-        !first_value(source, name, among_matches).found.is_null()) {
-      continue;
+bool note_futile_comparisons(const table& source, const filter& where) {
+  bool has_wrong_type = false;
+  search([&] {
+    std::set<std::string> tried;
+    for (const filter::term& each : where.terms()) {
+      if (is_in_every_entity(each.property) ||
+          !tried.insert(to_string(has_same_kind(each.property, each.operand))).second) {
+        continue;
+      }
+      const value stored = incomparable_value(source, where, each);
+      if (stored.is_null()) continue;
+      has_wrong_type = true;
+      report(fmt::format(
+          "note: {} has the type {}, but the filter compares it with a value of type {}; {}",
+          each.property, to_string(stored.type()), to_string(each.operand.type()),
+          advice_on(each, stored)));
     }
-
-    const value stored = first_value_or_note(source, name);
-    if (stored.is_null()) {
-      unknown.insert(name);
-      continue;
-    }
-    report(fmt::format(
-        "note: the filter compares {0} with a value of type {1}, but no entity{2} has it in a "
-        "comparable type; the first has the type {3}, which is written as in {4}",
-        name, to_string(each.operand.type()), sample.searched(), to_string(stored.type()),
-        to_string(respelt(each, stored))));
-  }
+  });
+  return has_wrong_type;
 }
 
 }  // namespace tablecast::cli

@@ -2,7 +2,7 @@
 
 // A table has no schema, so a misspelt property or a value of the wrong type is no error: it just
 // matches nothing. These look for such mistakes, and report each as a note. Each search reads one
-// page at most. Nothing is said of an empty table.
+// page at most, and one that fails does not fail the command. Nothing is said of an empty table.
 
 #include <tablecast/table.hpp>
 
@@ -23,6 +23,7 @@ void note_unknown_properties(const table& source, const std::vector<std::string>
 void note_unsummable_properties(const table& source, const std::vector<std::string>& names);
 
 /// Notes each property of the filter that no entity has, or that none has in a comparable type.
-void note_futile_comparisons(const table& source, const filter& where);
+/// Returns whether there was one of the second sort.
+bool note_futile_comparisons(const table& source, const filter& where);
 
 }  // namespace tablecast::cli

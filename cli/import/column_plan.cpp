@@ -153,8 +153,22 @@ column_plan::column_plan(row_source& source, const import_rules& rules, const no
     if (const std::string remark = file.of(heading).remark_on(heading, column.reading);
         !remark.empty())
       note(remark);
+    if (column.reading.type == value_type::float64 && column.reading.mark == decimal_mark::comma &&
+        !rules.types.mark && !source.uses_semicolons()) {
+      note(
+          fmt::format("the commas in the column {0} are read as decimal marks; if they part a "
+                      "list, give --type {0}=String",
+                      excerpt(heading)));
+    }
     if (column.reading.type) types_.emplace_back(column.property, *column.reading.type);
   }
+  const auto may_hold_dates = [](const auto& each) {
+    const planned_column& column = each.second;
+    return column.is == role::property &&
+           column.reading.type.value_or(value_type::datetime) == value_type::datetime;
+  };
+  if (rules.types.order && std::ranges::none_of(columns_, may_hold_dates))
+    note("--date-order changes nothing, since no column is read as dates; see --type");
 }
 
 planned_column column_plan::of(const std::string& heading) const {

@@ -305,7 +305,7 @@ std::string column_profile::remark_on(const std::string& heading,
                        excerpt(misfit->text), misfit->line);
   if (!numbers.zeros.are_significant()) return {};
   return fmt::format(
-      "the column {0} stays text, since the last zero of {1} may tell it from another cell; --type "
+      "the column {0} stays text, since as a number {1} may equal another cell; --type "
       "{0}=Double makes it numbers",
       name, excerpt(*padded));
 }

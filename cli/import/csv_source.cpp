@@ -182,7 +182,6 @@ error csv_source::check_for_footer() {
   if (named_width_ <= 1) return {};
   const std::vector<std::string>& found = parser_.cells();
   if (found.size() == 1) {
-    follows_gap_ = true;
     return refusal(
         fmt::format("{} has only one cell, like a footer; if it is a row, end it with {}",
                     excerpt(found[0]), excerpt({&layout_.dialect.delimiter, 1})));

@@ -44,7 +44,7 @@ class csv_source final : public row_source {
   std::uint64_t rows_ = 0;
   std::size_t named_width_ = 0;             // The header's cells, without blank ones at its end.
   std::optional<quoting_profile> quoting_;  // Empty if the quoting is known.
-  bool follows_gap_ = false;  // Whether a blank line or a footer came after the last row.
+  bool follows_gap_ = false;                // Whether a blank line came after the last row.
   bool has_sparse_rows_ = false;
 };
 

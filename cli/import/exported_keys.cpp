@@ -13,7 +13,8 @@
 namespace tablecast::cli {
 namespace {
 
-/// Both are null unless the row has the keys and the Timestamp that a store gives an entity.
+/// Both are null unless the row has the keys and the Timestamp that a store gives an entity. So is
+/// a key that no store could have given, which somebody has typed since.
 exported_keys exported_keys_in(const std::vector<cell>& cells) {
   const auto text_of = [&](std::string_view heading) -> const std::string* {
     const auto found = std::ranges::find(cells, heading, &cell::heading);
@@ -27,7 +28,8 @@ exported_keys exported_keys_in(const std::vector<cell>& cells) {
   // A spreadsheet may have saved the time in its own spelling.
   const bool is_time =
       odata::from_text(value_type::datetime, *stamp) || read_date(*stamp).is_date();
-  return is_time ? keys : exported_keys();
+  const auto if_legal = [](const std::string* key) { return size_of({*key, ""}) ? key : nullptr; };
+  return is_time ? exported_keys{if_legal(keys.partition), if_legal(keys.row)} : exported_keys();
 }
 
 /// Whether an import could have made the property of a cell with this text.
@@ -75,11 +77,9 @@ exported_key_profile::exported_key_profile(const key_rules& rules)
 void exported_key_profile::add(const std::vector<cell>& cells) {
   if (!keeps_partition_ && !keeps_row_) return;
   const auto [partition, row] = exported_keys_in(cells);
-  if (!partition) return;
-  const bool are_legal = !size_of({*partition, *row}).error();
-  keeps_partition_ = keeps_partition_ && are_legal &&
-                     is_made_of(*partition, rules_.partition_column, cells, rules_.escape);
-  keeps_row_ = keeps_row_ && are_legal && is_made_of(*row, rules_.row_column, cells, rules_.escape);
+  if (partition && !is_made_of(*partition, rules_.partition_column, cells, rules_.escape))
+    keeps_partition_ = false;
+  if (row && !is_made_of(*row, rules_.row_column, cells, rules_.escape)) keeps_row_ = false;
 }
 
 exported_keys exported_key_profile::kept_in(const std::vector<cell>& cells) const {

@@ -24,6 +24,10 @@ std::unique_ptr<row_source> open_source(text_file& input, const import_rules& ru
       rules.format.value_or(looks_like_json ? file_format::json : file_format::csv);
   if (format == file_format::csv || format == file_format::tsv)
     return std::make_unique<csv_source>(input, rules, std::move(note));
+  if (has_csv_options)
+    note(
+        "--delimiter, --quoting, --header-line and --columns change nothing, since the file is "
+        "JSON");
   return std::make_unique<json_source>(input, std::move(note));
 }
 

@@ -23,7 +23,7 @@ void trailing_zeros::add(std::string_view text, char decimal_mark) {
   }
   // The parts of a version are whole numbers, so neither 3.00 nor 4.05 is one.
   if (fraction.size() > 1 && fraction.starts_with('0')) may_be_versions_ = false;
-  if (!may_be_versions_ || has_collision_) return;
+  if (has_collision_ || is_full_) return;
 
   std::string plain(text);
   plain[mark] = '.';
@@ -37,7 +37,7 @@ void trailing_zeros::remember(const spelling& next) {
   if (known != spellings_.end() && known->number == next.number) {
     has_collision_ = known->decimals != next.decimals;
   } else if (spellings_.size() == spellings_max) {
-    has_collision_ = true;
+    is_full_ = true;
   } else {
     spellings_.insert(known, next);
   }
@@ -48,7 +48,7 @@ std::optional<std::string> trailing_zeros::irregular() const {
 }
 
 bool trailing_zeros::are_significant() const {
-  return may_be_versions_ && has_collision_ && irregular();
+  return has_collision_ || (is_full_ && may_be_versions_ && irregular());
 }
 
 }  // namespace tablecast::cli

@@ -18,7 +18,7 @@ class trailing_zeros {
   /// A cell that ends in a zero though another has fewer decimals. No number format writes both.
   std::optional<std::string> irregular() const;
 
-  /// Whether the cells may be versions, of which two would become the same number.
+  /// Whether two cells that differ would become the same number.
   bool are_significant() const;
 
  private:
@@ -27,7 +27,7 @@ class trailing_zeros {
     std::size_t decimals = 0;
   };
 
-  /// Once a column has more different numbers, any two are presumed to collide.
+  /// Once a column has more different numbers, two are presumed to collide if all may be versions.
   static constexpr std::size_t spellings_max = 256;
 
   void remember(const spelling& next);
@@ -37,6 +37,7 @@ class trailing_zeros {
   std::size_t fewest_decimals_ = SIZE_MAX;
   bool may_be_versions_ = true;
   bool has_collision_ = false;
+  bool is_full_ = false;
   std::vector<spelling> spellings_;
 };
 

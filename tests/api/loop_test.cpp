@@ -4,6 +4,7 @@
 #include "support/background_load.hpp"
 
 #include <functional>
+#include <future>
 #include <map>
 #include <set>
 
@@ -152,6 +153,32 @@ BOOST_AUTO_TEST_CASE(a_loop_that_stands_still_fails_clearly) {
   db.admin().drain_pool("one").value();
   BOOST_REQUIRE(eventually([&] { return static_cast<bool>(db.admin().remove_pool("one")); }));
   BOOST_TEST(fails_with(loop.collect(), errc::snapshot_expired, "snapshot_timeout"));
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_loop_outlives_one_that_stands_still, *unless_clustered()) {
+  settings.snapshot_timeout = 2s;
+  reopen();
+  const table ledger = db.create_table("ledger", {.pool = "two"}).value();
+  for (int partition = 0; partition < 11; ++partition) {
+    transaction rows;
+    for (int row = 0; row < 100; ++row)
+      rows.insert({std::to_string(partition), std::to_string(row)});
+    ledger.commit(rows).value();
+  }
+  auto slow = ledger.query();
+  auto next = slow.begin();
+  auto idle = db.open_table("accounts")->query({}, {.page_size = 2});
+  idle.begin();
+  db.admin().drain_pool("one").value();
+
+  // The slow loop stays within its first page until the other has lost its snapshot.
+  auto removing = std::async(std::launch::async, [&] {
+    return eventually([&] { return static_cast<bool>(db.admin().remove_pool("one")); });
+  });
+  std::size_t steps = 0;
+  for (; removing.wait_for(100ms) == std::future_status::timeout; ++steps) ++next;
+  BOOST_TEST(removing.get());
+  BOOST_TEST(steps + slow.collect().value().size() == 1100U);
 }
 
 BOOST_AUTO_TEST_CASE(closing_the_store_ends_a_loop) {

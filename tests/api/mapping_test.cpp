@@ -267,6 +267,10 @@ BOOST_AUTO_TEST_CASE(a_filter_finds_the_default_of_a_member_that_a_row_lacks) {
       {quantity > 1, "3"},
       {quantity == 5, "3"},
       {quantity >= 0, "123"},
+      {quantity >= 1.5, "3"},
+      {quantity > 65'536, ""},
+      {quantity < SIZE_MAX, "123"},
+      {prop<order>(&order::created) == std::chrono::sys_seconds(), "123"},
       {prop(&order::status) == shop::state::open, "12"},
       {prop(&order::note) == "none", ""}};
   for (const auto& [where, ids] : cases) {
@@ -329,6 +333,9 @@ BOOST_AUTO_TEST_CASE(erase_all_keeps_to_the_kinds_whose_members_the_filter_names
       {prop("PartitionKey") == "ada" && !(cents == 9 && prop("cents") == 9), "9pq"},
       {cents == 5 || prop(&shop::profile::cents) == 9, "9p"},
       {cents == 5 || of_kind<shop::profile>(), "9"},
+      {prop<order>(&order::created) <= std::chrono::sys_seconds(), "pq"},
+      {prop(&shop::anything::partition_key) == "ada", "59pq"},
+      {prop(&shop::anything::partition_key) == "ada" && cents == 5, "9pq"},
       {!of_kind<order>(), "59"}};
   const auto fill_and_erase = [&](const auto& erase) {
     transaction all;

@@ -37,6 +37,17 @@ BOOST_AUTO_TEST_CASE(only_a_dead_nodes_ranges_are_unavailable) {
   BOOST_TEST(connect("b").list_tables()->size() == 2U);
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_ends_once_a_node_has_lost_the_snapshot_that_it_kept) {
+  const table rows = spread_table();
+  for (const char* each : {"1", "2", "3"}) rows.insert({"b", each}).value();
+  auto loop = rows.query({}, {.page_size = 1});
+  loop.begin();
+  kill("b");
+  start("b");
+  BOOST_REQUIRE(eventually([&] { return bool(rows.count()); }));
+  BOOST_TEST(fails_with(loop.collect(), errc::snapshot_expired, "restarted"));
+}
+
 BOOST_AUTO_TEST_CASE(a_successor_takes_over_and_a_drain_is_finished) {
   const table rows = db.create_table("rows", {.sharding = sharding::hash, .pool = "b"}).value();
   for (int i = 0; i < 100; ++i) rows.insert({std::to_string(i), "r"}).value();

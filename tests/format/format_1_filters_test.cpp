@@ -1,9 +1,9 @@
 // format-1-filters.tar.gz holds a store and its backup, whose partial indexes were built when a
 // value of another type counted as less. The program of format 1 made them from these entities:
 //
-//     RowKey  units    code
-//     int32   5        'a'
-//     int64   2L       'b'
+//     RowKey  units    code  sizes
+//     int32   5        'a'   '[3]'
+//     int64   2L       'b'   '[1, 2]'
 //     text    'many'   'c'
 //
 // Each index is on `code`, and the view sums `units`:
@@ -11,6 +11,7 @@
 //     few, and the view few-units   units lt 3L            had all three
 //     five, local and unique        units eq 5.0           had none
 //     odd-key                       PartitionKey lt 1995   had all three
+//     large                         sizes/any(s: s gt 2.5) had none
 //     unchanged                     code ne 'a'
 
 #include <tablecast/cluster.hpp>
@@ -28,10 +29,9 @@ namespace {
 
 struct filters_sample {
   filters_sample() {
+    const std::string archive = SAMPLES_DIRECTORY "/format-1-filters.tar.gz";
     BOOST_REQUIRE(
-        examples::child_process(
-            {"tar", "-xf", SAMPLES_DIRECTORY "/format-1-filters.tar.gz", "-C", unpacked.path()})
-            .finish() == 0);
+        examples::child_process({"tar", "-xf", archive, "-C", unpacked.path()}).finish() == 0);
   }
 
   static void check_rebuilt(const store& db) {
@@ -47,6 +47,7 @@ struct filters_sample {
     BOOST_TEST(totals.totals.at("units").sum == 2);
     BOOST_TEST(rows_of("few") == "int64 ");
     BOOST_TEST(rows_of("five") == "int32 ");
+    BOOST_TEST(rows_of("large") == "int32 ");
     BOOST_TEST(rows_of("odd-key").empty());
     BOOST_TEST(rows_of("unchanged") == "int64 text ");
     BOOST_TEST(fails_with(sales.insert({"p", "new", {{"units", 5}, {"code", "a"}}}),

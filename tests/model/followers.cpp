@@ -138,8 +138,7 @@ condition follower_model::condition_for(const follower& index, const entity& sam
   for (const std::string& part : index.definition.on) {
     const std::vector<value> held = values_for(sample, part);
     const auto on_part = [&](comparison op) {
-      value operand =
-          held.empty() || one_in(random, 5) ? random_value(random) : pick(random, held);
+      value operand = held.empty() || one_in(random, 5) ? random_value(random) : pick(random, held);
       if (part == "RowKey") operand = to_string(operand);
       return is_array(part) ? any_element(name_in(part), compare("x", op, operand))
                             : compare(part, op, operand);

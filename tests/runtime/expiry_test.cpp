@@ -158,6 +158,21 @@ BOOST_AUTO_TEST_CASE(a_read_waits_for_a_renewal_that_was_made_in_time) {
   BOOST_TEST(reading.get()->etag == renewing.wait().value());
 }
 
+BOOST_AUTO_TEST_CASE(a_renewal_does_not_hold_up_the_reads_of_another_pool) {
+  const store db = open();
+  rows.emplace(db.open_table("sessions").value());
+  db.admin().add_pool({"other"}).value();
+  db.admin().split("sessions", "q").value();
+  db.admin().move("sessions", "q", "other").value();
+  add("r", 1h);
+  disk.hold_syncs("default");
+  std::ignore = rows->async().merge({"p", "r", {{"user", "bob"}}});
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  clock_offset = 2h;
+  BOOST_TEST(rows->count(prop("PartitionKey") == "q", 30s).error() == errc::ok);
+  disk.release_syncs();
+}
+
 BOOST_AUTO_TEST_CASE(what_was_seen_expired_stays_so_while_the_rule_changes) {
   add("first", 1h);
   add("second", 3h);

@@ -207,11 +207,12 @@ BOOST_AUTO_TEST_CASE(a_key_or_timestamp_compared_with_another_type_shows_the_rig
   const std::map<std::string, std::string> cases = {
       {"PartitionKey lt 1995", "PartitionKey lt '1995'"},
       {"a eq 1 or not (7L le RowKey)", "RowKey ge '7'"},
-      {"RowKey ne 2.5", "RowKey ne '2.5'"},
+      {"RowKey ne 2.50", "RowKey ne '2.50'"},
+      {"RowKey eq 007", "RowKey eq '007'"},
       {"PartitionKey", "PartitionKey eq 'true'"},
       {"Timestamp lt '2021-06-01'", "Timestamp lt datetime'2021-06-01T00:00:00Z'"},
-      {"Timestamp gt 1600000000", "Timestamp gt datetime'"},
-      {"startswith(Timestamp,'2021')", "Timestamp ge datetime'"},
+      {"Timestamp gt 1600000000", "written like datetime'"},
+      {"startswith(Timestamp,'2021')", "written like datetime'"},
   };
   for (const auto& [text, spelling] : cases) {
     BOOST_TEST_INFO(text);

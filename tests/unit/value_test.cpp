@@ -137,6 +137,8 @@ BOOST_AUTO_TEST_CASE(a_number_is_returned_if_it_fits_and_never_passes_for_absent
                     {"half", 2.5},
                     {"huge", 1e300},
                     {"below", -1},
+                    {"digits", "12"},
+                    {"title", "12 Angry Men"},
                     {"nan", std::numeric_limits<double>::quiet_NaN()}});
   BOOST_TEST(row.get<int>("wide").value_or(0) == 41);
   BOOST_TEST(row.get<int>("whole").value_or(0) == 3);
@@ -145,7 +147,8 @@ BOOST_AUTO_TEST_CASE(a_number_is_returned_if_it_fits_and_never_passes_for_absent
   const auto is_refused = [&]<class T>(T /*type*/, const char* name) {
     return fails_with(detail::capture<void>([&] { row.get<T>(name); }), errc::type_mismatch, name);
   };
-  for (const char* name : {"odd", "half", "huge", "nan"}) BOOST_TEST(is_refused(0, name));
+  for (const char* name : {"odd", "half", "huge", "nan", "digits"}) BOOST_TEST(is_refused(0, name));
+  BOOST_TEST(!row.get<int>("title"));
   BOOST_TEST(is_refused(0.0, "odd"));
   BOOST_TEST(is_refused(0U, "below"));
   BOOST_TEST(is_refused(0.0F, "huge"));

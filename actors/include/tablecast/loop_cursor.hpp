@@ -19,6 +19,9 @@ class backend;
 class loop_cursor {
  public:
   loop_cursor(std::shared_ptr<backend> store, std::string table);
+  loop_cursor(loop_cursor&& other) noexcept;
+  loop_cursor& operator=(loop_cursor&& other) noexcept;
+  ~loop_cursor();
 
   result<page<entity>> next_page(const filter& where, const query_options& options, deadline due);
   result<page<view_row>> next_page(std::string_view view, const view_query& asked, deadline due);
@@ -34,7 +37,7 @@ class loop_cursor {
 
   std::shared_ptr<backend> store_;
   std::string table_;
-  std::shared_ptr<open_cursor> open_;
+  std::unique_ptr<open_cursor> open_;
 };
 
 }  // namespace tablecast::detail

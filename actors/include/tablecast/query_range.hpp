@@ -13,9 +13,9 @@
 
 namespace tablecast {
 
-/// A query's entities as an input range, for one pass on one thread. It reads a page whenever it
-/// needs one, so it holds one page at a time. Until its last page, the store keeps a snapshot for
-/// it.
+/// A query's entities as an input range, for one pass on one thread, so it can be moved but not
+/// copied. It reads a page whenever it needs one, so it holds one page at a time. Until its last
+/// page, the store keeps a snapshot for it.
 ///
 /// `begin` and `++` throw `tablecast::exception` if a page fails, so that an error cannot pass for
 /// the end. `collect` returns the error instead.

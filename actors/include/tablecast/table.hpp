@@ -228,7 +228,8 @@ class table : public basic_table<result> {
   /// One that is rewritten meanwhile is deleted only if it still matches. A failure after the first
   /// deletion is `errc::outcome_unknown`. The deadline is as for `query`.
   ///
-  /// A filter that names a struct's members deletes only entities of that struct's kind.
+  /// A filter that names a struct's members deletes only entities of that struct's kind, or of
+  /// none if it has none.
   template <class T = entity>
   result<std::uint64_t> erase_all(const filter& where, deadline due = {}) const {
     return erase_matches(of_kind<T>() && where, due);

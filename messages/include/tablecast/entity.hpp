@@ -99,7 +99,8 @@ struct entity {
   const value& operator[](std::string_view name) const;
 
   /// Empty if the property is absent, or is of another kind than T. T may be any type of number,
-  /// whichever is stored; a number that T cannot hold throws `errc::type_mismatch`.
+  /// whichever is stored. A number that T cannot hold, or one that is stored as text, throws
+  /// `errc::type_mismatch`.
   template <class T>
   std::optional<T> get(std::string_view name) const {
     const value& held = (*this)[name];

@@ -66,6 +66,31 @@ struct value_codec<std::optional<T>> {
   }
 };
 
+/// A number to compare with a member of type T. One that T cannot hold keeps its value, since
+/// narrowing it would change which rows match.
+template <class T>
+struct number_operand {
+  number_operand(T given) : held(given) {}
+
+  template <number Other>
+  number_operand(Other given) {
+    if constexpr (std::integral<Other> && std::numeric_limits<Other>::digits > 63) {
+      held = std::in_range<std::int64_t>(given) ? value(static_cast<std::int64_t>(given))
+                                                : value(static_cast<double>(given));
+    } else {
+      held = given;
+    }
+    if (const std::optional<T> fitting = to_number<T>(held)) held = *fitting;
+  }
+
+  value held;
+};
+
+template <class T>
+struct value_codec<number_operand<T>> {
+  static value encode(const number_operand<T>& operand) { return operand.held; }
+};
+
 // Each `decode` returns false if the value does not fit the member.
 
 template <class T>
@@ -247,17 +272,24 @@ result<T> from_entity(const entity& stored) {
 /// Names a member's property, and takes operands of the member's type: `prop(&film::year) > 1990`.
 /// The comparison holds for a row if it would hold for the struct that the row is read into: a
 /// member that the row lacks has its default, and enumerators are in the order of their values.
-template <mapped_struct T, class Member>
-auto prop(Member T::* pointer) {
+///
+/// A pointer to an inherited member knows only the base, so name the struct too:
+/// `prop<film>(&film::created)`.
+template <class Struct = void, class Base, class Member>
+  requires mapped_struct<Base>
+auto prop(Member Base::* in_base) {
+  using owner = std::conditional_t<std::is_void_v<Struct>, Base, Struct>;
+  Member owner::* const pointer = in_base;
   std::string name;
-  if (detail::same_member(pointer, detail::partition_key_member<T>())) name = "PartitionKey";
-  if (detail::same_member(pointer, detail::row_key_member<T>())) name = "RowKey";
+  if (detail::same_member(pointer, detail::partition_key_member<owner>())) name = "PartitionKey";
+  if (detail::same_member(pointer, detail::row_key_member<owner>())) name = "RowKey";
   const bool is_key = !name.empty();
-  detail::for_each_member<T>([&](const char* member_name, auto member_pointer) {
+  detail::for_each_member<owner>([&](const char* member_name, auto member_pointer) {
     if (detail::same_member(pointer, member_pointer)) name = member_name;
   });
-  return property_ref<typename detail::without_optional<Member>::type>(
-      std::move(name), detail::traits_of(pointer, is_key));
+  using plain = detail::without_optional<Member>::type;
+  using operand = std::conditional_t<detail::number<plain>, detail::number_operand<plain>, plain>;
+  return property_ref<operand>(std::move(name), detail::traits_of(pointer, is_key));
 }
 
 }  // namespace tablecast
