@@ -96,14 +96,6 @@ std::shared_ptr<live_index> rebuild_index(node& store, table_id table, table_id 
   return added;
 }
 
-void rebuild_outdated_indexes(node& store) {
-  for (const auto& table : store.map.tables()) {
-    for (const index_record& index : table->indexes) {
-      if (index.is_outdated) rebuild_index(store, table->id, index.id);
-    }
-  }
-}
-
 void forget_dropped_index(node& store, table_id table, table_id index) {
   store_progress(store, table);  // Which syncs the erasures.
   table_edit edit(store, table);

@@ -26,9 +26,6 @@ void drop_index(node& store, table_id table, table_id index);
 /// Replaces the index with a new, empty one, and starts its backfill.
 std::shared_ptr<live_index> rebuild_index(node& store, table_id table, table_id index);
 
-/// Does that to each index whose `where` meant something else in the format that it was built in.
-void rebuild_outdated_indexes(node& store);
-
 /// Call once a dropped local index's rows have been erased.
 void forget_dropped_index(node& store, table_id table, table_id index);
 

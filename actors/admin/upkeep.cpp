@@ -33,6 +33,16 @@ void probe_pools_in_doubt(const node& store, const std::shared_ptr<change_log>& 
   }
 }
 
+/// In a cluster it fails until all the table's nodes are back, and is tried again at every tick.
+void rebuild_outdated_indexes(node& store) {
+  if (!store.is_supervising()) return;
+  for (const auto& table : store.map.tables()) {
+    for (const index_record& index : table->indexes) {
+      if (index.is_outdated) ignoring_failure([&] { rebuild_index(store, table->id, index.id); });
+    }
+  }
+}
+
 // The horizon only ever passes entries that exist, so a quiet table's tokens stay good.
 void advance_feed_horizon(node& store, const served_table& table) {
   if (!table.feed) return;
@@ -85,8 +95,8 @@ void release_log(node& store, const served_table& table) {
 }
 
 upkeep::upkeep(node& store) : store_(store) {
-  // Now, so that no call finds them stale. After a failure, or in a cluster, a tick does it.
-  if (store.is_supervising()) ignoring_failure([&] { rebuild_outdated_indexes(store); });
+  // An embedded store does this before any call can find them stale.
+  rebuild_outdated_indexes(store);
   ticker_.emplace(store.settings.upkeep.interval, [this] { tick(); });
 }
 
@@ -97,6 +107,7 @@ upkeep::~upkeep() {
 
 void upkeep::tick() {
   problems_.look(store_);
+  rebuild_outdated_indexes(store_);
   store_.cursors.close_unwanted(
       [&](table_id table) { return store_.map.find_table(table) != nullptr; });
   for (const auto& table : store_.map.tables()) {
@@ -121,7 +132,7 @@ void upkeep::look_after(const served_table& table) {
     const table_id index_id = index->record().id;
     index->mark_stale_if_stuck();
     has_progress = has_progress || index->unstored_progress();
-    if (index->state() == index_state::stale) {
+    if (index->state() == index_state::stale && !index->record().is_outdated) {
       run_when_rested(index_id, rules.stale_after, [=, this] {
         // Its last batch may hang with its disk. Waiting in the rebuild would lock the catalog.
         store_.indexers.stop(index_id);
