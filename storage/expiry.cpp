@@ -53,26 +53,28 @@ void table_expiry::write::finish_checks() {
   table_->writes_changed_.notify_all();
 }
 
-table_expiry::table_expiry(expiry_policy policy, stamp_clock& clock) : clock_(clock) {
+table_expiry::table_expiry(expiry_policy policy, stamp_clock& clock)
+    : clock_(clock), is_set_(policy.is_set()) {
   // New writes must be stamped after the previous rule ended, or it would apply to them.
   if (policy.previous) clock_.skip_past(policy.previous->ended_at);
   policy_ = std::make_shared<const expiry_policy>(std::move(policy));
 }
 
 // `now` moves the clock on for good, so a table with no rule does not call it.
-expiry_cutoff table_expiry::cutoff_locked() const {
-  return {policy_, policy_->is_set() ? clock_.now() : clock_.last()};
-}
+datetime table_expiry::read_time() const { return is_set_ ? clock_.now() : clock_.last(); }
 
+// Every get calls this, so the clock is read outside the lock. A rule that has not ended by the
+// time that the lock is taken will end after that reading.
 expiry_cutoff table_expiry::cutoff_now() const {
+  const datetime now = read_time();
   const std::lock_guard lock(mutex_);
-  return cutoff_locked();
+  return {policy_, now};
 }
 
 expiry_cutoff table_expiry::cutoff_for_read(std::optional<pool_id> home,
                                             const wait_check& check_wanted) const {
   std::unique_lock lock(mutex_);
-  const expiry_cutoff cutoff = cutoff_locked();
+  const expiry_cutoff cutoff{policy_, read_time()};
   // A write that began under another rule has not looked at the expiries that this one gives.
   const auto may_renew = [&](const write_in_flight& each) {
     return home.value_or(each.home) == each.home && each.stamp <= cutoff.now &&
@@ -109,6 +111,7 @@ void table_expiry::adopt(expiry_policy next) {
     ended_at = std::max(ended_at, policy_->previous ? policy_->previous->ended_at : clock_.now());
   }
   if (next == *policy_) return;
+  is_set_ = next.is_set();
   policy_ = std::make_shared<const expiry_policy>(std::move(next));
   changed_at_ = clock_.next();
 }

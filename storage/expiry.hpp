@@ -6,6 +6,7 @@
 #include "record.hpp"
 #include "stamp_clock.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -108,9 +109,10 @@ class table_expiry {
   void adopt(expiry_policy next);
 
  private:
-  expiry_cutoff cutoff_locked() const;
+  datetime read_time() const;
 
   stamp_clock& clock_;
+  std::atomic<bool> is_set_;
   mutable std::mutex mutex_;
   mutable std::condition_variable writes_changed_;
   std::shared_ptr<const expiry_policy> policy_;
