@@ -8,7 +8,7 @@ tablecast_add_program(tablecast_cli
   commands/expiry.cpp commands/property_notes.cpp commands/serve.cpp commands/table.cpp
   commands/watch.cpp
   export/entity_writer.cpp signal_cleanup.cpp
-  formats/cell.cpp formats/csv_writer.cpp formats/duration_text.cpp formats/json_parser.cpp
+  formats/cell.cpp formats/csv_writer.cpp formats/json_parser.cpp
   formats/json_writer.cpp formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp
   formats/terminal_text.cpp
   import/bulk_writer.cpp import/column_plan.cpp import/column_profile.cpp import/csv_layout.cpp

@@ -3,6 +3,7 @@
 // Reads TOML strictly. Every failure is an `errc::invalid_argument` that names the file and line.
 
 #include <tablecast/result.hpp>
+#include <tablecast/units.hpp>
 
 #include "text.hpp"
 
@@ -10,48 +11,13 @@
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <chrono>
 #include <filesystem>
-#include <span>
 #include <vector>
 
 namespace tablecast::toml_file {
-
-struct unit {
-  std::string_view name;
-  double factor;
-};
-
-inline constexpr std::array byte_units = {
-    unit{"B", 1},        unit{"KiB", 0x1p10}, unit{"MiB", 0x1p20},
-    unit{"GiB", 0x1p30}, unit{"TiB", 0x1p40}, unit{"kB", 1e3},
-    unit{"MB", 1e6},     unit{"GB", 1e9},     unit{"TB", 1e12},
-};
-
-inline constexpr std::array millisecond_units = {
-    unit{"ms", 1},     unit{"s", 1e3},    unit{"m", 60e3},
-    unit{"min", 60e3}, unit{"h", 3600e3}, unit{"d", 86400e3},
-};
-
-/// Reads text such as "1.5 GiB".
-inline std::optional<std::int64_t> read_quantity(const toml::node& node,
-                                                 std::span<const unit> units) {
-  const std::string text = boost::trim_copy(node.value_or(std::string()));
-  double number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const std::string name = boost::trim_copy(std::string(end));
-  const auto found = std::ranges::find_if(
-      units, [&](const unit& each) { return boost::iequals(each.name, name); });
-  if (failure != std::errc() || found == units.end()) return std::nullopt;
-  const double scaled = number * found->factor;
-  if (scaled >= 0 && scaled < 0x1p62) return static_cast<std::int64_t>(scaled);
-  return std::nullopt;
-}
 
 [[noreturn]] inline void fail_at(const toml::source_region& place, std::string_view problem) {
   std::string where = place.path ? *place.path : "options";
@@ -74,13 +40,13 @@ class section {
 
   void bytes(std::string_view key, std::uint64_t& target) {
     read(key, target, "a size such as \"256MiB\"", [](const toml::node& node) {
-      return node.is_string() ? read_quantity(node, byte_units) : whole_number(node);
+      return node.is_string() ? parse_size(node.value_or(std::string())) : whole_number(node);
     });
   }
 
   void duration(std::string_view key, std::chrono::milliseconds& target) {
     read(key, target, R"(a duration such as "30s" or "250ms")",
-         [](const toml::node& node) { return read_quantity(node, millisecond_units); });
+         [](const toml::node& node) { return parse_duration(node.value_or(std::string())); });
   }
 
   template <class Text>

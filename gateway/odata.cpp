@@ -1,15 +1,15 @@
 #include <tablecast/odata.hpp>
 
+#include "text.hpp"
+
 #include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/beast/core/detail/base64.hpp>
 
 #include <charconv>
+#include <span>
 
 namespace tablecast::odata {
 namespace {
-
-namespace base64 = boost::beast::detail::base64;
 
 /// The start of users' text, with all but printable ASCII as bytes in hexadecimal.
 std::string excerpt(std::string_view text) {
@@ -22,19 +22,13 @@ std::string excerpt(std::string_view text) {
   return fmt::format("'{}{}'", shown, text.size() > bytes_max ? "..." : "");
 }
 
-std::string to_base64(const binary& bytes) {
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
-  return text;
-}
-
 // The readers give null for text that is not of their type.
 
 value read_base64(std::string_view text) {
-  binary bytes(text.size());
-  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
-  // The decoder stops at the first wrong character, and does not complain.
-  return to_base64(bytes) == text ? value(std::move(bytes)) : value();
+  const auto bytes = from_base64(text);
+  if (!bytes) return {};
+  const auto view = std::as_bytes(std::span(*bytes));
+  return binary(view.begin(), view.end());
 }
 
 value read_boolean(std::string_view text) {
@@ -60,7 +54,8 @@ result<value> as_value(const result<T>& parsed) {
 
 std::string to_text(const value& shown) {
   const auto* bytes = shown.get_if<binary>();
-  return bytes != nullptr ? to_base64(*bytes) : to_string(shown);
+  if (bytes == nullptr) return to_string(shown);
+  return to_base64({reinterpret_cast<const char*>(bytes->data()), bytes->size()});
 }
 
 result<value> from_text(value_type type, std::string_view text) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 #include <boost/algorithm/hex.hpp>
+#include <boost/beast/core/detail/base64.hpp>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,8 @@
 
 namespace tablecast {
 namespace {
+
+namespace base64 = boost::beast::detail::base64;
 
 constexpr std::int32_t malformed = -1;
 
@@ -168,6 +171,20 @@ std::optional<std::string> from_hex(std::string_view digits) {
   } catch (const boost::algorithm::hex_decode_error&) {
     return std::nullopt;
   }
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
+  // The decoder stops at the first wrong character, and does not complain.
+  if (to_base64(bytes) != text) return std::nullopt;
+  return bytes;
 }
 
 }  // namespace tablecast

@@ -45,4 +45,9 @@ std::string describe_key(std::string_view partition_key, std::string_view row_ke
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);
 
+std::string to_base64(std::string_view bytes);
+
+/// Empty unless the text is exactly what `to_base64` writes, padding included.
+std::optional<std::string> from_base64(std::string_view text);
+
 }  // namespace tablecast

@@ -3,9 +3,10 @@
 #include "commands/commands.hpp"
 #include "commands/index_reports.hpp"
 #include "context.hpp"
-#include "formats/duration_text.hpp"
 #include "formats/section.hpp"
 #include "formats/shard_key_text.hpp"
+
+#include <tablecast/units.hpp>
 
 #include <fmt/format.h>
 
@@ -20,7 +21,7 @@ namespace {
 
 value expiry_of(const expiry_rule& rule) {
   std::string text = rule.property.empty() ? "" : "at " + rule.property;
-  if (rule.age) text += (text.empty() ? "after " : " or after ") + duration_text(*rule.age);
+  if (rule.age) text += (text.empty() ? "after " : " or after ") + format_duration(*rule.age);
   return unless_empty(text);
 }
 
@@ -47,7 +48,7 @@ section tables_of(const store_status& status) {
                             figure(layout.shards), unless_empty(layout.lookup_map), figure(ranges),
                             figure(entities), is_exact, figure(used.stored_bytes),
                             figure(used.operations), std::llround(used.operations_per_second),
-                            retention ? duration_text(*retention) : value(), expiry_of(expiry)});
+                            retention ? format_duration(*retention) : value(), expiry_of(expiry)});
   }
   return tables;
 }

@@ -3,8 +3,9 @@
 // The arguments for indexes, views, the change feed and expiry. For command_line.cpp alone.
 
 #include "commands/index_commands.hpp"
-#include "formats/duration_text.hpp"
 #include "parsing/arguments.hpp"
+
+#include <tablecast/units.hpp>
 
 namespace tablecast::cli {
 
@@ -13,7 +14,10 @@ CLI::Option* add_duration(CLI::App& parser, const std::string& name, auto& targe
                           const std::string& help) {
   const auto convert = [&target, name](const std::string& given) {
     const auto length = parse_duration(given);
-    if (!length) throw CLI::ValidationError(name, "'" + given + "' is not " + duration_forms);
+    if (!length) {
+      throw CLI::ValidationError(
+          name, "'" + given + "' is not a duration such as 250ms, 30s, 15m, 12h or 7d");
+    }
     target = *length;
   };
   return parser.add_option_function<std::string>(name, convert, help)->type_name("DURATION");

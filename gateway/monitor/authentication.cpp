@@ -1,9 +1,8 @@
 #include "monitor/authentication.hpp"
 
-#include <tablecast/odata.hpp>
-
 #include "network/local_user.hpp"
 #include "secrets.hpp"
+#include "text.hpp"
 
 namespace tablecast::rest {
 namespace {
@@ -13,10 +12,8 @@ std::string token_in(std::string_view authorization) {
   const std::vector<std::string> words = split_list(authorization, ' ');
   if (words.size() != 2) return "";
   if (equals_ignoring_case(words[0], "Bearer")) return words[1];
-  const auto decoded = odata::from_text(value_type::binary, words[1]);
-  if (!equals_ignoring_case(words[0], "Basic") || !decoded) return "";
-  const auto& bytes = decoded->as<binary>();
-  const std::string pair(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (!equals_ignoring_case(words[0], "Basic")) return "";
+  const std::string pair = from_base64(words[1]).value_or("");
   const std::size_t colon = pair.find(':');
   return colon == std::string::npos ? "" : pair.substr(colon + 1);
 }
