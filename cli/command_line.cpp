@@ -150,6 +150,11 @@ void add_serve(CLI::App& app, invocation& chosen) {
   CLI::Option* listen = add_optional(parser, "--listen", args.listen,
                                      "For --store tcp:// and CAF actors; port 0 takes any")
                             ->type_name("HOST:PORT");
+  add_list(parser, "--app-identifiers", args.app_identifiers,
+           "For CAF clients that set middleman.app-identifiers")
+      ->type_name("ID,ID")
+      ->check(refuse_empty)
+      ->needs(listen);
   CLI::Option* status =
       add_optional(parser, "--status", args.status,
                    "For the status page, /metrics and /health; by default any port of 127.0.0.1")

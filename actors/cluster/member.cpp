@@ -66,8 +66,11 @@ class member final : public detail::remote_store, detail::node_desk {
           return card.name == self_.name() ? own_link_ : dial(card);
         },
         place.name);
-    listener_ = detail::listen_for_peers(
-        unowned, {.address = place.address, .allowed_users = place.allowed_users}, tls_);
+    listener_ = detail::listen_for_peers(unowned,
+                                         {.address = place.address,
+                                          .allowed_users = place.allowed_users,
+                                          .app_identifiers = place.app_identifiers},
+                                         tls_);
 
     std::string address = advertised_address(place, listener_->port());
     peers_.start(address);

@@ -28,8 +28,13 @@ constexpr std::uint64_t response_flag = std::uint64_t{1} << 63;
 constexpr std::uint64_t normal_priority = std::uint64_t{1} << 60;
 constexpr std::uint64_t request_mask = normal_priority - 1;
 
-/// An empty forwarding stack, and the mark of a message whose type has a name.
-constexpr std::string_view message_start = "\0\0\0"sv;
+constexpr std::string_view empty_stack = "\0"sv;
+
+/// A call keeps its forwarding stack in memory until it is answered.
+constexpr std::size_t stages_max = 256;
+
+/// The mark of a message whose type has a name.
+constexpr std::string_view named_type = "\0\0"sv;
 constexpr std::string_view tuple_of = "@<>+";
 
 /// An atom, a process id and a hash of the host.
@@ -55,10 +60,12 @@ std::string make_frame(const header& head, std::size_t expected_bytes, auto writ
   return bytes;
 }
 
-std::string message_frame(const header& head, const message& sent, std::string_view suffix) {
+std::string message_frame(const header& head, std::string_view route, const message& sent,
+                          std::string_view suffix) {
   constexpr std::size_t framing_bytes = 64;
   return make_frame(head, sent.body.size() + framing_bytes, [&](writer& out) {
-    out.put(message_start);
+    out.put(route);
+    out.put(named_type);
     out.put_length(tuple_of.size() + type_prefix.size() + sent.name.size() + suffix.size());
     for (const std::string_view part : {tuple_of, type_prefix, sent.name, suffix}) out.put(part);
     out(sent.body);
@@ -69,6 +76,45 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
+}
+
+/// An actor on some node. The id 0 stands for none.
+struct actor_address {
+  std::uint64_t id = 0;
+  std::string_view node{};
+};
+
+void load(reader& in, actor_address& actor) {
+  in(actor.id);
+  boost::endian::big_to_native_inplace(actor.id);
+  actor.node = in.take(node_id_bytes);
+}
+
+void save(writer& out, const actor_address& actor) {
+  out(boost::endian::native_to_big(actor.id));
+  out.put(actor.node);
+}
+
+/// Follows CAF's `response_promise`. The last stage gets the reply as if the sender had asked it,
+/// and only with no stage left does the reply go back to the sender.
+reply_path path_of_reply(std::uint64_t id, actor_address sender, std::vector<actor_address> stages,
+                         std::string_view own_node, std::string_view peer_node) {
+  actor_address from{only_actor, own_node};
+  actor_address to = sender;
+  if (!stages.empty()) {
+    from = sender.id != 0 ? sender : actor_address{0, own_node};
+    to = stages.back();
+    stages.pop_back();
+  } else if ((id & request_mask) != 0) {
+    id |= response_flag;
+  }
+  reply_path path{{operation::direct_message, 0, 0, id, from.id, to.id}};
+  if (from.node != own_node || to.node != peer_node) {
+    path.head.is = operation::routed_message;
+    path.route.append(from.node).append(to.node);
+  }
+  stages.empty() ? void(path.route += empty_stack) : void(writer(path.route)(stages));
+  return path;
 }
 
 }  // namespace
@@ -101,18 +147,24 @@ std::string client_handshake(std::string_view node_id, std::uint64_t connection)
                     [&](writer& out) { out.put(node_id); });
 }
 
-std::string server_handshake(std::span<const std::string_view> calls) {
-  const std::vector<std::string> identifiers = {
+std::string server_handshake(std::span<const std::string_view> calls,
+                             std::span<const std::string> app_identifiers,
+                             std::string_view node_id) {
+  std::vector<std::string> identifiers = {
       std::string(any_application), fmt::format("{}{}", protocol_identifier, protocol_version)};
+  identifiers.insert(identifiers.end(), app_identifiers.begin(), app_identifiers.end());
   std::vector<std::string> signatures;
   for (const std::string_view name : calls) {
     signatures.push_back(
         fmt::format("caf::replies_to<{0}{1}>::with<{0}{1}{2}>", type_prefix, name, reply_suffix));
   }
-  return make_frame({.is = operation::server_handshake, .data = basp_version}, 0, [&](writer& out) {
-    out.put(random_node_id());
-    out(identifiers, boost::endian::native_to_big(only_actor), signatures);
-  });
+  std::string greeting =
+      make_frame({.is = operation::server_handshake, .data = basp_version}, 0, [&](writer& out) {
+        out.put(node_id);
+        out(identifiers, boost::endian::native_to_big(only_actor), signatures);
+      });
+  if (greeting.size() <= greeting_bytes_max) return greeting;
+  throw exception(errc::invalid_argument, "the application identifiers are too long");
 }
 
 void check_server_handshake(const frame& first) {
@@ -143,32 +195,39 @@ void check_server_handshake(const frame& first) {
 
 std::string request(std::uint64_t id, const message& call) {
   return message_frame(
-      {operation::direct_message, 0, 0, id | normal_priority, only_actor, only_actor}, call, "");
+      {operation::direct_message, 0, 0, id | normal_priority, only_actor, only_actor}, empty_stack,
+      call, "");
 }
 
-std::string reply_to(const header& request, const message& call) {
-  const bool is_awaited = (request.data & request_mask) != 0;
-  const std::uint64_t id = is_awaited ? request.data | response_flag : request.data;
-  return message_frame({operation::direct_message, 0, 0, id, only_actor, request.source}, call,
-                       reply_suffix);
+std::string reply_to(const reply_path& path, const message& call) {
+  return message_frame(path.head, path.route, call, reply_suffix);
 }
 
 std::uint64_t id_of(const header& reply) { return reply.data & request_mask; }
 
-std::optional<message> message_in(const frame& received) {
+std::optional<incoming_call> call_in(const frame& received, std::string_view own_node,
+                                     std::string_view peer_node) {
   const header& head = received.head;
-  std::string_view rest = received.payload;
-  if (head.is != operation::direct_message || head.flags != 0 || head.destination != only_actor ||
-      !take_prefix(rest, message_start)) {
+  const bool is_routed = head.is == operation::routed_message;
+  if ((!is_routed && head.is != operation::direct_message) || head.flags != 0 ||
+      head.destination != only_actor) {
     return std::nullopt;
   }
-  reader in(rest);
+  reader in(received.payload, stages_max);
+  const actor_address sender{head.source, is_routed ? in.take(node_id_bytes) : peer_node};
+  if (is_routed && in.take(node_id_bytes) != own_node) return std::nullopt;
+  std::vector<actor_address> stages;
+  in(stages);
+  if (in.take(named_type.size()) != named_type) return std::nullopt;
   message found;
   in(found.name);
   if (!take_prefix(found.name, tuple_of) || !take_prefix(found.name, type_prefix))
     return std::nullopt;
   in(found.body);
-  return found;
+  return incoming_call{found,
+                       path_of_reply(head.data, sender, std::move(stages), own_node, peer_node)};
 }
+
+std::optional<message> message_in(const frame& received) { return call_in(received, "", ""); }
 
 }  // namespace tablecast::basp

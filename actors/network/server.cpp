@@ -20,6 +20,8 @@ class server {
   server(std::shared_ptr<backend> store, const listen_options& settings,
          std::shared_ptr<tls_context> tls, bool is_for_peers)
       : patience_(settings.patience),
+        greeting_(
+            basp::server_handshake(session::call_names(), settings.app_identifiers, node_id_)),
         allowed_users_(settings.allowed_users),
         tls_(std::move(tls)),
         where_(endpoint::parse(settings.address)),
@@ -75,11 +77,11 @@ class server {
 
     void on_frame(const basp::frame& received) override {
       if (!std::exchange(has_greeted_, true)) return on_greeting(received);
-      const auto call = basp::message_in(received);
+      auto call = basp::call_in(received, host_.node_id_, peer_node_);
       if (!call) return;
-      auto respond = [line = line_, head = received.head,
+      auto respond = [line = line_, path = std::move(call->reply),
                       name = std::string(call->name)](std::string_view reply) {
-        if (head.source != 0) line->send(basp::reply_to(head, {name, reply}));
+        if (path.head.destination != 0) line->send(basp::reply_to(path, {name, reply}));
       };
       if (refusal_) return respond(encode_reply<void>(refusal_));
       session_->accept(call->name, std::string(call->body), std::move(respond));
@@ -94,15 +96,17 @@ class server {
     void on_greeting(const basp::frame& received) {
       if (received.head.is != basp::operation::client_handshake)
         throw exception(errc::incompatible_format, "the peer is not a CAF client");
+      peer_node_ = received.payload;
       if (refusal_) return;
       if (received.head.data == 0) return;  // CAF's own client, whose id may not be unique.
-      session_->belong_to(host_.client_with(std::string(received.payload)), received.head.data);
+      session_->belong_to(host_.client_with(peer_node_), received.head.data);
     }
 
     server& host_;
     std::shared_ptr<channel> line_;
     error refusal_;  // The answer to every call of a peer that is not admitted. It has no session.
     std::shared_ptr<session> session_;
+    std::string peer_node_;
     bool has_greeted_ = false;
   };
 
@@ -147,7 +151,8 @@ class server {
   }
 
   const std::chrono::milliseconds patience_;
-  const std::string greeting_ = basp::server_handshake(session::call_names());
+  const std::string node_id_ = basp::random_node_id();
+  const std::string greeting_;
   const std::vector<std::uint32_t> allowed_users_;
   const std::shared_ptr<tls_context> tls_;
   endpoint where_;

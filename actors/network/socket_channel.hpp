@@ -121,7 +121,6 @@ class socket_channel final : public channel, public std::enable_shared_from_this
   void dismiss() override { dismissed_at_ = clock::now(); }
 
  private:
-  static constexpr std::size_t greeting_bytes_max = 16 << 10;
   static constexpr std::size_t read_bytes = 64 << 10;
   static constexpr std::size_t unsent_bytes_max = 8 << 20;
   static constexpr std::chrono::milliseconds heartbeat_interval_max{500};
@@ -210,11 +209,9 @@ class socket_channel final : public channel, public std::enable_shared_from_this
       throw exception(errc::incompatible_format, "the peer sent a frame that is too large");
     }
     if (rest.size() - basp::header_bytes < head.payload_bytes) return false;
-    if (has_greeted_ && head.is == basp::operation::heartbeat) {
-      has_pulse_ = true;
-    } else {
+    if (!has_greeted_) is_stock_client_ = is_server() && head.data == 0;
+    if (!has_greeted_ || head.is != basp::operation::heartbeat)
       owner_->on_frame({head, rest.substr(basp::header_bytes, head.payload_bytes)});
-    }
     if (!std::exchange(has_greeted_, true)) send(basp::heartbeat());
     rest.remove_prefix(basp::header_bytes + head.payload_bytes);
     return true;
@@ -222,8 +219,8 @@ class socket_channel final : public channel, public std::enable_shared_from_this
 
   /// The reply to a `get_many` can hold a thousand of the largest entities.
   std::size_t payload_bytes_max() const {
-    if (!has_greeted_ || dismissed_at_) return greeting_bytes_max;
-    return is_server() ? limits::request_bytes_max + greeting_bytes_max : UINT32_MAX;
+    if (!has_greeted_ || dismissed_at_) return basp::greeting_bytes_max;
+    return is_server() ? limits::request_bytes_max + basp::greeting_bytes_max : UINT32_MAX;
   }
 
   void write() {
@@ -252,10 +249,10 @@ class socket_channel final : public channel, public std::enable_shared_from_this
     });
   }
 
-  // A CAF client sends no heartbeats unless it is told to, so until a first one it may be silent
-  // between frames.
+  // CAF's own client sends heartbeats at any interval or not at all, and does not say which. So it
+  // may be silent between frames.
   bool should_be_heard() const {
-    return !has_greeted_ || (is_reading_ && (has_pulse_ || !is_server() || !received_.empty()));
+    return !has_greeted_ || (is_reading_ && (!is_stock_client_ || !received_.empty()));
   }
 
   // The peer does not know our patience, and may send heartbeats no more often than it must.
@@ -296,7 +293,7 @@ class socket_channel final : public channel, public std::enable_shared_from_this
   bool is_reading_ = false;
   bool is_finishing_ = false;
   bool has_greeted_ = false;
-  bool has_pulse_ = false;
+  bool is_stock_client_ = false;
   clock::time_point heard_at_ = clock::now();
   clock::time_point wrote_at_ = clock::now();
 

@@ -193,6 +193,7 @@ struct serve_args {
   /// With neither, the gateway serves at its default address.
   std::optional<std::string> http;
   std::optional<std::string> listen;
+  std::vector<std::string> app_identifiers;
 
   /// By default any free port of loopback, unless peers' rights are limited.
   std::optional<std::string> status;

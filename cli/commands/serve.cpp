@@ -50,6 +50,7 @@ void set_listening(auto& settings, const context& shared, const serve_args& args
   settings.allowed_directories.assign(args.allowed_directories.begin(),
                                       args.allowed_directories.end());
   settings.access_file = args.access_file;
+  settings.app_identifiers = args.app_identifiers;
 }
 
 listen_options listener_settings(const context& shared, const serve_args& args,

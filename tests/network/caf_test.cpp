@@ -6,6 +6,7 @@
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/io/publish.hpp>
 #include <caf/io/remote_actor.hpp>
@@ -59,6 +60,38 @@ void check_every_message(caf::actor_system& system, const store_actor& db, const
   BOOST_TEST(fails_with(ask(self, db, messages::count{"absent"}), errc::table_not_found));
   BOOST_TEST(ask(self, db, messages::view{"films", "all"})->entities.at(0).count == 1U);
   BOOST_TEST(ask(self, db, messages::read_changes{"films"})->groups.size() == 1U);
+}
+
+const messages::get the_row{"rows", {"p", "r"}};
+using row_reply = messages::reply<messages::get>;
+
+caf::actor untyped_actor_at(caf::actor_system& system, const listener& served) {
+  const auto remote = caf::io::remote_actor<store_actor>(system, "127.0.0.1", served.port());
+  BOOST_REQUIRE(remote);
+  return caf::actor_cast<caf::actor>(*remote);
+}
+
+/// Asks for the row, and returns the answer of the last stage.
+template <class Answer>
+Answer answer_of(caf::actor_system& system, const caf::actor& asked) {
+  const caf::scoped_actor self(system);
+  Answer answer;
+  self->request(asked, 10s, the_row)
+      .receive([&](Answer& given) { answer = std::move(given); },
+               [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
+  return answer;
+}
+
+caf::behavior row_key_stage() {
+  return {[](const row_reply& found) { return found->row_key; }};
+}
+
+caf::behavior exclaiming_stage() {
+  return {[](const std::string& text) { return text + "!"; }};
+}
+
+caf::behavior delegating(caf::event_based_actor* self, const caf::actor& next) {
+  return {[self, next](const messages::get& asked) { return self->delegate(next, asked); }};
 }
 
 }  // namespace
@@ -156,6 +189,78 @@ BOOST_AUTO_TEST_CASE(reached_at_a_listener_over_cafs_own_tls) {
   const auto remote = caf::openssl::remote_actor<store_actor>(system, "127.0.0.1", served.port());
   BOOST_REQUIRE(remote);
   check_every_message(system, *remote, db);
+}
+
+BOOST_AUTO_TEST_CASE(a_listeners_reply_passes_through_the_forwarding_stack) {
+  const listener served = listen();
+  network_config config;
+  caf::actor_system system(config);
+  const caf::actor remote = untyped_actor_at(system, served);
+  const caf::actor keys = system.spawn(row_key_stage);
+  const caf::actor loud = system.spawn(exclaiming_stage);
+  BOOST_TEST(answer_of<std::string>(system, keys * remote) == "r");
+  BOOST_TEST(answer_of<std::string>(system, loud * (keys * remote)) == "r!");
+
+  const caf::scoped_actor self(system);
+  caf::anon_send(caf::actor_cast<caf::actor>(self) * remote, the_row);
+  self->receive([](const row_reply& found) { BOOST_TEST(found->row_key == "r"); },
+                caf::after(10s) >> [] { BOOST_ERROR("a call with no sender reached no stage"); });
+  for (const caf::actor& each : {keys, loud}) caf::anon_send_exit(each, caf::exit_reason::kill);
+}
+
+BOOST_AUTO_TEST_CASE(a_listener_answers_a_node_that_reaches_it_through_another) {
+  const listener served = listen();
+  network_config relay_config;
+  network_config far_config;
+  caf::actor_system relay(relay_config);
+  caf::actor_system far(far_config);
+  const caf::actor remote = untyped_actor_at(relay, served);
+  const caf::actor front = relay.spawn(delegating, remote);
+  const caf::actor directory = relay.spawn([remote]() -> caf::behavior {
+    return {[remote](const messages::get&) { return caf::actor(remote); }};
+  });
+  const auto from_afar = [&](const caf::actor& published) {
+    const std::uint16_t port = caf::io::publish(published, 0, "127.0.0.1").value();
+    return caf::io::remote_actor(far, "127.0.0.1", port).value();
+  };
+  BOOST_TEST(answer_of<row_reply>(far, from_afar(front))->row_key == "r");
+
+  const auto passed_on = answer_of<caf::actor>(far, from_afar(directory));
+  BOOST_TEST(answer_of<row_reply>(far, passed_on)->row_key == "r");
+  const caf::actor keys = far.spawn(row_key_stage);
+  BOOST_TEST(answer_of<std::string>(far, keys * passed_on) == "r");
+  BOOST_TEST(served.connections() == 1U);
+  for (const caf::actor& each : {front, directory, keys})
+    caf::anon_send_exit(each, caf::exit_reason::kill);
+}
+
+BOOST_AUTO_TEST_CASE(a_listener_keeps_a_client_whose_heartbeat_is_slower_than_its_patience) {
+  rows.enable_feed().value();
+  const listener served = listen({.patience = 1s});
+  network_config config;
+  config.set("middleman.heartbeat-interval", caf::timespan(2s));
+  config.set("middleman.connection-timeout", caf::timespan(1min));
+  caf::actor_system system(config);
+  const auto remote = caf::actor_cast<store_actor>(untyped_actor_at(system, served));
+  const caf::scoped_actor self(system);
+  // The wait spans the whole gap between two heartbeats.
+  const messages::read_changes waiting{"rows", {.from_now = true, .wait = 4500ms}};
+  BOOST_TEST(ask(self, remote, waiting)->groups.empty());
+  BOOST_TEST(served.connections() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_listener_announces_the_app_identifiers_that_it_is_given) {
+  network_config config;
+  config.set("middleman.app-identifiers", std::vector<std::string>{"shop"});
+  caf::actor_system system(config);
+  const listener plain = listen();
+  BOOST_TEST(!caf::io::remote_actor<store_actor>(system, "127.0.0.1", plain.port()));
+
+  const listener served = listen({.app_identifiers = {"billing", "shop"}});
+  BOOST_TEST(answer_of<row_reply>(system, untyped_actor_at(system, served))->row_key == "r");
+  BOOST_TEST(store::connect(served.address())->open_table("rows")->count().value() == 1U);
+  const listen_options huge{.address = "127.0.0.1:0", .app_identifiers = {repeated("x", 16 << 10)}};
+  BOOST_TEST(fails_with(db.listen(huge), errc::invalid_argument, "identifiers"));
 }
 
 BOOST_AUTO_TEST_CASE(published_by_the_application_itself) {

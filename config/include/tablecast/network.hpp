@@ -46,7 +46,7 @@ struct listen_options {
   access_rules access{};
 
   /// A peer is dropped if it takes this long to greet or to read, or if its heartbeats stop for
-  /// this long. At least 100 ms.
+  /// this long. CAF's own client need not send any. At least 100 ms.
   std::chrono::milliseconds patience = std::chrono::seconds(10);
 
   /// Without TLS, only root, this process's user and the users with these ids are admitted.
@@ -59,6 +59,10 @@ struct listen_options {
   /// With TLS, a TOML file that gives each certificate its rights, within `access`, and denies
   /// others; see docs/security.md. Without one, every certificate has all of `access`.
   std::filesystem::path access_file{};
+
+  /// A CAF client that sets `middleman.app-identifiers` connects only if one of them is listed
+  /// here.
+  std::vector<std::string> app_identifiers{};
 };
 
 struct connect_options {

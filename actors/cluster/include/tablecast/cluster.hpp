@@ -41,6 +41,9 @@ struct node_options {
 
   /// As in `listen_options`. It must allow each node's certificate as "node".
   std::filesystem::path access_file{};
+
+  /// As in `listen_options`.
+  std::vector<std::string> app_identifiers{};
 };
 
 /// The whole cluster's store, from one of its nodes. Closing it stops the node.
