@@ -27,6 +27,7 @@ tablecast_add_layer(actors
     supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp supervisor/range_scan.cpp
     supervisor/reservations.cpp supervisor/served_table.cpp supervisor/space_reclaimer.cpp supervisor/supervisor.cpp
     support/call_meter.cpp support/worker_pool.cpp
+    admin/node_metrics.cpp
   USES storage
   LIBRARIES OpenSSL::SSL tablecast::caf_core)
 

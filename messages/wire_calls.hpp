@@ -177,7 +177,17 @@ void serialize(auto& archive, problem& found) {
   archive(found.subject, found.message, found.stops_writes);
 }
 
-void serialize(auto& archive, store_metrics& metrics) { archive(metrics.calls, metrics.problems); }
+void serialize(auto& archive, table_metrics& table) {
+  archive(table.name, table.ranges, table.stored_bytes, table.operations, table.written_bytes);
+}
+
+void serialize(auto& archive, pool_metrics& pool) {
+  archive(pool.name, pool.capacity, pool.ranges, pool.stored_bytes, pool.queued_bytes);
+}
+
+void serialize(auto& archive, store_metrics& metrics) {
+  archive(metrics.calls, metrics.problems, metrics.tables, metrics.pools, metrics.is_supervisor);
+}
 
 void serialize(auto& archive, store_status& status) {
   archive(status.tables, status.pools, status.advice, status.indexes, status.nodes);

@@ -1,6 +1,7 @@
 #include "client/handlers.hpp"
 
 #include "admin/indexes.hpp"
+#include "admin/node_metrics.hpp"
 #include "admin/reports.hpp"
 #include "admin/tables.hpp"
 #include "admin/upkeep.hpp"
@@ -87,6 +88,12 @@ store_status status(store_view store) {
 }
 
 store_metrics metrics(store_view store) {
+  store_metrics found{store.running.meter().report(), find_problems(store)};
+  add_node_metrics(store, found);
+  return found;
+}
+
+std::tuple<std::vector<call_metrics>, std::vector<problem>> metrics_v1(store_view store) {
   return {store.running.meter().report(), find_problems(store)};
 }
 

@@ -23,6 +23,8 @@ annotation_map annotations(const node& store, std::string_view table);
 
 store_status status(store_view store);
 store_metrics metrics(store_view store);
+/// The reply that clients of the first release can decode.
+std::tuple<std::vector<call_metrics>, std::vector<problem>> metrics_v1(store_view store);
 std::vector<event> events(const node& store, std::uint64_t after);
 std::vector<std::string> list_maps(const node& store);
 

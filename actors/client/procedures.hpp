@@ -45,7 +45,8 @@ inline constexpr reporting<handlers::list_tables> list_tables{"list_tables", sto
 inline constexpr reporting<handlers::annotations> annotations{"annotations", table,
                                                               privilege::read};
 inline constexpr reporting<handlers::status> status{"status", store, venue::supervisor_if_up};
-inline constexpr reporting<handlers::metrics> metrics{"metrics", store};
+inline constexpr reporting<handlers::metrics> metrics{"node_metrics", store};
+inline constexpr reporting<handlers::metrics_v1> metrics_v1{"metrics", store};
 inline constexpr reporting<handlers::events> events{"events", store, venue::supervisor_if_up};
 inline constexpr reporting<report_ranges> ranges{"ranges", table, venue::owner};
 inline constexpr reporting<report_lookup_map> get_map{"get_map", store};
@@ -85,6 +86,6 @@ inline constexpr std::tuple all{
     merge,          move,         add_pool,     rebalance,      reserve_pool,
     drain_pool,     remove_pool,  assign,       assign_default, metrics,
     backup,         check,        get_selected, query_loop,     view_loop,
-    renew_cursor,   close_cursor};
+    renew_cursor,   close_cursor, metrics_v1};
 
 }  // namespace tablecast::detail::procedures

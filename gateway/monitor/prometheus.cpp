@@ -61,28 +61,32 @@ void add_calls(exposition& out, const store_metrics& metrics) {
   out.sample({}, metrics.problems.size());
 }
 
-void add_status(exposition& out, const store_status& status) {
+void add_tables_and_pools(exposition& out, const store_metrics& own) {
+  using enum MetricType;
+  const auto table = [](const table_metrics& each) { return labels{{"table", each.name}}; };
+  out.each(own.tables, table, "table_stored_bytes", Gauge, "Estimated, after compression.",
+           [](auto& each) { return each.stored_bytes; });
+  out.each(own.tables, table, "table_ranges", Gauge, "", [](auto& each) { return each.ranges; });
+  out.each(own.tables, table, "table_operations_total", Counter, "Entities written or returned.",
+           [](auto& each) { return each.operations; });
+  out.each(own.tables, table, "table_written_bytes_total", Counter, "",
+           [](auto& each) { return each.written_bytes; });
+
+  const auto pool = [](const pool_metrics& each) { return labels{{"pool", each.name}}; };
+  out.each(own.pools, pool, "pool_stored_bytes", Gauge, "",
+           [](auto& each) { return each.stored_bytes; });
+  out.each(own.pools, pool, "pool_capacity_bytes", Gauge, "",
+           [](auto& each) { return each.capacity; });
+  out.each(own.pools, pool, "pool_ranges", Gauge, "", [](auto& each) { return each.ranges; });
+  out.each(own.pools, pool, "pool_queued_bytes", Gauge, "Of writes that have yet to be answered.",
+           [](auto& each) { return each.queued_bytes; });
+}
+
+void add_whole_store(exposition& out, const store_status& status) {
   using enum MetricType;
   const auto table = [](const table_info& each) { return labels{{"table", each.name}}; };
   out.each(status.tables, table, "table_entities", Gauge, "Estimated for a large table.",
            [](auto& each) { return each.entities; });
-  out.each(status.tables, table, "table_stored_bytes", Gauge, "Estimated, after compression.",
-           [](auto& each) { return each.usage.stored_bytes; });
-  out.each(status.tables, table, "table_ranges", Gauge, "", [](auto& each) { return each.ranges; });
-  out.each(status.tables, table, "table_operations_total", Counter, "Entities written or returned.",
-           [](auto& each) { return each.usage.operations; });
-  out.each(status.tables, table, "table_written_bytes_total", Counter, "",
-           [](auto& each) { return each.usage.written_bytes; });
-
-  const auto pool = [](const pool_info& each) { return labels{{"pool", each.name}}; };
-  out.each(status.pools, pool, "pool_stored_bytes", Gauge, "",
-           [](auto& each) { return each.usage.stored_bytes; });
-  out.each(status.pools, pool, "pool_capacity_bytes", Gauge, "",
-           [](auto& each) { return each.capacity; });
-  out.each(status.pools, pool, "pool_ranges", Gauge, "", [](auto& each) { return each.ranges; });
-  out.each(status.pools, pool, "pool_queued_bytes", Gauge,
-           "Of writes that have yet to be answered.",
-           [](auto& each) { return each.usage.queued_bytes; });
 
   const auto index = [](const index_info& each) {
     return labels{{"table", each.table}, {"index", each.name}};
@@ -103,8 +107,11 @@ void add_status(exposition& out, const store_status& status) {
 result<std::string> prometheus_text(const store& watched) {
   return detail::capture<std::string>([&] {
     exposition out;
-    add_calls(out, watched.admin().metrics().value());
-    add_status(out, watched.admin().status().value());
+    const store_metrics own = watched.admin().metrics().value();
+    add_calls(out, own);
+    add_tables_and_pools(out, own);
+    // Only one node exports these, so that a sum over all nodes counts them once.
+    if (own.is_supervisor) add_whole_store(out, watched.admin().status().value());
     return out.text();
   });
 }

@@ -82,7 +82,7 @@ std::vector<std::string> frame_seeds() {
       reply("view", rows.view_page("totals")),
       reply("read_changes", rows.read_changes({.page_size = 1})),
       reply("status", sample_store().admin().status()),
-      reply("metrics", sample_store().admin().metrics()),
+      reply("node_metrics", sample_store().admin().metrics()),
   };
 }
 

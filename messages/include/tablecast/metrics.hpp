@@ -31,11 +31,33 @@ struct problem {
   bool stops_writes = false;
 };
 
+/// The part of a table that one node holds.
+struct table_metrics {
+  std::string name;
+  std::uint64_t ranges = 0;
+  std::uint64_t stored_bytes = 0;
+
+  /// These two include what the node did for ranges that were since split, merged or moved away.
+  std::uint64_t operations = 0;
+  std::uint64_t written_bytes = 0;
+};
+
+struct pool_metrics {
+  std::string name;
+  std::uint64_t capacity = 0;
+  std::uint64_t ranges = 0;
+  std::uint64_t stored_bytes = 0;
+  std::uint64_t queued_bytes = 0;
+};
+
 /// Of one process since it opened the store. In a cluster, of the node that the caller is on or is
 /// connected to.
 struct store_metrics {
   std::vector<call_metrics> calls;
   std::vector<problem> problems;
+  std::vector<table_metrics> tables{};
+  std::vector<pool_metrics> pools{};  ///< Only the node's own.
+  bool is_supervisor = true;          ///< Always true outside a cluster.
 };
 
 }  // namespace tablecast
