@@ -92,6 +92,8 @@ CLI::Option* add_node_options(CLI::App& parser, node_options& place) {
             ->type_name("HOST"),
         parser.add_option("--etcd-prefix", place.etcd_prefix, "By default " + place.etcd_prefix)
             ->type_name("TEXT"),
+        add_file(parser, "--etcd-credentials-file", place.etcd_credentials_file,
+                 "Holds USER:PASSWORD for etcd"),
         add_file(parser, "--etcd-cert", place.etcd_tls.certificate, "The certificate to show etcd"),
         add_file(parser, "--etcd-key", place.etcd_tls.key, "Its private key"),
         add_file(parser, "--etcd-ca", place.etcd_tls.authority,

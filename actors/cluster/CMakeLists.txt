@@ -4,12 +4,15 @@ add_library(tablecast_cluster STATIC
   adoption.cpp catalog_follower.cpp catalog_mirror.cpp clock_check.cpp cluster_log.cpp cluster_peers.cpp
   enrolment.cpp etcd.cpp handovers.cpp local_link.cpp member.cpp membership.cpp own_card.cpp
   reference_copies.cpp remote_care.cpp remote_layout.cpp remote_rows.cpp supervision.cpp
-  switchboard.cpp)
+  switchboard.cpp etcd_client.cpp)
+# No other file needs the headers of libcurl and RapidJSON.
+set_property(SOURCE etcd_client.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(tablecast::cluster ALIAS tablecast_cluster)
 set_target_properties(tablecast_cluster PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tablecast_cluster
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   PRIVATE $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(tablecast_cluster SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(tablecast_cluster
   PUBLIC tablecast::tablecast
   PRIVATE $<BUILD_INTERFACE:cereal::cereal> CURL::libcurl fmt::fmt OpenSSL::Crypto Threads::Threads)

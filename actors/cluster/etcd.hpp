@@ -1,20 +1,17 @@
 #pragma once
 
-#include <tablecast/cluster.hpp>
-
-#include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <memory>
-#include <mutex>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 namespace tablecast::cluster {
 
-/// A client of etcd's JSON gateway, for the keys under one prefix. Thread-safe. The calls block,
-/// and throw `errc::unavailable` if they changed nothing, or else `outcome_unknown`.
+/// The keys of one cluster in etcd. Any thread may call it. The calls block, and throw
+/// `errc::outcome_unknown` if a write may have taken effect. Otherwise they throw
+/// `errc::unavailable`, or `limit_reached` for a transaction that is too large.
 class etcd {
  public:
   using revision = std::int64_t;
@@ -22,8 +19,6 @@ class etcd {
 
   static constexpr std::size_t operations_max = 128;
   static constexpr std::chrono::seconds lease_time{2};  ///< The shortest that etcd grants.
-  static constexpr std::chrono::seconds quick{1};
-  static constexpr std::chrono::seconds patient{4};
 
   struct entry {
     std::string key;
@@ -70,28 +65,28 @@ class etcd {
     std::vector<std::vector<entry>> found;  ///< For each operation that was carried out.
   };
 
-  explicit etcd(const node_options& settings);
-  ~etcd();
+  struct lease {
+    lease_id id = 0;
+    std::chrono::seconds ttl{};  ///< What etcd granted, which may be longer than what was asked.
+  };
 
-  outcome transact(const transaction& asked, std::chrono::milliseconds timeout = patient);
+  virtual ~etcd() = default;
 
-  lease_id grant_lease();
-  /// False if it has expired.
-  bool keep_alive(lease_id lease);
-  void revoke(lease_id lease);
+  virtual outcome transact(const transaction& asked) = 0;
 
- private:
-  class connection;
+  virtual lease grant_lease(std::chrono::seconds wanted) = 0;
 
-  /// Returns the reply's JSON.
-  std::string post(const char* path, const std::string& request, bool writes,
-                   std::chrono::milliseconds timeout);
+  /// Renews the lease and returns its TTL. Empty if it has expired.
+  virtual std::optional<std::chrono::seconds> keep_alive(lease_id id) = 0;
 
-  const node_options settings_;
-  std::vector<std::string> shown_urls_;  // For messages: without user names and passwords.
-  std::atomic<std::size_t> current_url_ = 0;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<connection>> idle_;
+  /// Does nothing if the lease has expired.
+  virtual void revoke(lease_id id) = 0;
+
+  /// The alarms that any member has raised, such as "NOSPACE", each once.
+  virtual std::vector<std::string> alarms() = 0;
+
+  /// Makes the calls that are under way, and all later ones, fail at once.
+  virtual void close() = 0;
 };
 
 }  // namespace tablecast::cluster

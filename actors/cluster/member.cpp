@@ -4,6 +4,7 @@
 
 #include "cluster/cluster_peers.hpp"
 #include "cluster/enrolment.hpp"
+#include "cluster/etcd_client.hpp"
 #include "cluster/local_link.hpp"
 #include "network/remote_store.hpp"
 #include "network/socket_link.hpp"
@@ -43,8 +44,8 @@ class member final : public detail::remote_store, detail::node_desk {
       : remote_store(settings.timeout, settings.busy_wait),
         tls_(tls_context::load(tls_role::node, place.tls, place.access_file)),
         directories_(place.allowed_directories),
-        etcd_(place),
-        self_(enrol(directory, place, settings, etcd_), map()),
+        etcd_(connect_to_etcd(place)),
+        self_(enrol(directory, place, settings, *etcd_), map()),
         engine_(directory, for_a_node(settings), world, {place.name, &peers_}),
         store_(*engine_.inspect<node*>([](node& open) { return &open; }).value()) {}
 
@@ -132,9 +133,9 @@ class member final : public detail::remote_store, detail::node_desk {
 
   const std::shared_ptr<tls_context> tls_;
   const directory_guard directories_;
-  etcd etcd_;
+  const std::unique_ptr<etcd> etcd_;
   standing self_;
-  cluster_peers peers_{etcd_, self_};
+  cluster_peers peers_{*etcd_, self_};
   detail::engine engine_;
   node& store_;
   std::shared_ptr<detail::link> own_link_;

@@ -53,8 +53,7 @@ error membership::poll() {
   if (!read) {
     // One longer wait may mean that this process was stalled, which says nothing of etcd. But every
     // wait is long if it is the look-up of etcd's name that hangs.
-    if (std::exchange(has_failed_, true) || clock::now() - began < 2 * etcd::quick)
-      reaches_etcd_ = false;
+    if (std::exchange(has_failed_, true) || clock::now() - began < 5s) reaches_etcd_ = false;
     return read.error();
   }
   has_failed_ = false;
@@ -79,8 +78,7 @@ membership::view membership::read_cluster() {
   const auto read = etcd_.transact({{{keys::identity, encode(self_.seat().cluster)}},
                                     {etcd::get(keys::version), etcd::get(keys::supervisor),
                                      etcd::get_under(keys::live_nodes), new_cards},
-                                    {etcd::get(keys::identity)}},
-                                   etcd::quick);
+                                    {etcd::get(keys::identity)}});
   if (!read.succeeded) {
     if (read.found[0].empty()) throw exception(errc::unavailable, "etcd has lost the cluster");
     throw exception(errc::invalid_argument,
@@ -102,7 +100,7 @@ membership::view membership::read_cluster() {
         {{keys::supervisor}, {keys::live_nodes + self_.name(), enlisted_at_}},
         {etcd::put(keys::supervisor, self_.name(), lease_), etcd::get(keys::supervisor)},
         {etcd::get(keys::supervisor)}};
-    ignoring_failure([&] { elected = etcd_.transact(campaign, etcd::quick).found.back(); });
+    ignoring_failure([&] { elected = etcd_.transact(campaign).found.back(); });
   }
   for (const etcd::entry& each : elected) {
     const auto term = static_cast<std::uint64_t>(each.created);
@@ -116,13 +114,13 @@ void membership::enlist() {
   const std::string key = keys::live_nodes + self_.name();
   const std::string address = card_.refresh()->address;
   enlisted_at_ = 0;
-  lease_ = etcd_.grant_lease();
+  lease_ = etcd_.grant_lease(etcd::lease_time).id;
   const etcd::transaction claim{{{key}}, {etcd::put(key, address, lease_)}, {etcd::get(key)}};
-  auto claimed = etcd_.transact(claim, etcd::quick);
+  auto claimed = etcd_.transact(claim);
   // Whoever had this address has gone, since we listen there.
   if (!claimed.succeeded && claimed.found[0].at(0).value == address) {
     etcd_.revoke(claimed.found[0][0].lease);
-    claimed = etcd_.transact(claim, etcd::quick);
+    claimed = etcd_.transact(claim);
   }
   if (!claimed.succeeded) {
     throw exception(errc::locked, fmt::format("node {} is already running, at {}", self_.name(),
@@ -135,8 +133,7 @@ void membership::publish_card() {
   const auto card = card_.refresh();
   if (card->as_of == published_) return;
   const auto put = etcd_.transact({{{keys::live_nodes + self_.name(), enlisted_at_}},
-                                   {etcd::put(keys::cards + self_.name(), encode(*card))}},
-                                  etcd::quick);
+                                   {etcd::put(keys::cards + self_.name(), encode(*card))}});
   if (put.succeeded) published_ = card->as_of;
 }
 

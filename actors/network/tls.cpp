@@ -54,34 +54,6 @@ void check_own_certificate(SSL_CTX& context, const tls_options& files, tls_role 
               fmt::format("{}, when checked against {}", *reason, files.authority.string()));
 }
 
-void configure_tls(SSL_CTX& context, const tls_options& files, tls_role role) {
-  const bool is_mutual = role != tls_role::https;
-  if (files.certificate.empty() || files.key.empty() || (is_mutual && files.authority.empty())) {
-    throw exception(errc::invalid_argument,
-                    is_mutual ? "TLS needs a certificate, its key, and an authority"
-                              : "HTTPS needs a certificate and its key");
-  }
-  ERR_clear_error();
-  // Or OpenSSL would ask for a passphrase on the host's terminal.
-  SSL_CTX_set_default_passwd_cb(&context, [](char*, int, int, void*) { return 0; });
-  SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
-  SSL_CTX_set_options(&context, SSL_OP_NO_RENEGOTIATION);
-  if (!files.authority.empty()) {
-    SSL_CTX_set_options(&context, SSL_OP_NO_TICKET);
-    SSL_CTX_set_num_tickets(&context, 0);
-    SSL_CTX_set_verify(
-        &context, SSL_VERIFY_PEER | (is_mutual ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), nullptr);
-    check(SSL_CTX_load_verify_file(&context, files.authority.c_str()), "authority",
-          files.authority);
-  }
-  check(SSL_CTX_use_certificate_chain_file(&context, files.certificate.c_str()), "certificate",
-        files.certificate);
-  check(SSL_CTX_use_PrivateKey_file(&context, files.key.c_str(), SSL_FILETYPE_PEM), "key",
-        files.key);
-  check(SSL_CTX_check_private_key(&context), "key", files.key);
-  if (is_mutual) check_own_certificate(context, files, role);
-}
-
 /// Of several, the last is the most specific.
 std::string common_name_of(const X509& certificate) {
   const X509_NAME* subject = X509_get_subject_name(&certificate);
@@ -105,6 +77,38 @@ result<peer_rights> rights_in(const access_list& clients, const X509& certificat
 }
 
 }  // namespace
+
+void configure_tls(SSL_CTX& context, const tls_options& files, tls_role role) {
+  const bool is_mutual = role != tls_role::https && role != tls_role::https_client;
+  const bool is_anonymous =
+      role == tls_role::https_client && files.certificate.empty() && files.key.empty();
+  if ((!is_anonymous && (files.certificate.empty() || files.key.empty())) ||
+      (is_mutual && files.authority.empty())) {
+    throw exception(errc::invalid_argument,
+                    is_mutual ? "TLS needs a certificate, its key, and an authority"
+                              : "HTTPS needs a certificate and its key");
+  }
+  ERR_clear_error();
+  // Or OpenSSL would ask for a passphrase on the host's terminal.
+  SSL_CTX_set_default_passwd_cb(&context, [](char*, int, int, void*) { return 0; });
+  SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
+  SSL_CTX_set_options(&context, SSL_OP_NO_RENEGOTIATION);
+  if (!files.authority.empty()) {
+    SSL_CTX_set_options(&context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(&context, 0);
+    SSL_CTX_set_verify(
+        &context, SSL_VERIFY_PEER | (is_mutual ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), nullptr);
+    check(SSL_CTX_load_verify_file(&context, files.authority.c_str()), "authority",
+          files.authority);
+  }
+  if (is_anonymous) return;
+  check(SSL_CTX_use_certificate_chain_file(&context, files.certificate.c_str()), "certificate",
+        files.certificate);
+  check(SSL_CTX_use_PrivateKey_file(&context, files.key.c_str(), SSL_FILETYPE_PEM), "key",
+        files.key);
+  check(SSL_CTX_check_private_key(&context), "key", files.key);
+  if (is_mutual) check_own_certificate(context, files, role);
+}
 
 struct tls_context::contents {
   std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context{SSL_CTX_new(TLS_method()),

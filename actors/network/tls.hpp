@@ -19,9 +19,13 @@ namespace tablecast {
 enum class tls_role : std::uint8_t {
   client,
   server,
-  node,   ///< Both of those. The access file must list its own certificate as a node's.
-  https,  ///< The authority is optional. With one, clients may show a certificate.
+  node,          ///< Both of those. The access file must list its own certificate as a node's.
+  https,         ///< The authority is optional. With one, clients may show a certificate.
+  https_client,  ///< The authority is optional, and so is the certificate with its key.
 };
+
+/// Sets up a context that another library owns. Throws as `tls_context::load` does.
+void configure_tls(SSL_CTX& context, const tls_options& files, tls_role role);
 
 /// A certificate, its key, the authority and the access file, as they were last read. Thread-safe.
 class tls_context {

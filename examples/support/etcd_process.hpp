@@ -11,7 +11,9 @@ namespace tablecast::examples {
 class etcd_process {
  public:
   etcd_process() { start(); }
+  explicit etcd_process(std::vector<std::string> flags) : flags_(std::move(flags)) { start(); }
 
+  std::uint16_t port() const { return port_; }
   std::string url() const { return "http://127.0.0.1:" + std::to_string(port_); }
 
   /// Returns once it listens.
@@ -20,6 +22,7 @@ class etcd_process {
   const child_process& process() const { return child_.value(); }
 
  private:
+  std::vector<std::string> flags_;
   scratch_directory directory_;
   std::uint16_t port_ = unused_port();
   std::uint16_t peer_port_ = unused_port();

@@ -44,6 +44,10 @@ struct node_options {
 
   /// As in `listen_options`.
   std::vector<std::string> app_identifiers{};
+
+  /// For etcd's user authentication: a file whose first line is USER:PASSWORD. Without one, they
+  /// are taken from the first URL that has them.
+  std::filesystem::path etcd_credentials_file{};
 };
 
 /// The whole cluster's store, from one of its nodes. Closing it stops the node.
