@@ -3,10 +3,10 @@ tablecast_find_library(libcsv-dev csv 3.0 csv.h "CSV_M[A-Z]+OR")
 
 tablecast_add_program(tablecast_cli
   command_line.cpp console.cpp context.cpp files.cpp main.cpp stop_signal.cpp
-  commands/care.cpp commands/entity.cpp commands/export.cpp commands/import.cpp commands/index.cpp
+  commands/entity.cpp commands/export.cpp commands/import.cpp commands/index.cpp
   commands/index_reports.cpp commands/layout.cpp commands/query.cpp commands/reports.cpp
   commands/expiry.cpp commands/property_notes.cpp commands/serve.cpp commands/table.cpp
-  commands/watch.cpp
+  commands/maintenance.cpp commands/watch.cpp
   export/entity_writer.cpp signal_cleanup.cpp
   formats/cell.cpp formats/csv_writer.cpp formats/json_parser.cpp
   formats/json_writer.cpp formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp

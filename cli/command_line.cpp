@@ -236,7 +236,7 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_query(app, chosen);
   add_import(app, chosen);
   add_export(app, chosen);
-  add_care_commands(app, chosen);
+  add_maintenance_commands(app, chosen);
   add_index_commands(app, chosen);
   add_view_commands(app, chosen);
   add_feed_commands(app, chosen);

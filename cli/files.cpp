@@ -79,8 +79,9 @@ void output_file::open_draft() {
 }
 
 output_file::~output_file() {
-  std::error_code ignored;
-  if (named_draft_) remove(draft_, ignored);
+  std::error_code failure;
+  if (named_draft_) remove(draft_, failure);
+  if (failure) report("note: cannot delete " + draft_.string() + ": " + failure.message());
 }
 
 void output_file::write(std::string_view bytes) {

@@ -146,8 +146,12 @@ inline toml::table parse_text(std::string_view text) try {
 }
 
 inline toml::table parse(const std::filesystem::path& file) try {
-  if (std::error_code ignored; !is_regular_file(file, ignored))
-    throw exception(errc::invalid_argument, fmt::format("{} is not a file", file.string()));
+  if (std::error_code cause; !is_regular_file(file, cause)) {
+    const bool is_hidden = cause && cause != std::errc::no_such_file_or_directory;
+    throw exception(errc::invalid_argument,
+                    is_hidden ? fmt::format("cannot read {}: {}", file.string(), cause.message())
+                              : fmt::format("{} is not a file", file.string()));
+  }
   return toml::parse_file(file.string());
 } catch (const toml::parse_error& failure) {
   fail_at(failure.source(), failure.description());

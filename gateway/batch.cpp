@@ -67,7 +67,9 @@ pending<response> read_one(operation batch, inner_request inner, std::string req
     auto reading = serve_entities(call);
     reply = (co_await std::move(reading)).value();
   } catch (const std::exception&) {
-    reply = fault::current(inner.where.table).to_json(request_id);
+    reply = fault::current(inner.where.table)
+                .logged(detail::server_log(batch.tables))
+                .to_json(request_id);
   }
   co_return accepted(inner.as_part(std::move(reply)));
 }
@@ -86,7 +88,8 @@ void add_write(const operation& batch, inner_request& inner, const inner_request
 pending<response> commit_change_set(operation batch, std::vector<inner_request> inners,
                                     std::string request_id) {
   const auto failed = [&](std::size_t index, const fault& refusal) {
-    return accepted_change_set({inners[index].as_part(refusal.at(index).to_json(request_id))});
+    const fault shown = refusal.logged(detail::server_log(batch.tables)).at(index);
+    return accepted_change_set({inners[index].as_part(shown.to_json(request_id))});
   };
   transaction group;
   for (std::size_t i = 0; i < inners.size(); ++i) {

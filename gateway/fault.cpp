@@ -3,6 +3,7 @@
 #include <tablecast/limits.hpp>
 
 #include "entity_json.hpp"
+#include "log_throttle.hpp"
 #include "xml.hpp"
 
 #include <fmt/format.h>
@@ -68,7 +69,7 @@ fault fault::of(const error& failure, std::string_view table) {
     // Their messages name the server's files.
     default:
       return {500, "InternalError",
-              fmt::format("The store failed with {}.", to_string(failure.code()))};
+              fmt::format("The store failed with {}.", to_string(failure.code())), text};
   }
 }
 
@@ -79,9 +80,16 @@ fault fault::current(std::string_view table) {
     return thrown;
   } catch (const tablecast::exception& thrown) {
     return of(thrown.error(), table);
-  } catch (const std::exception&) {
-    return {500, "InternalError", "The server met an internal error."};
+  } catch (const std::exception& thrown) {
+    return {500, "InternalError", "The server met an internal error.", thrown.what()};
   }
+}
+
+fault fault::logged(const detail::server_log& log) const {
+  // A damaged file can fail every request.
+  static log_throttle throttle(std::chrono::seconds(1));
+  if (!cause_.empty() && throttle.try_acquire()) log.write({log_level::error, "request", cause_});
+  return *this;
 }
 
 std::string fault::message(std::string_view request_id) const {

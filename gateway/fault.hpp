@@ -3,6 +3,7 @@
 #include <tablecast/result.hpp>
 
 #include "message.hpp"
+#include "network/server_log.hpp"
 
 #include <stdexcept>
 #include <string>
@@ -13,8 +14,9 @@ namespace tablecast::rest {
 /// A refusal in Azure's terms. Its text never holds a key or a signature.
 class fault : public std::runtime_error {
  public:
-  fault(int status, const char* code, const std::string& text)
-      : std::runtime_error(text), status_(status), code_(code) {}
+  /// `cause` is what went wrong inside the server, which the client must not be told.
+  fault(int status, const char* code, const std::string& text, std::string cause = {})
+      : std::runtime_error(text), status_(status), code_(code), cause_(std::move(cause)) {}
 
   /// `table` is the name that the request gave.
   static fault of(const error& failure, std::string_view table);
@@ -23,6 +25,9 @@ class fault : public std::runtime_error {
   static fault current(std::string_view table);
 
   const char* code() const { return code_; }
+
+  /// Logs the cause, if there is one. Call it where the fault becomes a reply.
+  fault logged(const detail::server_log& log) const;
 
   /// For the operation of a batch that has this index.
   fault at(std::size_t index) const {
@@ -37,6 +42,7 @@ class fault : public std::runtime_error {
 
   int status_;
   const char* code_;
+  std::string cause_;
 };
 
 inline fault invalid_input(const std::string& text) { return {400, "InvalidInput", text}; }

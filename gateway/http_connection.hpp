@@ -54,8 +54,8 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   }
 
   void start() {
-    error_code ignored;
-    std::ignore = socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
+    error_code failure;
+    if (socket_.set_option(boost::asio::ip::tcp::no_delay(true), failure)) return end();
     allow(patience_);
     watch();
     if (!tls_) return begin_request();
@@ -68,9 +68,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     is_last_ = true;
     patience_ = std::min<clock::duration>(patience_, farewell);
     if (due_ == clock::time_point::max()) return watch();  // Its reply gets the shorter time.
-    error_code ignored;
-    if (!parser_ || (!parser_->got_some() && input_.size() == 0 && socket_.available(ignored) == 0))
-      return end();
+    if (!parser_ || (!parser_->got_some() && !has_input())) return end();
     allow(patience_);
     watch();
   }
@@ -247,12 +245,18 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     send(std::move(bytes), &http_connection::go_on);
   }
 
+  /// A socket that has failed has none.
+  bool has_input() const {
+    error_code failure;
+    return input_.size() > 0 || (socket_.available(failure) > 0 && !failure);
+  }
+
   void go_on() {
     if (!is_last_) return begin_request();
-    error_code ignored;
-    if (!has_unread_input_ && input_.size() == 0 && socket_.available(ignored) == 0) return end();
+    if (!has_unread_input_ && !has_input()) return end();
     // Closing with input unread would reset the connection, and the client might lose the reply.
-    std::ignore = socket_.shutdown(socket::shutdown_send, ignored);
+    error_code failure;
+    if (socket_.shutdown(socket::shutdown_send, failure)) return end();
     allow(std::min<clock::duration>(patience_, farewell));
     watch();
     discard_input();

@@ -68,6 +68,7 @@ class beast_server final : public http_server {
   beast_server(std::unique_ptr<site> served, detail::server_log log, http_settings settings)
       : settings_(std::move(settings)),
         site_(std::move(served)),
+        log_(log),
         tls_(tls_context::load(tls_role::https, settings_.tls, settings_.access_file)),
         loops_(settings_.threads > 0 ? settings_.threads
                                      : std::max(std::thread::hardware_concurrency(), 1U)),
@@ -164,19 +165,20 @@ class beast_server final : public http_server {
     const workload kind = site_->workload_of(asked);
     if (kind == workload::point_read) return run(asked, respond);
     const std::size_t bytes = asked.body.size() + request_overhead_bytes;
-    const auto settle = [this, bytes, respond](response reply) {
+    const auto finish = [this, bytes, respond](response reply) {
       accepted_bytes_ -= bytes;
       respond(std::move(reply));
     };
     if ((accepted_bytes_ += bytes) > accepted_bytes_max)
-      return settle(router::refuse(asked, server_busy()));
+      return finish(router::refuse(asked, server_busy()));
     post(kind == workload::write ? writers_ : queries_,
-         [this, &asked, settle] { run(asked, settle); });
+         [this, &asked, finish] { run(asked, finish); });
   }
 
   void run(const request& asked, std::function<void(response)> respond) const {
-    auto deliver = [&asked, respond = std::move(respond)](result<response> reply) {
-      respond(reply ? std::move(*reply) : router::refuse(asked, fault::of(reply.error(), "")));
+    auto deliver = [&asked, log = log_, respond = std::move(respond)](result<response> reply) {
+      respond(reply ? std::move(*reply)
+                    : router::refuse(asked, fault::of(reply.error(), "").logged(log)));
     };
     pending<response> answering = site_->answer(asked);
     answering.ready() ? deliver(answering.wait()) : answering.then(std::move(deliver));
@@ -184,6 +186,7 @@ class beast_server final : public http_server {
 
   const http_settings settings_;
   const std::unique_ptr<site> site_;
+  const detail::server_log log_;
   const std::shared_ptr<tls_context> tls_;
   std::vector<std::string> hosts_ = settings_.allowed_hosts;
   bool is_on_loopback_ = true;

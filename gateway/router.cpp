@@ -187,7 +187,8 @@ pending<response> router::answer(const request& asked) const {
       reply = (co_await std::move(serving)).value();
     }
   } catch (const std::exception&) {
-    reply = refusal_for(asked, fault::current(where.table), request_id);
+    reply = refusal_for(asked, fault::current(where.table).logged(detail::server_log(tables_)),
+                        request_id);
   }
   add_common_headers(asked, std::move(request_id), reply);
   if (!is_preflight) allow_origin(asked, reply);
@@ -197,8 +198,11 @@ pending<response> router::answer(const request& asked) const {
 // The request has been carried out, so a failure here must not pass for a failure of that.
 void router::allow_origin(const request& asked, response& reply) const {
   if (!asked.headers.find("Origin")) return;
-  std::ignore =
+  const auto added =
       detail::capture<void>([&] { add_cors_headers(stored_cors_rules(tables_), asked, reply); });
+  if (added) return;
+  fault(500, "InternalError", "", "a reply lacks its CORS headers: " + added.error().message())
+      .logged(detail::server_log(tables_));
 }
 
 response router::refuse(const request& asked, const fault& refusal) {

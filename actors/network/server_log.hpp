@@ -33,10 +33,9 @@ class server_log {
   void audit_failure(const audited_call& asked, std::string_view code) const;
 
   void warn_of_connections(std::string problem) const;
-
- private:
   void write(log_record record) const;
 
+ private:
   engine* hosted_;
 };
 

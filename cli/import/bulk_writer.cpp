@@ -43,7 +43,7 @@ void bulk_writer::add(row_origin origin, result<entity> given) {
 
 void bulk_writer::finish() {
   advance();
-  settle_window();
+  await_window();
 }
 
 error bulk_writer::enqueue(row_origin& origin, entity given) {
@@ -67,7 +67,7 @@ error bulk_writer::enqueue(row_origin& origin, entity given) {
 }
 
 void bulk_writer::advance() {
-  settle_window();
+  await_window();
   sent_ = std::exchange(filling_, {});
   send_window();
 }
@@ -92,10 +92,10 @@ void bulk_writer::send_window() {
   sent_.rows.clear();
 }
 
-void bulk_writer::settle_window() {
+void bulk_writer::await_window() {
   error failure;
   for (auto& [group, reply] : sent_.in_flight) {
-    failure = settle(std::move(group), reply.wait().error());
+    failure = retry_without_rejects(std::move(group), reply.wait().error());
     if (failure) break;
   }
   std::ranges::sort(sent_.rejections, {},
@@ -130,7 +130,7 @@ result<std::vector<error>> bulk_writer::faults_in(const transaction& writes,
   return faults;
 }
 
-error bulk_writer::settle(batch sent, error outcome) {
+error bulk_writer::retry_without_rejects(batch sent, error outcome) {
   while (outcome && outcome.operation()) {
     const auto faults = faults_in(sent.writes, outcome);
     if (!faults) return faults.error();

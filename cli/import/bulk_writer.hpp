@@ -26,7 +26,7 @@ struct rejection {
 /// keys take effect in their order.
 ///
 /// Rows gather in a window, which sorts them into transactions by partition. All of a window's
-/// transactions are in flight while the next window fills, and are settled before that one is
+/// transactions are in flight while the next window fills, and complete before that one is
 /// sent: otherwise a later duplicate could overtake a row whose transaction is being retried.
 class bulk_writer {
  public:
@@ -68,8 +68,8 @@ class bulk_writer {
   error enqueue(row_origin& origin, entity given);
   void advance();
   void send_window();
-  void settle_window();
-  error settle(batch sent, error outcome);
+  void await_window();
+  error retry_without_rejects(batch sent, error outcome);
   result<std::vector<error>> faults_in(const transaction& writes, const error& outcome) const;
 
   table target_;

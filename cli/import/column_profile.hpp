@@ -38,7 +38,7 @@ class column_profile {
   /// The mark that its numbers can only have.
   std::optional<decimal_mark> evident_mark() const;
 
-  /// Throws, with the option that settles it, if the cells can be read in two ways, or contradict
+  /// Throws, with the option that decides it, if the cells can be read in two ways, or contradict
   /// the order of dates that was given. `trusts_point` says that 1.234 needs no option.
   column_reading decide(const std::string& heading, bool trusts_point) const;
 

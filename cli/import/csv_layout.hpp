@@ -12,7 +12,7 @@ struct csv_layout {
 };
 
 /// Works out from a file's start what the rules do not say. Throws, with the option that
-/// settles it, if a row could be taken for the header or for a title.
+/// decides it, if a row could be taken for the header or for a title.
 csv_layout find_csv_layout(std::string_view start, char line_end, const import_rules& rules);
 
 }  // namespace tablecast::cli

@@ -114,7 +114,7 @@ inline void add_export(CLI::App& app, invocation& chosen) {
   add_file_format(parser, args.format);
 }
 
-inline void add_care_commands(CLI::App& app, invocation& chosen) {
+inline void add_maintenance_commands(CLI::App& app, invocation& chosen) {
   const auto backup = add_command<backup_args>(
       app, chosen, "backup", "Add a backup to a directory, copying only what is new",
       "backup /mnt/backups/db --keep 7");

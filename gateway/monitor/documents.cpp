@@ -74,7 +74,10 @@ void add_heat(json_object& out, const admin& watched, std::vector<table_info> ta
   tables.resize(std::min(tables.size(), mapped_tables_max));
   std::ranges::sort(tables, {}, &table_info::name);
   out.list("heat", tables, [&](const table_info& table) {
-    const auto ranges = watched.ranges(table.name);  // It may just have been dropped.
+    const auto ranges = watched.ranges(table.name);
+    // The table may just have been dropped, which is no failure.
+    if (!ranges && ranges.error() != errc::table_not_found)
+      out.set("error", ranges.error().message());
     out.set("table", table.name);
     out.set("hasShards", table.layout.shards > 1);
     out.list("bands", bands_of(ranges ? *ranges : std::span<const range_info>()), [&](auto band) {

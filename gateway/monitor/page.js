@@ -3,7 +3,7 @@
 /**
  * @typedef {{bytes: number, operations: number, rate: number, ranges: number}} Usage
  * @typedef {{shard: number, start: string, ranges: number, pool: string, rate: number}} Band
- * @typedef {{table: string, hasShards: boolean, bands: Band[]}} Heat
+ * @typedef {{table: string, hasShards: boolean, bands: Band[], error?: string}} Heat
  * @typedef {Usage & {name: string, sharding: string, entities: number, isExact: boolean}} Table
  * @typedef {object} Status
  * @property {{subject: string, message: string}[]} problems
@@ -85,6 +85,7 @@ function historyOf(table, band) {
 
 /** @param {Heat} heat */
 function heatMap(heat) {
+  if (heat.error) return section(`Ranges of ${heat.table}`, "wide", ["Problem"], [[heat.error]]);
   const histories = heat.bands.map((band) => historyOf(heat.table, band));
   const hottest = Math.max(1, ...histories.flat());
   const rows = heat.bands.map((band, i) => {
