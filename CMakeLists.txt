@@ -39,8 +39,12 @@ target_link_libraries(tablecast PUBLIC Boost::headers)
 
 add_subdirectory(messages)
 add_subdirectory(config)
+add_subdirectory(runtime)
 add_subdirectory(storage)
+add_subdirectory(query)
+add_subdirectory(network)
 add_subdirectory(actors)
+add_subdirectory(api)
 
 # <tablecast/caf.hpp> is part of the library. This adds the libraries of CAF that its users call.
 if(TABLECAST_BUILD_CAF OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
@@ -52,7 +56,7 @@ if(TABLECAST_BUILD_CAF OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
 endif()
 
 if(TABLECAST_BUILD_CLUSTER OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)
-  add_subdirectory(actors/cluster)
+  add_subdirectory(cluster)
 endif()
 
 if(TABLECAST_BUILD_GATEWAY OR TABLECAST_BUILD_PROGRAMS OR TABLECAST_BUILD_TESTS)

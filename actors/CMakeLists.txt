@@ -1,36 +1,31 @@
+# Each folder includes only those that are listed before it.
 tablecast_add_layer(actors
   SOURCES
-    admin/backup.cpp admin/backup_steps.cpp admin/births.cpp admin/check.cpp
-    admin/expiry_rules.cpp admin/indexes.cpp admin/move.cpp admin/pools_by_hand.cpp
-    admin/problems.cpp admin/ranges.cpp admin/ranges_by_hand.cpp admin/reports.cpp admin/settle.cpp
-    admin/table_edit.cpp admin/table_figures.cpp admin/tables.cpp admin/upkeep.cpp
-    balancer/balancer.cpp balancer/move_planner.cpp balancer/policy.cpp balancer/split_policy.cpp
-    balancer/surveyor.cpp
-    client/admin.cpp client/call.cpp client/callback_thread.cpp
-    client/continuation.cpp client/engine.cpp client/erase_all.cpp
-    client/feed_reader.cpp client/handlers.cpp client/index_choice.cpp
-    client/index_page.cpp client/index_snapshot.cpp client/loop_cursor.cpp client/loops.cpp
-    client/page_builder.cpp client/queries.cpp client/store.cpp client/table.cpp
-    client/table_reader.cpp client/table_rules.cpp client/table_snapshot.cpp
-    client/unapplied_log.cpp client/view_reader.cpp
-    index/index_actors.cpp index/index_follower.cpp index/index_reports.cpp index/live_index.cpp
-    index/stored_rows.cpp index/table_log.cpp index/verify.cpp
-    network/basp.cpp network/cluster_map.cpp network/destination.cpp network/endpoint.cpp
-    network/link.cpp network/node_links.cpp network/remote_store.cpp network/router.cpp
-    network/server.cpp network/session.cpp network/socket_link.cpp network/store_actor.cpp
-    network/tls.cpp network/transport.cpp
-    network/connection_budget.cpp network/directory_guard.cpp network/local_user.cpp
-    network/server_log.cpp
-    partition/admission.cpp partition/partition_actor.cpp partition/partition_writer.cpp
-    supervisor/cursor_registry.cpp supervisor/event_log.cpp supervisor/load_meter.cpp
-    supervisor/lookup_maps.cpp
-    supervisor/node.cpp supervisor/pool_set.cpp supervisor/range_map.cpp supervisor/range_scan.cpp
-    supervisor/reservations.cpp supervisor/served_table.cpp supervisor/space_reclaimer.cpp supervisor/supervisor.cpp
-    support/call_meter.cpp support/worker_pool.cpp
-    admin/node_metrics.cpp
-  USES storage
-  LIBRARIES OpenSSL::SSL tablecast::caf_core)
+    system/actor_system.cpp system/range_locks.cpp
+    protocol/cluster_map.cpp protocol/messenger.cpp protocol/node_context.cpp protocol/node_links.cpp
+    partition/partition_actor.cpp partition/partition_writer.cpp partition/write_path.cpp
+    reads/check.cpp reads/cluster_source.cpp reads/entity_counter.cpp reads/index_reports.cpp
+    reads/log_merger.cpp reads/log_service.cpp reads/pool_inspection.cpp reads/problems.cpp
+    reads/remote_snapshots.cpp reads/report_service.cpp reads/reports.cpp reads/snapshot_service.cpp
+    reads/surveys.cpp
+    index/index_actor.cpp index/index_follower.cpp index/reference_follower.cpp index/row_writer.cpp
+    move/move_actor.cpp
+    host/backup_steps.cpp host/catalog_follower.cpp host/compaction_queue.cpp host/handovers.cpp
+    host/host.cpp host/host_upkeep.cpp host/load_sampler.cpp host/log_trimming.cpp
+    host/partition_set.cpp host/placement.cpp host/pool_set.cpp host/range_changes.cpp
+    host/range_commands.cpp host/reference_copies.cpp host/table_reconciler.cpp
+    supervisor/backup_driver.cpp supervisor/balancer.cpp supervisor/catalog_writer.cpp
+    supervisor/event_log.cpp supervisor/expiry_definitions.cpp supervisor/feed_definitions.cpp
+    supervisor/index_definitions.cpp supervisor/index_runner.cpp supervisor/layout_definitions.cpp
+    supervisor/move_planner.cpp supervisor/policy.cpp supervisor/split_policy.cpp
+    supervisor/supervisor.cpp supervisor/supervisor_upkeep.cpp supervisor/table_definitions.cpp
+    supervisor/table_edits.cpp
+    membership/clock_check.cpp membership/heartbeats.cpp membership/membership.cpp
+    membership/node_lease.cpp membership/node_notes.cpp
+    node.cpp
+  USES query network
+  LIBRARIES tablecast::caf_core)
 
-# Each of these takes as long to compile as a batch of the others, which an edit should not wait for.
-set_property(SOURCE network/session.cpp network/store_actor.cpp network/transport.cpp
+# CAF is slow to compile, which an edit of the others should not wait for.
+set_property(SOURCE system/actor_system.cpp partition/partition_actor.cpp
   PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -18,7 +18,7 @@ target_include_directories(tablecast_gateway
   PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 # It shares the listener's sockets, TLS and log.
 target_include_directories(tablecast_gateway
-  PRIVATE $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
+  PRIVATE $<TARGET_PROPERTY:tablecast_api,INTERFACE_INCLUDE_DIRECTORIES>)
 target_include_directories(tablecast_gateway SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(tablecast_gateway
   PUBLIC tablecast::tablecast

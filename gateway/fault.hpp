@@ -3,7 +3,7 @@
 #include <tablecast/result.hpp>
 
 #include "message.hpp"
-#include "network/server_log.hpp"
+#include "server_log.hpp"
 
 #include <stdexcept>
 #include <string>

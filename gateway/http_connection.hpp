@@ -2,9 +2,9 @@
 
 // Beast is slow to compile, so only http_server.cpp includes this.
 
-#include "network/sockets.hpp"
-#include "network/tls.hpp"
 #include "router.hpp"
+#include "sockets.hpp"
+#include "tls.hpp"
 
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/io_context.hpp>

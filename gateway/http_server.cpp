@@ -1,5 +1,6 @@
 #include "http_server.hpp"
 
+#include "executor.hpp"
 #include "fork.hpp"
 #include "http_connection.hpp"
 #include "origin.hpp"
@@ -7,7 +8,6 @@
 #include <fmt/format.h>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/url/parse.hpp>
 
 #include <atomic>
@@ -26,7 +26,8 @@ using tcp = boost::asio::ip::tcp;
 constexpr std::size_t accepted_bytes_max = 64 << 20;
 constexpr std::size_t request_overhead_bytes = 16 << 10;
 
-constexpr std::size_t writer_threads = 2;
+/// A write that waits for room keeps its thread. They are started only as they are needed.
+constexpr std::size_t writer_threads_max = 512;
 constexpr std::size_t query_threads_min = 8;
 
 void require(bool holds, const std::string& rule) {
@@ -72,7 +73,7 @@ class beast_server final : public http_server {
         tls_(tls_context::load(tls_role::https, settings_.tls, settings_.access_file)),
         loops_(settings_.threads > 0 ? settings_.threads
                                      : std::max(std::thread::hardware_concurrency(), 1U)),
-        queries_(std::max(query_threads_min, loops_.size())) {
+        queries_(*workers_, std::max(query_threads_min, loops_.size())) {
     require(settings_.idle_timeout > 0s && settings_.idle_timeout <= 24h,
             "the idle timeout must be from 1 ms to 24 h");
     require(settings_.connections_max > 0, "the limit of connections must be above zero");
@@ -112,8 +113,7 @@ class beast_server final : public http_server {
         });
       }
       for (event_loop& loop : loops_) loop.join();
-      writers_.join();
-      queries_.join();
+      workers_->stop();
     });
   }
 
@@ -171,8 +171,9 @@ class beast_server final : public http_server {
     };
     if ((accepted_bytes_ += bytes) > accepted_bytes_max)
       return finish(router::refuse(asked, server_busy()));
-    post(kind == workload::write ? writers_ : queries_,
-         [this, &asked, finish] { run(asked, finish); });
+    (kind == workload::write ? writers_ : queries_).post([this, &asked, finish] {
+      run(asked, finish);
+    });
   }
 
   void run(const request& asked, std::function<void(response)> respond) const {
@@ -197,8 +198,9 @@ class beast_server final : public http_server {
   std::atomic<std::size_t> accepted_bytes_ = 0;
 
   std::deque<event_loop> loops_;
-  boost::asio::thread_pool writers_{writer_threads};
-  boost::asio::thread_pool queries_;
+  const std::unique_ptr<executor> workers_ = make_thread_pool();
+  job_queue writers_{*workers_, writer_threads_max};
+  job_queue queries_;
 
   // These belong to the first loop.
   std::optional<tcp_acceptor> acceptor_;

@@ -4,7 +4,7 @@
 #include <tablecast/pending.hpp>
 
 #include "message.hpp"
-#include "network/server_log.hpp"
+#include "server_log.hpp"
 
 #include <filesystem>
 #include <memory>

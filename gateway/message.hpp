@@ -4,7 +4,7 @@
 
 #include <tablecast/value.hpp>
 
-#include "network/peer_identity.hpp"
+#include "peer_identity.hpp"
 
 #include <chrono>
 #include <optional>

@@ -2,7 +2,7 @@
 
 #include <tablecast/odata.hpp>
 
-#include "network/server_log.hpp"
+#include "server_log.hpp"
 
 #include <algorithm>
 #include <set>

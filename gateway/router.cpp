@@ -6,7 +6,7 @@
 #include "batch.hpp"
 #include "cors.hpp"
 #include "entities.hpp"
-#include "network/local_user.hpp"
+#include "local_user.hpp"
 #include "origin.hpp"
 #include "secrets.hpp"
 #include "tables.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -41,6 +42,14 @@ std::string describe_bytes(std::uint64_t bytes);
 
 /// Names an entity in a message.
 std::string describe_key(std::string_view partition_key, std::string_view row_key);
+
+/// Appends the number so that its bytes sort as numbers do.
+template <std::unsigned_integral T>
+void append_big_endian(std::string& key, T number) {
+  for (int shift = (sizeof number - 1) * 8; shift >= 0; shift -= 8) {
+    key += static_cast<char>(number >> shift);
+  }
+}
 
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);

@@ -16,7 +16,7 @@ function(tablecast_install_library target name)
   endforeach()
 endfunction()
 
-tablecast_install_library(tablecast tablecast messages config actors)
+tablecast_install_library(tablecast tablecast messages config runtime api)
 if(TARGET tablecast_caf)
   tablecast_install_library(tablecast_caf caf)
 endif()
@@ -24,7 +24,7 @@ if(TARGET tablecast_gateway)
   tablecast_install_library(tablecast_gateway gateway gateway)
 endif()
 if(TARGET tablecast_cluster)
-  tablecast_install_library(tablecast_cluster cluster actors/cluster)
+  tablecast_install_library(tablecast_cluster cluster cluster)
 endif()
 
 # A program that was written against one release builds with every later one.

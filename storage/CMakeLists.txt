@@ -1,13 +1,18 @@
 tablecast_add_layer(storage
   SOURCES
-    backup_directory.cpp backup_metadata.cpp backup_verifier.cpp catalog.cpp change_log.cpp
-    clock_state.cpp commit_queue.cpp database.cpp database_resources.cpp database_space.cpp
-    disk_reserve.cpp expiry.cpp file_handle.cpp fork.cpp index_key.cpp index_planner.cpp
-    index_rows.cpp key_layout.cpp local_indexes.cpp log_check.cpp log_guard.cpp overlay_files.cpp
-    planner.cpp pool.cpp pool_backups.cpp pool_owner.cpp private_files.cpp range_copy.cpp
-    range_reader.cpp recovery.cpp restore.cpp row_cache.cpp seek_list.cpp sharding.cpp
-    shortage_guard.cpp slice.cpp stamp_clock.cpp store_directory.cpp table_guard.cpp
-    unindexed_keys.cpp view_totals.cpp write_draft.cpp
-  USES config
+    rocks/database.cpp rocks/database_resources.cpp rocks/database_space.cpp rocks/disk_reserve.cpp
+    rocks/file_handle.cpp rocks/log_check.cpp rocks/log_guard.cpp rocks/overlay_files.cpp
+    rocks/private_files.cpp rocks/rocksdb_fork.cpp rocks/row_cache.cpp rocks/shortage_guard.cpp
+    rocks/table_guard.cpp
+    pool/change_log.cpp pool/clock_state.cpp pool/commit_queue.cpp pool/format_1_moves.cpp
+    pool/key_layout.cpp pool/pool.cpp pool/range_copy.cpp pool/stamp_clock.cpp
+    rows/expiry.cpp rows/index_key.cpp rows/index_rows.cpp rows/local_indexes.cpp
+    rows/range_reader.cpp rows/seek_list.cpp rows/sharding.cpp rows/slice.cpp
+    rows/unindexed_keys.cpp rows/view_totals.cpp rows/write_draft.cpp
+    catalog/catalog.cpp catalog/coverage.cpp catalog/edit.cpp catalog/lineage.cpp
+    catalog/pool_owner.cpp catalog/snapshot.cpp catalog/store_directory.cpp
+    backup/backup_directory.cpp backup/backup_metadata.cpp backup/backup_verifier.cpp
+    backup/pool_backups.cpp backup/restore.cpp
+  USES runtime
   LIBRARIES tablecast::rocksdb Threads::Threads tablecast::xxhash)
 tablecast_raise_inline_limit(tablecast_storage)

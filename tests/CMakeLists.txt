@@ -18,7 +18,7 @@ tablecast_set_warnings(tablecast_faulty_disk)
 # Whatever links this can include the library's private headers.
 add_library(tablecast_internals INTERFACE)
 target_include_directories(tablecast_internals INTERFACE
-  $<TARGET_PROPERTY:tablecast_actors,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_PROPERTY:tablecast_api,INTERFACE_INCLUDE_DIRECTORIES> ${PROJECT_SOURCE_DIR}/cluster)
 target_link_libraries(tablecast_internals INTERFACE cereal::cereal)
 
 # Defines the program test-NAME, and a CTest entry that runs it, or one for each of its SUITES.

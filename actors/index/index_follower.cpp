@@ -1,70 +1,85 @@
 #include "index/index_follower.hpp"
 
-#include "index/stored_rows.hpp"
-#include "support/failures.hpp"
+#include "index/row_writer.hpp"
+#include "stored_rows.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
 
 namespace tablecast {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr std::size_t batch_log_bytes = 1 << 20;
 constexpr std::size_t batch_rows = 8192;
 
 }  // namespace
 
-index_follower::index_follower(std::shared_ptr<live_index> index, const node& store)
-    : index_(std::move(index)),
-      store_(store),
+index_follower::index_follower(const node_context& context, data_source& source,
+                               cluster_surveys& surveys, std::uint64_t term, table_id table,
+                               std::shared_ptr<live_index> index)
+    : context_(context),
+      source_(source),
+      surveys_(surveys),
+      term_(term),
+      table_(table),
+      index_(std::move(index)),
       applied_bytes_(index_->log() ? index_->log()->written_bytes() - index_->backlog_bytes() : 0) {
 }
 
-void index_follower::wake(const continuation& resume_later) {
-  if (batch_ || !index_->is_wanted() || live_index::clock::now() < retry_at_) return;
-  attempt([&] { begin_batch(resume_later); });
+future<bool> index_follower::step(std::stop_token stop) {
+  if (!index_->is_wanted()) co_return false;
+  std::optional<batch> next = co_await context_.workers.run([&] { return prepare(); });
+  if (!next) co_return false;
+  if (stop.stop_requested()) throw exception(closed_error());
+
+  context_.on_work(actor_kind::index);
+  co_await write_to_owners(context_, term_, std::move(next->work));
+  applied_bytes_ = next->applied_bytes;
+  index_->advance(next->reached, applied_bytes_);
+  // Looking once more would take a worker, only to find nothing.
+  co_return next->reached.backfill_from.has_value();
 }
 
-void index_follower::resume(const error& outcome, const continuation& resume_later) {
-  outcome ? fail(outcome) : attempt([&] { continue_batch(resume_later); });
+std::optional<datetime> index_follower::position() const {
+  if (!index_->log() || !index_->is_wanted()) return std::nullopt;
+  return index_->progress().applied;
 }
 
-// An actor that an exception ended would leave its index behind for good.
-void index_follower::attempt(const std::function<void()>& step) {
-  if (const error failure = failure_of(step)) fail(failure);
+void index_follower::note_outcome(const error& outcome) {
+  if (index_->is_wanted() && (outcome || index_->problem())) index_->note_failure(outcome);
 }
 
-void index_follower::begin_batch(const continuation& resume_later) {
-  batch_ = prepare();
-  if (!batch_) {
-    if (std::exchange(retry_at_, {}) != live_index::clock::time_point()) index_->note_failure({});
-    return;
+future<void> index_follower::checkpoint() {
+  co_await mark_stale_if_stuck();
+  const std::optional<index_progress> progress = index_->unstored_progress();
+  if (!progress) co_return;
+
+  if (!progress->is_stale) {
+    std::map<pool_id, pool_ptr> homes;
+    const table_id written = index_->log() ? progress->index : table_;
+    for (const auto& range : context_.map.ranges_in(region::of_table(written)))
+      homes[range->home->id()] = range->home;
+    // The index must be looked at again, in case it is stuck.
+    const time_point until = steady_now() + std::chrono::seconds(1);
+    for (const auto& [id, home] : homes) co_await home->sync().expiring_at(until);
   }
-  const bool relies_on_table = !batch_->work.rows.empty() || index_->progress().backfill_from;
-  if (store_.context.durability == durability::buffered && index_->log() && relies_on_table) {
-    // Or a power cut could take entities that have rows, or bring back ones that have none.
-    sync_pools(store_.pools.all(), resume_later);
-  } else {
-    continue_batch(resume_later);
-  }
+  co_await context_.nodes.ask_here<store_progress>(table_, index_->record(), *progress);
 }
 
-void index_follower::continue_batch(const continuation& resume_later) {
-  store_.in_actors(actor_kind::index);
-  batch& current = batch_.value();
-  if (!std::exchange(current.is_sent, true)) {
-    send_chore(store_, std::move(current.work), resume_later);
-    return;
-  }
-  applied_bytes_ = current.applied_bytes;
-  index_->advance(current.reached, applied_bytes_);
-  batch_.reset();
-  wake(resume_later);
-}
-
-void index_follower::fail(const error& failure) {
-  batch_.reset();
-  retry_at_ = live_index::clock::now() + 50ms;
-  index_->note_failure(failure);
+// The other nodes' writers do not wait for the index, so only their logs show its backlog.
+future<void> index_follower::mark_stale_if_stuck() {
+  index_->mark_stale_if_stuck();
+  if (!context_.nodes.is_in_cluster() || !index_->log() || !index_->problem() ||
+      !index_->is_wanted())
+    co_return;
+  const key_interval unapplied = change_log::keys_of(table_, index_->progress().applied);
+  const std::uint64_t backlog = co_await surveys_.stored_bytes(column::log, unapplied);
+  if (backlog > context_.settings.upkeep.backlog_max && index_->problem()) index_->mark_stale();
 }
 
 std::optional<index_follower::batch> index_follower::prepare() {
@@ -77,8 +92,8 @@ std::optional<index_follower::batch> index_follower::prepare() {
     read_log(next, changes);
     if (before.backfill_from) backfill(next, changes);
     next.work.is_backfill = before.backfill_from.has_value();
-    const table_id id = index_->record().id;
-    if (index_->record().is_view) next.work.is = chore::kind::tally;
+    const table_id id = next.work.index = index_->record().id;
+    if (index_->record().is_view) next.work.is = internal_write::kind::tally;
     next.work.rows.reserve(changes.size());
     for (auto& [row, stored] : changes) {
       next.work.rows.push_back({derived_key(id, row), std::move(stored)});
@@ -91,7 +106,7 @@ std::optional<index_follower::batch> index_follower::prepare() {
 void index_follower::read_log(batch& next, derived_changes& changes) const {
   const change_log& log = *index_->log();
   const std::uint64_t written_bytes = log.written_bytes();
-  const datetime resolved = log_.readable();
+  const datetime written = source_.end_of_log(table_).written;
   std::size_t bytes = 0;
   entity_key key;
   const auto apply = [&](const log_entry& entry) {
@@ -103,7 +118,8 @@ void index_follower::read_log(batch& next, derived_changes& changes) const {
     }
     return true;
   };
-  next.reached.applied = log_.read(next.reached.applied, resolved, apply);
+  next.reached.applied =
+      source_.read_log(table_, next.reached.applied, written, log_read::resolved, apply);
   // Counting alone would drift, through failed writes and entries from before the last opening.
   next.applied_bytes = std::min(next.applied_bytes + bytes, log.written_bytes());
   if (next.reached.applied >= log.last_written()) {
@@ -119,9 +135,10 @@ void index_follower::backfill(batch& next, derived_changes& changes) {
     index_->shape()->add_difference(key, std::nullopt, stored, changes);
     return changes.size() < 2 * batch_rows;
   };
-  auto rest = walk_table_step(store_, next.reached.backfill_from.value(), add);
-  // Until the log has come as far as the backfill, a view's groups mix old and new members.
-  const datetime begun = log_.last_begun();
+  auto rest = walk_table_step(source_, next.reached.backfill_from.value(), add);
+  // Without the sync, a power cut could take entities that have rows. Until the log has come as far
+  // as the backfill, a view's groups mix old and new members.
+  const datetime begun = source_.end_of_log(table_, /*must_sync=*/true).get().begun;
   if (rest || !backfill_saw_) backfill_saw_ = begun;
   if (rest || next.reached.applied >= std::min(*backfill_saw_, begun)) {
     next.reached.backfill_from = std::move(rest);
@@ -131,7 +148,8 @@ void index_follower::backfill(batch& next, derived_changes& changes) {
 // The partition actor makes the rows, since only it can keep a write from coming between.
 void index_follower::backfill_locally(batch& next) const {
   const index_record& index = index_->record();
-  next.work = {index.is_dropped ? chore::kind::put : chore::kind::reindex, {}, index.id};
+  next.work = {
+      index.is_dropped ? internal_write::kind::put : internal_write::kind::reindex, {}, index.id};
   next.work.is_backfill = !index.is_dropped;
   entity_key key;
   const auto add = [&](std::string_view stored_key, std::string_view /*stored*/) {
@@ -144,7 +162,7 @@ void index_follower::backfill_locally(batch& next) const {
     if (is_wanted) next.work.rows.push_back({std::string(stored_key)});
     return true;
   };
-  next.reached.backfill_from = walk_table_step(store_, next.reached.backfill_from.value(), add);
+  next.reached.backfill_from = walk_table_step(source_, next.reached.backfill_from.value(), add);
 }
 
 }  // namespace tablecast

@@ -1,35 +1,44 @@
 #pragma once
 
-#include "hosted_range.hpp"
 #include "partition/write_job.hpp"
-#include "support/caf.hpp"
-#include "support/tripwire.hpp"
+#include "rows/hosted_range.hpp"
+#include "system/actor_system.hpp"
+#include "system/fault_hook.hpp"
 
+#include <functional>
 #include <memory>
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::shared_ptr<tablecast::write_job>)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::hosted_range)
 
 namespace tablecast {
 
-using start_atom = caf::atom_constant<caf::atom("start")>;
-using write_atom = caf::atom_constant<caf::atom("write")>;
-using resume_atom = caf::atom_constant<caf::atom("resume")>;
-using retire_atom = caf::atom_constant<caf::atom("retire")>;
+/// The way to a partition actor, which owns one range and puts its writes in order. Thread-safe.
+class partition_inbox {
+ public:
+  virtual ~partition_inbox() = default;
 
-/// Owns one range and puts its writes in order.
-using partition_actor = caf::typed_actor<
-    // Begin to write to this range. Writes that came earlier have been kept, in order.
-    caf::reacts_to<start_atom, hosted_range>,
-    // The job answers its own caller, from the commit thread.
-    caf::reacts_to<write_atom, std::shared_ptr<write_job>>,
-    // The pool has caught up.
-    caf::reacts_to<resume_atom>,
-    // No more writes will come: finish the rest and end.
-    caf::reacts_to<retire_atom>>;
+  virtual const range_span& span() const = 0;
 
-partition_actor spawn_partition_actor(caf::actor_system& system, const tripwire& in_actors);
+  /// The job answers its own caller, from the commit thread. False, and the job is left alone, once
+  /// the actor has been retired.
+  virtual bool send(std::shared_ptr<write_job>& job) = 0;
 
-std::shared_ptr<partition_inbox> make_inbox(partition_actor actor, range_span span);
+  // These are for the host.
+
+  /// Has it write to this range. Writes that came earlier have been kept, in order.
+  virtual void start(hosted_range range) = 0;
+  virtual bool has_started() const = 0;
+
+  /// No more writes will come. Ends once the actor has handed the rest to the pool, and has ended.
+  /// If it was never started, its writes end as `errc::moved`.
+  virtual future<void> retire() = 0;
+
+  /// Whether an exception has ended the actor. The writes in its mailbox end as
+  /// `errc::unavailable`.
+  virtual bool has_failed() const = 0;
+};
+
+/// `on_failure` is called as such an actor ends. `on_work` must outlive the actor.
+std::shared_ptr<partition_inbox> spawn_partition_actor(actor_system& actors, range_span span,
+                                                       const fault_hook& on_work,
+                                                       std::function<void()> on_failure);
 
 }  // namespace tablecast

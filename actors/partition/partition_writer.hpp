@@ -1,7 +1,7 @@
 #pragma once
 
 #include "partition/write_job.hpp"
-#include "slice.hpp"
+#include "rows/slice.hpp"
 
 #include <functional>
 #include <list>
@@ -24,6 +24,12 @@ class partition_writer {
 
   /// No more writes will come. If it never started, the range has left for another node.
   void retire();
+
+  /// Lets go of the range and of any writes that it has left, which fail.
+  void withdraw() {
+    backlog_.clear();
+    rows_.reset();
+  }
 
   /// Whether it has retired and handed everything that it could to the pool.
   bool is_finished() const { return is_retiring_ && backlog_.empty(); }

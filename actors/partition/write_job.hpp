@@ -2,9 +2,9 @@
 
 #include <tablecast/call.hpp>
 
-#include "partition/admission.hpp"
-#include "slice.hpp"
-#include "support/call_meter.hpp"
+#include "admission.hpp"
+#include "call_meter.hpp"
+#include "rows/slice.hpp"
 
 #include <memory>
 #include <optional>
@@ -50,15 +50,6 @@ class write_job {
   std::optional<admission::ticket> room_;
   std::shared_ptr<detail::call_returning<etag>> caller_;
   detail::call_meter::timing timed_;
-};
-
-/// The way to a partition actor. When the last sender lets go of it, the actor finishes its mail
-/// and ends. So no write is ever sent to an actor that has retired.
-class partition_inbox {
- public:
-  virtual ~partition_inbox() = default;
-  virtual const range_span& span() const = 0;
-  virtual void send(std::shared_ptr<write_job> job) = 0;
 };
 
 }  // namespace tablecast

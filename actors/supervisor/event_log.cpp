@@ -1,43 +1,43 @@
 #include "supervisor/event_log.hpp"
 
-#include <tablecast/limits.hpp>
-
-#include "stamp_clock.hpp"
-
 #include <algorithm>
+#include <utility>
 
 namespace tablecast {
 
-event_log::event_log(catalog& records) : catalog_(records) { reload(); }
-
-void event_log::reload() {
-  const std::lock_guard lock(mutex_);
-  events_.clear();
-  std::ranges::move(stored_after(catalog_, 0), std::back_inserter(events_));
+future<void> event_log::load() {
+  const std::vector<event> stored =
+      co_await context_.workers.run([&] { return records_.events(); });
+  events_.emplace(stored.begin(), stored.end());
+  stored_through_ = stored.empty() ? 0 : stored.back().number;
 }
 
-std::vector<event> event_log::stored_after(const catalog& records, std::uint64_t number) {
-  std::vector<event> stored = records.events();
-  std::erase_if(stored, [&](const event& each) { return each.number <= number; });
-  std::ranges::sort(stored, {}, &event::number);
-  return stored;
+void event_log::check_loaded() const {
+  if (!events_) throw exception(errc::moved, "the supervisor is starting");
 }
 
 void event_log::add(event happened) {
-  happened.time = stamp_clock::system_time();
-  {
-    const std::lock_guard lock(mutex_);
-    happened.number = events_.empty() ? 1 : events_.back().number + 1;
-    events_.push_back(happened);
-    if (events_.size() > limits::events_max) events_.pop_front();
-  }
-  // What it reports has happened, whether or not the report can be stored.
-  std::ignore = detail::capture<void>([&] { catalog_.put(happened); });
+  check_loaded();
+  happened.time = context_.clock.now();
+  happened.number = events_->empty() ? 1 : events_->back().number + 1;
+  events_->push_back(std::move(happened));
+  if (events_->size() > limits::events_max) events_->pop_front();
+  context_.log.watch("store an event", store());
+}
+
+// The first to get its turn stores the others' too.
+future<void> event_log::store() {
+  std::uint64_t through = 0;
+  co_await catalog_.commit([&](catalog_edit& edit) {
+    for (const event& each : after(stored_through_)) edit.put(each);
+    through = events_->back().number;
+  });
+  stored_through_ = std::max(stored_through_, through);
 }
 
 std::vector<event> event_log::after(std::uint64_t number) const {
-  const std::lock_guard lock(mutex_);
-  return {std::ranges::upper_bound(events_, number, {}, &event::number), events_.end()};
+  check_loaded();
+  return {std::ranges::upper_bound(*events_, number, {}, &event::number), events_->end()};
 }
 
 }  // namespace tablecast

@@ -1,240 +1,120 @@
 #include "supervisor/supervisor.hpp"
 
-#include "partition/partition_actor.hpp"
-#include "support/caf.hpp"
-#include "support/failures.hpp"
+#include "supervisor/backup_driver.hpp"
+#include "supervisor/balancer.hpp"
+#include "supervisor/event_log.hpp"
+#include "supervisor/supervisor_upkeep.hpp"
+#include "supervisor/table_definitions.hpp"
 
-#include <future>
-#include <map>
-#include <optional>
-#include <unordered_map>
-
-namespace tablecast {
-
-/// Wakes a blocked caller when its last holder lets go of it.
-class receipt {
- public:
-  receipt() = default;
-  ~receipt() { done_.set_value(is_confirmed_); }
-
-  receipt(const receipt&) = delete;
-  receipt& operator=(const receipt&) = delete;
-
-  std::future<bool> confirmation() { return done_.get_future(); }
-  void confirm() { is_confirmed_ = true; }
-
- private:
-  std::promise<bool> done_;
-  bool is_confirmed_ = false;
-};
-
-using receipt_ptr = std::shared_ptr<receipt>;
-
-}  // namespace tablecast
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::receipt_ptr)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tablecast::region)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::vector<tablecast::range_span>)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::vector<tablecast::hosted_range>)
+#include <chrono>
+#include <utility>
 
 namespace tablecast {
 namespace {
 
-using hold_atom = caf::atom_constant<caf::atom("hold")>;
-using serve_atom = caf::atom_constant<caf::atom("serve")>;
+class supervisor final : public actor, public supervisor_messages {
+ public:
+  supervisor(const node_context& context, const supervisor_parts& parts, std::uint64_t term)
+      : context_(context), parts_(parts), term_(term) {}
 
-using supervisor_actor =
-    caf::typed_actor<caf::reacts_to<hold_atom, region, std::vector<range_span>, receipt_ptr>,
-                     caf::reacts_to<serve_atom, region, std::vector<hosted_range>, receipt_ptr>>;
-
-struct supervisor_state {
-  struct child {
-    partition_actor actor;
-    range_span span;
-    bool is_serving = false;
-    receipt_ptr awaited_by{};  // Set once it is retiring.
-  };
-
-  explicit supervisor_state(supervisor_actor::pointer owner) : self(owner) {}
-
-  void hold(const region& keys, const std::vector<range_span>& spans, const receipt_ptr& caller) {
-    const auto first = current.lower_bound(keys.low);
-    const auto last = current.lower_bound(keys.high);
-    for (auto each = first; each != last; ++each) children.at(each->second).awaited_by = caller;
-    current.erase(first, last);
-    spawn(keys, spans);
+  ~supervisor() override {
+    boost::mp11::mp_for_each<boost::mp11::mp_transform<address, supervisor_interfaces>>(
+        [this](const auto& nobody) { context_.nodes.attach(nobody); });
   }
 
-  void spawn(const region& keys, const std::vector<range_span>& spans) {
-    std::map<position, range_map::inbox_ptr, std::less<>> inboxes;
-    decltype(children) born;
-    decltype(current) places;
-    insist([&] {
-      for (const range_span& span : std::span(spans).subspan(places.size())) {
-        const partition_actor actor = spawn_partition_actor(self->system(), *in_actors);
-        inboxes[span.first()] = make_inbox(actor, span);
-        self->monitor(actor);
-        born.emplace(actor.id(), child{actor, span});
-        places.emplace(span.first(), actor.id());
-      }
-    });
-    children.merge(born);
-    for (const auto& [start, id] : places) current[start] = id;
-    map->replace_inboxes(keys, std::move(inboxes));
+  void attach(const std::shared_ptr<mailbox>& box) {
+    messenger& nodes = context_.nodes;
+    nodes.attach<supervisor_messages>({box, *this});
+    nodes.attach<table_messages>({box, tables_});
+    nodes.attach<index_messages>({box, indexes_});
+    nodes.attach<feed_messages>({box, feeds_});
+    nodes.attach<expiry_messages>({box, expiry_});
+    nodes.attach<layout_messages>({box, layout_});
   }
 
-  /// For the part of a step that changes nothing yet. The caller has already changed the pools, so
-  /// the step cannot be refused, and nothing would restart this actor.
-  void insist(const std::function<void()>& prepare) const {
-    constexpr int attempts_max = 100;
-    for (int attempt = 1;; ++attempt) {
-      error failure = failure_of([&] {
-        prepare();
-        (*in_actors)(actor_kind::supervisor);
-      });
-      if (!failure) return;
-      if (attempt == attempts_max) throw exception(std::move(failure));
+  future<void> handle(take_office /*asked*/) override {
+    co_await events_.load();
+    runner_.resume();
+    // A full disk, or a node that is down, must not keep the supervisor from its other work.
+    result<void> mended = co_await catalog_.synchronize().outcome();
+    if (mended)
+      mended = co_await catalog_.commit([](catalog_edit& edit) { edit.erase_orphans(); }).outcome();
+    if (mended) mended = co_await upkeep_.mend_definitions().outcome();
+    context_.log.note_outcome("mend the catalog", mended);
+
+    if (context_.settings.read_only) co_return;
+    context_.log.watch("balance the load", balancer_.run());
+    context_.log.watch("do the upkeep", upkeep_.run());
+    if (context_.nodes.is_in_cluster()) context_.log.watch("repair etcd", repair_coordinator());
+  }
+
+  future<void> handle(record_event asked) override {
+    events_.add(std::move(asked.happened));
+    return ready_future();
+  }
+
+  future<list_events::reply> handle(list_events asked) override {
+    return future<list_events::reply>(events_.after(asked.after));
+  }
+
+  future<get_balancing_advice::reply> handle(get_balancing_advice /*asked*/) override {
+    return future<get_balancing_advice::reply>(balancer_.current_advice());
+  }
+
+  future<backup_info> handle(back_up asked) override {
+    return backups_.back_up(std::move(asked.directory), asked.settings);
+  }
+
+  void on_stop() override {
+    actor::on_stop();
+    context_.log.watch("store the progress of an index", resign());
+  }
+
+ private:
+  /// A node that starts would otherwise take a restored etcd's catalog for the latest.
+  future<void> repair_coordinator() {
+    while (true) {
+      co_await pause_for(std::chrono::milliseconds(500), stopping());
+      if (!context_.nodes.membership()->is_coordinator_behind) continue;
+      const result<void> repaired = co_await catalog_.synchronize().outcome();
+      context_.log.note_outcome("repair etcd", repaired);
     }
   }
 
-  /// A range that keeps its span keeps its account and its meter.
-  std::vector<range_map::range_ptr> successors(const region& keys,
-                                               const std::vector<hosted_range>& ranges) const {
-    std::map<range_span, range_map::range_ptr> previous;
-    for (const auto& range : map->ranges_in(keys)) previous.emplace(range->span(), range);
-    std::vector<range_map::range_ptr> served;
-    served.reserve(ranges.size());
-    for (const hosted_range& range : ranges) {
-      served_range& next = *served.emplace_back(std::make_shared<served_range>(range));
-      const auto same = previous.find(range.span());
-      if (same == previous.end()) continue;
-      next.account = same->second->account;
-      next.meter = same->second->meter;
-    }
-    return served;
+  /// What is not stored is applied again by the next supervisor.
+  future<void> resign() {
+    const bool may_store = context_.nodes.is_supervisor() && !context_.settings.read_only;
+    const future<void> stored = may_store ? runner_.store_checkpoints(every_table) : ready_future();
+    co_await runner_.resign();
+    co_await stored;
   }
 
-  // In this order, a read that finds its generation ended also finds the new one on the map, and a
-  // read that does not has missed no write of the new one.
-  void serve(const region& keys, const std::vector<hosted_range>& ranges) {
-    std::vector<range_map::range_ptr> served;
-    insist([&] { served = successors(keys, ranges); });
-    for (const auto& old : map->replace_ranges(keys, served)) {
-      old->home->commits().end(*old->tenure);
-    }
-    for (const hosted_range& range : ranges) {
-      child& owner = children.at(current.at(range.span().first()));
-      owner.is_serving = true;
-      self->send(owner.actor, start_atom::value, range);
-    }
-  }
+  const node_context context_;
+  const supervisor_parts parts_;
+  const std::uint64_t term_;
 
-  // A successor needs no barrier: the pool's queue shows it the writes still in flight.
-  void restart_unless_retired(caf::actor_id ended) {
-    const auto known = children.extract(ended);
-    if (!known || known.mapped().awaited_by) return;
-    const child& lost = known.mapped();
-    spawn(lost.span.extent(), {lost.span});
-    if (!lost.is_serving) return;
-    for (const auto& previous : map->ranges_in(lost.span.extent()))
-      serve(lost.span.extent(), {{previous->descriptor, previous->home, previous->rules}});
-  }
-
-  supervisor_actor::pointer self;
-  range_map* map = nullptr;
-  const tripwire* in_actors = nullptr;
-  std::unordered_map<caf::actor_id, child> children;
-  std::map<position, caf::actor_id> current;  // The children that are not retiring.
+  index_runner runner_{context_, parts_.source, parts_.surveys, term_};
+  catalog_writer catalog_{context_, parts_.agreed, parts_.records, runner_, term_, stopping()};
+  event_log events_{context_, parts_.records, catalog_};
+  table_definitions tables_{context_, catalog_};
+  index_definitions indexes_{context_, catalog_, runner_, stopping()};
+  feed_definitions feeds_{context_, parts_.source, catalog_, runner_, stopping()};
+  expiry_definitions expiry_{context_, parts_.source, parts_.surveys, catalog_, term_, stopping()};
+  layout_definitions layout_{context_, parts_.surveys, catalog_, stopping()};
+  backup_driver backups_{context_, parts_.records, catalog_, runner_, stopping()};
+  balancer balancer_{context_, parts_.surveys, stopping()};
+  supervisor_upkeep upkeep_{context_, runner_, indexes_, feeds_, expiry_, layout_, stopping()};
 };
-
-supervisor_actor::behavior_type supervisor_behavior(
-    supervisor_actor::stateful_pointer<supervisor_state> self, range_map* map,
-    const tripwire* in_actors) {
-  keep_quiet(*self);
-  self->state.map = map;
-  self->state.in_actors = in_actors;
-  self->set_down_handler(
-      [self](caf::down_msg& down) { self->state.restart_unless_retired(down.source.id()); });
-  return {
-      [self](hold_atom, const region& keys, const std::vector<range_span>& spans,
-             const receipt_ptr& caller) {
-        self->state.hold(keys, spans, caller);
-        caller->confirm();
-      },
-      [self](serve_atom, const region& keys, const std::vector<hosted_range>& ranges,
-             const receipt_ptr& caller) {
-        self->state.serve(keys, ranges);
-        caller->confirm();
-      },
-  };
-}
-
-caf::actor_system_config& configure(caf::actor_system_config& config, std::size_t threads) {
-  // Work stealing polls while idle, and can leave a woken actor waiting for 10 ms.
-  config.set("scheduler.policy", caf::atom("sharing"));
-  config.set("scheduler.max-threads", threads);
-  // A range with a full mailbox must let the others have their turn.
-  config.set("scheduler.max-throughput", 32);
-  return config;
-}
 
 }  // namespace
 
-struct supervisor::runtime {
-  runtime(range_map& served, std::size_t threads, const tripwire& in_actors)
-      : map(served),
-        system(configure(config, threads)),
-        actor(system.spawn(supervisor_behavior, &served, &in_actors)) {}
-
-  template <class Atom, class Payload>
-  void call(Atom verb, const region& keys, Payload payload) {
-    auto caller = std::make_shared<receipt>();
-    auto confirmation = caller->confirmation();
-    caf::anon_send(actor, verb, keys, std::move(payload), std::move(caller));
-    if (!confirmation.get()) throw exception(errc::unavailable, "the supervisor has failed");
-  }
-
-  range_map& map;
-  caf::actor_system_config config;
-  caf::actor_system system;
-  supervisor_actor actor;
-};
-
-// CAF leaves a reference to the system's logger in the thread that constructs the system, and the
-// system's destructor waits for every such reference. So that thread must be one that ends.
-supervisor::supervisor(range_map& map, std::size_t threads, const tripwire& in_actors)
-    : runtime_(std::async(std::launch::async, [&] {
-                 return std::make_unique<runtime>(map, threads, in_actors);
-               }).get()) {}
-
-supervisor::~supervisor() {
-  const region all = region::everything();
-  if (!detail::capture<void>([&] { replace(all, {}); })) {
-    runtime_->map.replace_inboxes(all, {});
-    runtime_->map.replace_ranges(all, {});
-  }
-  caf::anon_send_exit(runtime_->actor, caf::exit_reason::user_shutdown);
-}
-
-// Spawning leaves such a reference too.
-void supervisor::with_system(const std::function<void(caf::actor_system&)>& spawn) {
-  std::async(std::launch::async, [&] { spawn(runtime_->system); }).get();
-}
-
-void supervisor::hold(const region& keys, std::vector<range_span> spans) {
-  runtime_->call(hold_atom::value, keys, std::move(spans));
-}
-
-void supervisor::serve(const region& keys, std::vector<hosted_range> ranges) {
-  runtime_->call(serve_atom::value, keys, std::move(ranges));
-}
-
-void supervisor::replace(const region& keys, std::vector<hosted_range> ranges) {
-  std::vector<range_span> spans;
-  spans.reserve(ranges.size());
-  for (const hosted_range& range : ranges) spans.push_back(range.span());
-  hold(keys, std::move(spans));
-  serve(keys, std::move(ranges));
+std::shared_ptr<mailbox> spawn_supervisor(const node_context& context,
+                                          const supervisor_parts& parts, std::uint64_t term) {
+  auto state = std::make_unique<supervisor>(context, parts, term);
+  supervisor& spawned = *state;
+  std::shared_ptr<mailbox> box = context.actors.spawn(std::move(state));
+  spawned.attach(box);
+  return box;
 }
 
 }  // namespace tablecast

@@ -1,6 +1,6 @@
 #include "systems/byte_store.hpp"
 
-#include "key_layout.hpp"
+#include "pool/key_layout.hpp"
 #include "record.hpp"
 #include "support/example.hpp"
 

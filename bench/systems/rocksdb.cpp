@@ -1,5 +1,5 @@
-#include "database.hpp"
-#include "rocksdb_compat.hpp"
+#include "rocks/database.hpp"
+#include "rocks/rocksdb_compat.hpp"
 #include "systems/byte_store.hpp"
 
 #include <rocksdb/cache.h>

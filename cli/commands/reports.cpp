@@ -2,6 +2,7 @@
 
 #include "commands/commands.hpp"
 #include "commands/index_reports.hpp"
+#include "console.hpp"
 #include "context.hpp"
 #include "formats/section.hpp"
 #include "formats/shard_key_text.hpp"
@@ -159,6 +160,9 @@ void run(const context& shared, const status_args& args) {
                           advice_of(status), latest_of(layout.events().value(), args.events)};
   if (!status.nodes.empty()) sections.insert(sections.begin(), nodes_of(status));
   print_sections(sections, args.format);
+  const store_metrics metrics = layout.metrics().value();
+  for (const problem& each : metrics.problems)
+    report("warning: " + each.subject + ": " + each.message);
 }
 
 }  // namespace tablecast::cli

@@ -4,17 +4,25 @@
 #include <thread>
 
 namespace tablecast::examples {
+namespace {
+
+void run_etcdctl(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"sh", "-c", R"(exec etcdctl "$@" > /dev/null 2>&1)", "sh"});
+  if (child_process(std::move(arguments)).finish() != 0)
+    throw std::runtime_error("etcdctl failed; on Debian, it is in etcd-client");
+}
+
+}  // namespace
 
 void etcd_process::start() {
   using namespace std::chrono_literals;
-  const std::string peer_url = "http://127.0.0.1:" + std::to_string(peer_port_);
   std::vector<std::string> command{"etcd",
                                    "--data-dir=" + (directory_.path() / "data").string(),
                                    "--listen-client-urls=" + url(),
                                    "--advertise-client-urls=" + url(),
-                                   "--listen-peer-urls=" + peer_url,
-                                   "--initial-advertise-peer-urls=" + peer_url,
-                                   "--initial-cluster=default=" + peer_url,
+                                   "--listen-peer-urls=" + peer_url(),
+                                   "--initial-advertise-peer-urls=" + peer_url(),
+                                   "--initial-cluster=default=" + peer_url(),
                                    "--logger=zap",
                                    "--log-outputs=" + (directory_.path() / "log").string()};
   command.insert(command.end(), flags_.begin(), flags_.end());
@@ -24,6 +32,20 @@ void etcd_process::start() {
       throw std::runtime_error("etcd did not start; on Debian, install etcd-server");
     std::this_thread::sleep_for(10ms);
   }
+}
+
+void etcd_process::save_snapshot(const std::filesystem::path& file) const {
+  run_etcdctl({"--endpoints=" + url(), "snapshot", "save", file});
+}
+
+void etcd_process::restore_snapshot(const std::filesystem::path& file) {
+  kill();
+  const std::filesystem::path data = directory_.path() / "data";
+  remove_all(data);
+  run_etcdctl({"snapshot", "restore", file, "--data-dir=" + data.string(),
+               "--initial-advertise-peer-urls=" + peer_url(),
+               "--initial-cluster=default=" + peer_url()});
+  start();
 }
 
 }  // namespace tablecast::examples

@@ -21,7 +21,13 @@ class etcd_process {
   void kill() { child_.reset(); }
   const child_process& process() const { return child_.value(); }
 
+  /// These two run `etcdctl snapshot`. Restoring kills etcd, and starts it again.
+  void save_snapshot(const std::filesystem::path& file) const;
+  void restore_snapshot(const std::filesystem::path& file);
+
  private:
+  std::string peer_url() const { return "http://127.0.0.1:" + std::to_string(peer_port_); }
+
   std::vector<std::string> flags_;
   scratch_directory directory_;
   std::uint16_t port_ = unused_port();

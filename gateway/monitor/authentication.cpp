@@ -1,6 +1,6 @@
 #include "monitor/authentication.hpp"
 
-#include "network/local_user.hpp"
+#include "local_user.hpp"
 #include "secrets.hpp"
 #include "text.hpp"
 

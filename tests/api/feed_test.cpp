@@ -63,6 +63,8 @@ BOOST_AUTO_TEST_CASE(a_token_fails_clearly_once_changes_after_it_are_gone) {
   const std::string start = films.read_changes()->token;
   films.insert({"p", "r"}).value();
   const std::string caught_up = films.read_changes({start})->token;
+  // Meanwhile the upkeep looks at the feed, and finds nothing to do for a long time.
+  BOOST_TEST(films.read_changes({.token = caught_up, .wait = 100ms})->groups.empty());
   films.enable_feed(1ms).value();
   BOOST_TEST(
       eventually([&] { return films.read_changes({start}).error() == errc::changes_expired; }));

@@ -1,7 +1,7 @@
 #include <tablecast/cluster.hpp>
 
-#include "client/engine.hpp"
 #include "cluster/process_cluster.hpp"
+#include "engine.hpp"
 
 namespace tablecast::testing {
 
@@ -55,7 +55,8 @@ BOOST_AUTO_TEST_CASE(a_node_that_never_hears_of_a_backups_end_still_follows_new_
   pause.manifest.info.name = "given up";
   detail::store_internals::backend_of(forgotten)
       ->hosted()
-      ->inspect<void>([&](node& paused) { paused.backups.take(pause); })
+      ->inspect<void>(
+          [&](const node& paused) { paused.context().nodes.ask_here<backup_step>(pause).get(); })
       .value();
 
   BOOST_TEST(rows.create_index("by-n", {{"n"}}, std::chrono::minutes(1)).error() == errc::ok);

@@ -2,6 +2,8 @@
 
 #include "cluster/process_cluster.hpp"
 
+#include <algorithm>
+
 namespace tablecast::testing {
 
 using namespace std::chrono_literals;
@@ -21,7 +23,7 @@ BOOST_AUTO_TEST_CASE(only_a_dead_nodes_ranges_are_unavailable) {
   BOOST_TEST(fails_with(rows.query_page(prop("n") == 1), errc::unavailable));
   BOOST_TEST(fails_with(rows.count(), errc::unavailable));
   BOOST_TEST(fails_with(rows.get_many({{"a", "1"}, {"b", "1"}}), errc::unavailable));
-  BOOST_TEST(fails_with(rows.enable_feed(), errc::unavailable));
+  BOOST_TEST(rows.enable_feed().error() == errc::ok);
   BOOST_TEST(fails_with(db.admin().move("rows", "a", "b"), errc::unavailable));
 
   for (const char* each : {"a", "c"}) {
@@ -128,36 +130,89 @@ BOOST_AUTO_TEST_CASE(indexes_go_on_after_a_drop_that_etcd_never_stored) {
   }));
 }
 
-BOOST_AUTO_TEST_CASE(a_reference_table_is_read_while_its_node_is_down) {
-  const table rates = db.create_table("rates", {.pool = "b", .reference = true}).value();
-  rates.insert({"EUR", "2019", {{"rate", 1}}}).value();
-  rates.insert({"GBP", "2019", {{"rate", 2}}}).value();
-  rates.erase("EUR", "2019").value();
-  rates.insert({"JPY", "2019", {{"rate", 3}}}).value();
-  start("d");
-  const auto has_copy = [&](const char* node) {
-    // Only a copy is read without its being metered on b. A get would not tell, since a node that
-    // has none sends the client on to b, which answers from its own.
-    const table local = connect(node).open_table("rates").value();
-    return eventually([&] {
-      const std::uint64_t before = db.admin().ranges("rates")->at(0).usage.operations;
-      return local.count(prop("rate") == 3).value() == 1 &&
-             db.admin().ranges("rates")->at(0).usage.operations == before;
-    });
-  };
-  for (const char* each : {"a", "c", "d"}) BOOST_REQUIRE(has_copy(each));
+BOOST_AUTO_TEST_CASE(the_feed_and_an_expiry_rule_reach_a_node_that_was_away) {
+  const table rows = spread_table();
+  rows.insert({"b", "old", {{"until", datetime()}}}).value();
+  kill("b");
+  rows.enable_feed().value();
+  rows.set_expiry({"until"}).value();
+
+  start("b");
+  const table there = connect("b").open_table("rows").value();
+  BOOST_TEST(fails_with(there.get("b", "old"), errc::not_found));
+  there.insert({"b", "new"}).value();
+  BOOST_TEST(eventually([&] {
+    const auto fed = rows.read_changes();
+    return fed && std::ranges::any_of(fed->groups, [](const change_group& each) {
+             return each.changes.at(0).after && each.changes[0].after->row_key == "new";
+           });
+  }));
 
   kill("b");
-  kill("d");
-  start("d");
-  for (const char* each : {"a", "c", "d"}) {
-    const table local = connect(each).open_table("rates").value();
-    BOOST_TEST(eventually([&] { return !local.get("GBP", "2019").error(); }));
-    BOOST_TEST(local.count().value() == 2U);
-  }
-  BOOST_TEST(fails_with(rates.insert({"CHF", "2019"}), errc::unavailable));
+  rows.disable_feed().value();
+  start("b");
+  BOOST_TEST(eventually([&] { return log_entries_of("b") == 0U; }));
+}
+
+BOOST_AUTO_TEST_CASE(the_status_still_counts_what_a_dead_node_has) {
+  const table rows = spread_table();
+  for (const char* each : {"a", "b", "c"}) rows.insert({each, "1", {{"n", 1}}}).value();
+  const store_status before = db.admin().status().value();
+  BOOST_REQUIRE(before.tables.at(0).entities == 3U);
+  kill("b");
+
+  const store_status after = db.admin().status().value();
+  BOOST_TEST(!after.nodes.at(1).is_up);
+  BOOST_TEST(after.tables.at(0).entities == 3U);
+  BOOST_TEST(!after.tables.at(0).is_count_exact);
+  BOOST_TEST(after.tables.at(0).ranges == 3U);
+  BOOST_TEST(after.pools.at(1).ranges == 1U);
+  BOOST_TEST(after.tables.at(0).usage.stored_bytes == before.tables.at(0).usage.stored_bytes);
+}
+
+BOOST_AUTO_TEST_CASE(a_feeds_log_is_trimmed_while_a_node_is_down) {
+  const table rows = spread_table();
+  rows.enable_feed(1s).value();
+  kill("b");
+  for (const char* each : {"a", "c"}) rows.insert({each, "1"}).value();
+  for (const char* each : {"a", "c"})
+    BOOST_TEST(eventually([&] { return log_entries_of(each) == 0U; }), each);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_CASE(an_index_that_a_dead_node_holds_up_goes_stale_and_lets_the_log_go) {
+  process_cluster nodes(std::string(process_cluster::no_balancing) +
+                        "[upkeep]\nbacklog_max = \"1MiB\"\n");
+  const table rows = nodes.spread_table();
+  rows.create_index("by-n", {{"n"}}).value();
+  nodes.kill("b");
+
+  std::mt19937_64 random = seeded_random();
+  binary noise(20'000);
+  int written = 0;
+  const auto write = [&] {
+    std::ranges::generate(noise, [&] { return static_cast<std::byte>(random()); });
+    rows.insert({"c", std::to_string(++written), {{"n", 1}, {"noise", noise}}}).value();
+  };
+  // The second time, it is the rebuilt index that cannot get on.
+  for (int round = 0; round < 2; ++round) {
+    BOOST_REQUIRE(eventually([&] {
+      write();
+      return nodes.log_entries_of("c") > 30U;
+    }));
+    BOOST_REQUIRE(eventually([&] {
+      write();
+      return nodes.log_entries_of("c").value_or(30) < 30U;
+    }));
+  }
+  BOOST_TEST((rows.list_indexes()->at(0).state != index_state::ready));
+
+  nodes.start("b");
+  // A wait for an index that is rebuilt meanwhile ends then, and not at its deadline.
+  BOOST_REQUIRE(eventually([&] { return !rows.wait_for_index("by-n", {}, 2min).error(); }));
+  BOOST_TEST(rows.verify_index("by-n")->faults == 0U);
+  BOOST_TEST(rows.verify_index("by-n")->rows == static_cast<std::uint64_t>(written));
+}
 
 }  // namespace tablecast::testing

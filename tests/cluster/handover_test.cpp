@@ -1,9 +1,9 @@
 // Moves between nodes that a crash has left at each side of their commit, staged on disk.
 
-#include "catalog.hpp"
-#include "change_log.hpp"
+#include "catalog/catalog.hpp"
 #include "cluster/process_cluster.hpp"
-#include "pool.hpp"
+#include "pool/change_log.hpp"
+#include "pool/pool.hpp"
 #include "wire.hpp"
 
 namespace tablecast::testing {
@@ -23,7 +23,7 @@ struct interrupted_move : process_cluster {
   /// Copies the node's range to c, and if asked, commits the move on that node.
   void stage(bool is_handed, const std::string& node = "b") {
     const std::vector<pool_record> pools =
-        catalog(directory_of("c") / "catalog", resources, open_mode::existing).pools();
+        catalog(directory_of("c") / "catalog", resources, open_mode::existing).load().pools();
     const pool_id source_pool = pools.at(node == "a" ? 0 : 1).id;
     const pool_id pool_c = pools.at(2).id;
     database source = pool_of_node(node);

@@ -1,6 +1,7 @@
 #include "cluster/process_cluster.hpp"
 
-#include "database.hpp"
+#include "pool/key_layout.hpp"
+#include "rocks/database.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -9,7 +10,8 @@ namespace tablecast::testing {
 
 using namespace std::chrono_literals;
 
-process_cluster::process_cluster(std::string_view settings) : db(start_all(settings)) {}
+process_cluster::process_cluster(std::string_view settings, std::vector<std::string> etcd_flags)
+    : etcd(std::move(etcd_flags)), db(start_all(settings)) {}
 
 store process_cluster::start_all(std::string_view settings) {
   std::ofstream(directory_.path() / "settings.toml") << settings;
@@ -24,7 +26,7 @@ void process_cluster::start(const std::string& node, bool moves) {
   started.process.emplace(
       std::vector<std::string>{TABLECAST_PROGRAM, "--store", directory_of(node), "--config",
                                directory_.path() / "settings.toml", "serve", "--listen", address,
-                               "--etcd", etcd.url(), "--node", node, "--log-level", "error",
+                               "--etcd", etcd_url, "--node", node, "--log-level", "error",
                                "--allow-dir", std::filesystem::temp_directory_path()});
   BOOST_REQUIRE(started.process->read_line() == "tcp://" + address);
 }
@@ -41,9 +43,12 @@ std::filesystem::path process_cluster::directory_of(const std::string& node) con
   return directory_.path() / node;
 }
 
+std::string process_cluster::address_of(const std::string& node) const {
+  return "tcp://127.0.0.1:" + std::to_string(nodes_.at(node).port);
+}
+
 store process_cluster::connect(const std::string& node) const {
-  const std::string address = "tcp://127.0.0.1:" + std::to_string(nodes_.at(node).port);
-  return store::connect(address, {.patience = 2s}).value();
+  return store::connect(address_of(node), {.patience = 2s}).value();
 }
 
 std::string process_cluster::supervisor() const {
@@ -51,6 +56,11 @@ std::string process_cluster::supervisor() const {
   if (!status) return "";
   const auto found = std::ranges::find_if(status->nodes, &node_info::is_supervisor);
   return found == status->nodes.end() ? "" : found->name;
+}
+
+bool process_cluster::has_problem(const std::string& node, std::string_view subject) const {
+  return std::ranges::count(connect(node).admin().metrics()->problems, subject, &problem::subject) >
+         0;
 }
 
 table process_cluster::spread_table() const {

@@ -13,8 +13,11 @@ namespace tablecast::testing {
 /// first supervisor is a.
 class process_cluster {
  public:
+  static constexpr const char* no_balancing = "[balancing]\nenabled = false\n";
+
   /// `settings` is TOML.
-  explicit process_cluster(std::string_view settings = "[balancing]\nenabled = false\n");
+  explicit process_cluster(std::string_view settings = no_balancing,
+                           std::vector<std::string> etcd_flags = {});
 
   /// Returns once it serves. A node keeps its port, unless it is to move.
   void start(const std::string& node, bool moves = false);
@@ -28,10 +31,13 @@ class process_cluster {
   const examples::child_process& process(const std::string& node) const;
 
   std::filesystem::path directory_of(const std::string& node) const;
+  std::string address_of(const std::string& node) const;
   store connect(const std::string& node) const;
 
   /// Empty while there is none that answers.
   std::string supervisor() const;
+
+  bool has_problem(const std::string& node, std::string_view subject) const;
 
   /// The table "rows", with the partition "a" on pool a, "b" on b, and "c" on c.
   table spread_table() const;
@@ -42,6 +48,7 @@ class process_cluster {
   std::optional<std::size_t> log_entries_of(const std::string& node) const;
 
   examples::etcd_process etcd;
+  std::string etcd_url = etcd.url();  ///< For the nodes that start from now on.
 
  private:
   struct running_node {

@@ -4,20 +4,29 @@ add_library(tablecast_fault_host STATIC host.cpp)
 target_link_libraries(tablecast_fault_host
   PUBLIC tablecast_faulty_disk tablecast_example_support tablecast::cluster tablecast::gateway
   PRIVATE tablecast_internals)
+target_include_directories(tablecast_fault_host PRIVATE ${PROJECT_SOURCE_DIR}/cluster)
 target_compile_definitions(tablecast_fault_host PRIVATE HOST_PROGRAM="$<TARGET_FILE_DIR:tablecast_cli>/test-host")
 tablecast_set_warnings(tablecast_fault_host)
 
 tablecast_add_program(test-host host_main.cpp)
 target_link_libraries(test-host PRIVATE tablecast_fault_host)
 
-add_library(tablecast_fault_harness OBJECT
-  audit.cpp deployment.cpp fault.cpp faults_test.cpp flipped_bytes.cpp load.cpp register_history.cpp
-  relay.cpp rest_client.cpp trial.cpp
+# The workloads and their checks, which the simulation runs too.
+add_library(tablecast_workloads STATIC
+  audit.cpp direct_client.cpp load.cpp register_history.cpp trial.cpp
   workloads/administration.cpp workloads/appends.cpp workloads/invariants.cpp
   workloads/registers.cpp)
+target_include_directories(tablecast_workloads PUBLIC ..)
+target_link_libraries(tablecast_workloads PUBLIC tablecast_example_support tablecast_internals)
+target_compile_options(tablecast_workloads PRIVATE -Og)
+tablecast_set_warnings(tablecast_workloads)
+
+add_library(tablecast_fault_harness OBJECT
+  fault.cpp faults_test.cpp flipped_bytes.cpp real_deployment.cpp relay.cpp rest_client.cpp
+  scenario.cpp)
 target_link_libraries(tablecast_fault_harness PUBLIC
-  tablecast_fault_host tablecast_internals tablecast_test_support CURL::libcurl OpenSSL::Crypto)
-target_compile_options(tablecast_fault_harness PRIVATE -Og)
+  tablecast_fault_host tablecast_workloads tablecast_test_support CURL::libcurl OpenSSL::Crypto)
+target_compile_options(tablecast_fault_harness PRIVATE -O0)
 tablecast_set_warnings(tablecast_fault_harness)
 
 tablecast_add_test(faults SOURCES register_history_test.cpp
@@ -29,9 +38,10 @@ add_dependencies(test-faults test-host)
 tablecast_add_program(test-planted)
 target_link_libraries(test-planted PRIVATE tablecast_fault_harness tablecast_test_support)
 
-# Adds a copy of the layer's `file` in which `sound` has become `buggy`, and tests that the harness
-# reports a breach that matches `finding`. In `buggy`, is_planted() is true during this test only.
-function(tablecast_plant_bug name layer file sound buggy finding)
+# Adds to `program` a copy of the layer's `file` in which `sound` has become `buggy`. The test
+# planted-NAME must then report a breach that matches `finding`. In `buggy`, is_planted() is true
+# during this test only.
+function(tablecast_plant_bug program name layer file sound buggy finding)
   set(original ${PROJECT_SOURCE_DIR}/${layer}/${file})
   file(READ ${original} text)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
@@ -41,25 +51,27 @@ function(tablecast_plant_bug name layer file sound buggy finding)
     message(FATAL_ERROR "To plant the bug ${name}, ${layer}/${file} must hold: ${sound}")
   endif()
   file(GENERATE OUTPUT ${name}.cpp CONTENT "#include \"faults/planted.hpp\"\n${planted}")
-  target_sources(test-planted PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_sources(${program} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   # The linker can leave the original out only if it has an object file to itself.
   set_property(SOURCE ${original} TARGET_DIRECTORY tablecast_${layer}
     PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
-  add_test(NAME planted-${name} COMMAND test-planted --run_test=planted/${name})
   set_tests_properties(planted-${name} PROPERTIES ENVIRONMENT TABLECAST_PLANTED_BUG=${name}
     PASS_REGULAR_EXPRESSION "breach in cycle.*(${finding})")
 endfunction()
 
-tablecast_plant_bug(early_acknowledgement storage pool.cpp
+foreach(bug early_acknowledgement no_generation_check dropped_log_entry)
+  add_test(NAME planted-${bug} COMMAND test-planted --run_test=planted/${bug})
+endforeach()
+tablecast_plant_bug(test-planted early_acknowledgement storage pool/pool.cpp
   "context_.durability == durability::synced"
   "context_.durability == durability::synced && !is_planted()"
   "is lost|stale read|back in time|did not expect|deleted|was current|feed|drifted")
-tablecast_plant_bug(no_generation_check actors client/table_reader.cpp
-  "if (range->tenure->has_ended()) continue;"
-  "if (!is_planted() && range->tenure->has_ended()) continue;"
+tablecast_plant_bug(test-planted no_generation_check query table_reader.cpp
+  "if (range->generation->has_ended()) continue;"
+  "if (!is_planted() && range->generation->has_ended()) continue;"
   "has vanished|stale read")
-tablecast_plant_bug(dropped_log_entry storage write_draft.cpp
+tablecast_plant_bug(test-planted dropped_log_entry storage rows/write_draft.cpp
   "if (range_.rules.log && !effects_.empty())"
   "if (range_.rules.log && !effects_.empty() && !(is_planted() && stamp_.position.time_since_epoch().count() % 199 == 0))"
   "feed|drifted|is lost|damaged")

@@ -3,6 +3,7 @@
 #include <tablecast/store.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ class client {
 
   virtual etag commit(const transaction& group) = 0;
 };
+
+/// Calls on whichever store `db` gives at the time.
+std::unique_ptr<client> direct_client(std::function<store()> db);
 
 /// Speaks Azure's REST API to a gateway on 127.0.0.2. Properties must be Int32s or Strings.
 std::unique_ptr<client> rest_client(std::uint16_t port);

@@ -1,60 +1,34 @@
 #pragma once
 
 #include "faults/client.hpp"
-#include "faults/host.hpp"
-#include "faults/relay.hpp"
-#include "support/etcd_process.hpp"
-#include "support/scratch_directory.hpp"
 
-#include <algorithm>
-#include <list>
-#include <optional>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
 
 namespace tablecast::testing {
 
-/// How the workloads reach their store.
-enum class way : std::uint8_t { embedded, remote, gateway, cluster };
-
-/// One process's part of the store.
-struct machine {
-  /// Opens the store unless it is open, and demands that it does open.
-  void start() const;
-
-  std::filesystem::path directory;
-  std::unique_ptr<host> runs;
-  std::list<relay> links{};  ///< Every connection to it goes through one of these.
-  bool has_stepped_clock = false;
-};
-
-/// A new store with the pools a and b, and in a cluster c too, each on a node of its own.
+/// A store as the workloads see it, whether its machines are real or simulated.
 class deployment {
  public:
-  deployment(way reached, std::uint64_t seed);
-
-  way reached() const { return reached_; }
-  std::vector<machine>& machines() { return machines_; }
-  std::vector<std::string> pools() const;
-  bool has_stepped_a_clock() const {
-    return std::ranges::any_of(machines_, &machine::has_stepped_clock);
-  }
-  const std::filesystem::path& directory() const { return directory_.path(); }
+  virtual ~deployment() = default;
 
   /// For all that a `client` cannot do. An embedded store is replaced each time that it opens.
-  store db() const { return embedded_ != nullptr ? embedded_->opened() : connected_.value(); }
+  virtual store db() const = 0;
+  virtual std::unique_ptr<client> connect() const = 0;
 
-  std::unique_ptr<client> connect() const;
+  virtual std::vector<std::string> pools() const = 0;
+  virtual bool has_stepped_a_clock() const = 0;
 
- private:
-  const way reached_;
-  const examples::scratch_directory directory_;
-  std::optional<examples::etcd_process> etcd_;
-  std::vector<machine> machines_;
-  const host_in_this_process* embedded_ = nullptr;
-  std::optional<store> connected_;
-  std::uint16_t http_port_ = 0;
+  /// Backups may go under it.
+  virtual const std::filesystem::path& directory() const = 0;
+
+  /// Opens another store, such as a restored one, for as long as `use` runs. Throws a `breach` if
+  /// it does not open.
+  virtual void with_store_in(const std::filesystem::path& other,
+                             const std::function<void(const store&)>& use) const = 0;
 };
-
-/// Calls on whichever store `db` gives at the time.
-std::unique_ptr<client> direct_client(std::function<store()> db);
 
 }  // namespace tablecast::testing

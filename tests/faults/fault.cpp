@@ -1,6 +1,8 @@
 #include "faults/fault.hpp"
 
-#include "support/tripwire.hpp"
+#include "system/fault_hook.hpp"
+
+#include <thread>
 
 namespace tablecast::testing::faults {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "faults/load.hpp"
+#include "faults/real_deployment.hpp"
 
 #include <functional>
 #include <random>

@@ -1,6 +1,6 @@
 // Which faults meet which way of reaching the store, and for how many cycles.
 
-#include "faults/trial.hpp"
+#include "faults/scenario.hpp"
 #include "support/testing.hpp"
 
 namespace tablecast::testing {
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(power_losses) { run({way::cluster, {power_loss}, amount(5, 
 BOOST_AUTO_TEST_CASE(mixed) { run({way::cluster, across_a_network(), amount(5, 60)}); }
 
 BOOST_AUTO_TEST_CASE(a_node_that_was_cut_off_for_a_moment_knows_the_new_definitions) {
-  deployment site(way::cluster, test_seed());
+  real_deployment site(way::cluster, test_seed());
   const store db = site.db();
   // The client has connected to the last node, and asks it about the tables that it does not know.
   const auto while_cut_off = [&link = site.machines().back().links.front()](const auto& change) {

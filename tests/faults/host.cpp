@@ -2,10 +2,10 @@
 
 #include <tablecast/gateway.hpp>
 
-#include "client/engine.hpp"
-#include "cluster/member.hpp"
+#include "engine.hpp"
+#include "failures.hpp"
+#include "member.hpp"
 #include "support/child_process.hpp"
-#include "support/failures.hpp"
 #include "support/faulty_disk.hpp"
 
 #include <fmt/format.h>
@@ -41,7 +41,7 @@ class local_host final : public host_in_this_process {
   error obey(order given, std::int64_t number) override {
     const error not_yet(errc::unavailable, "not yet");
     switch (given) {
-      case order::open: return capture_system_errors<void>([&] { open(); }).error();
+      case order::open: return capture_all<void>([&] { open(); }).error();
       case order::crash:
       case order::cut_power:
         disk_.die();
@@ -80,8 +80,8 @@ class local_host final : public host_in_this_process {
   }
 
   store open_store() {
-    const surroundings world{disk_.env(), [this] { return read_clock(); },
-                             [this](actor_kind working) { trip(working); }};
+    const environment world{disk_.env(), [this] { return read_clock(); },
+                            [this](actor_kind working) { trip(working); }};
     const options settings = restless_options(plan_);
     if (plan_.etcd.empty())
       return store(std::make_shared<detail::engine>(plan_.directory, settings, world));

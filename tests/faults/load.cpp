@@ -1,7 +1,5 @@
 #include "faults/load.hpp"
 
-#include "support/testing.hpp"
-
 #include <algorithm>
 #include <numeric>
 
@@ -16,42 +14,57 @@ bool is_excusable(errc outcome) {
   return std::ranges::count(excusable, outcome) > 0;
 }
 
+bool poll_until(std::chrono::milliseconds interval, const std::function<bool()>& is_met) {
+  for (const time_point give_up = steady_now() + 1min; !is_met(); sleep_for(interval)) {
+    if (steady_now() > give_up) return false;
+  }
+  return true;
+}
+
 load::load(const deployment& site, std::span<const std::unique_ptr<workload>> workloads,
-           std::uint64_t seed, bool is_calm)
-    : workloads_(workloads), is_calm_(is_calm), successes_(workloads.size()) {
-  std::mt19937_64 seeds(seed);
+           const settings& pace)
+    : workloads_(workloads), pace_(pace), successes_(workloads.size()) {
+  std::mt19937_64 seeds(pace.seed);
   for (std::size_t i = 0; i < workloads.size(); ++i) {
-    for (std::size_t thread = 0; thread < workloads[i]->is.threads; ++thread)
-      threads_.emplace_back(&load::run, this, i,
-                            worker{site, site.connect(), std::mt19937_64(seeds())});
+    for (std::size_t started = 0; started < workloads[i]->is.threads; ++started) {
+      const auto self =
+          std::make_shared<worker>(worker{site, site.connect(), std::mt19937_64(seeds())});
+      threads_.emplace_back([this, i, self] { run(i, *self); });
+    }
   }
 }
 
-void load::run(std::size_t index, worker self) try {
+void load::run(std::size_t index, worker& self) try {
   workload& work = *workloads_[index];
   // Administration may be told to try again, since others change the same things.
-  const bool must_succeed = is_calm_ && work.is.rest == 0ms;
-  for (bool goes_on = true; goes_on; ++steps_) {
+  const bool must_succeed = pace_.is_calm && work.is.rest == 0ms;
+  // Slowed down, a workload may make only one step, which must not always come before the faults.
+  for (bool goes_on = pace_.slowdown == 0 || rest(work, self, false); goes_on; ++steps_) {
     error failure = outcome_of_call([&] { work.step(self); });
     if (!failure) ++successes_[index];
     if (failure == errc::etag_mismatch || failure == errc::already_exists) failure = {};
     demand(!failure || (!must_succeed && is_excusable(failure.code())), "a step of {} ended as {}",
            work.is.name, to_string(failure));
-    std::unique_lock lock(mutex_);
-    if (failure) last_failure_ = failure;
-    // Spinning on a store that is down would only keep it from coming up.
-    const auto rest = work.is.rest + (failure ? 2ms : 0ms);
-    goes_on = !stopping_.wait_for(lock, rest, [&] { return is_stopping_; });
+    if (const std::lock_guard lock(mutex_); failure) last_failure_ = failure;
+    goes_on = rest(work, self, static_cast<bool>(failure));
   }
 } catch (const std::exception&) {
   const std::lock_guard lock(mutex_);
   if (!first_breach_) first_breach_ = std::current_exception();
 }
 
-void load::run_until(std::string_view awaited, const std::function<bool()>& condition) {
-  const bool came = eventually([&] {
+bool load::rest(const workload& work, worker& self, bool has_failed) {
+  // Spinning on a store that is down would only keep it from coming up.
+  std::chrono::microseconds pause = work.is.rest + (has_failed ? 2ms : 0ms);
+  if (pace_.slowdown > 0) pause = (pause + 1ms) * pace_.slowdown * self.draw(200) / 100;
+  std::unique_lock lock(mutex_);
+  return !stopping_.wait_until(lock, steady_now() + pause, [&] { return is_stopping_; });
+}
+
+void load::run_until(std::string_view awaited, const std::function<bool()>& is_met) {
+  const bool came = poll_until(1ms, [&] {
     if (const std::lock_guard lock(mutex_); first_breach_) std::rethrow_exception(first_breach_);
-    return condition();
+    return is_met();
   });
   const std::lock_guard lock(mutex_);
   demand(came, "waited in vain for {}; the last failure was {}", awaited, to_string(last_failure_));
@@ -91,7 +104,7 @@ void load::join() {
     is_stopping_ = true;
   }
   stopping_.notify_all();
-  for (std::thread& each : std::exchange(threads_, {})) each.join();
+  for (thread& each : std::exchange(threads_, {})) each.join();
 }
 
 }  // namespace tablecast::testing

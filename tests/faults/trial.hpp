@@ -1,28 +1,33 @@
 #pragma once
 
-#include "faults/fault.hpp"
+#include "faults/audit.hpp"
+#include "faults/load.hpp"
 
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <vector>
 
 namespace tablecast::testing {
 
-using workload_maker = std::unique_ptr<workload> (*)();
+/// The workloads on one store, and their checks. Its calls throw a `breach`.
+class trial {
+ public:
+  /// The seed chooses the layout of the shared table.
+  trial(const deployment& site, std::uint64_t seed);
 
-/// Any way, with any faults and any workloads.
-struct scenario {
-  way reached = way::embedded;
+  /// Runs the workloads while `strike` does its harm and mends it, and then checks them. Returns
+  /// how many steps succeeded.
+  std::uint64_t run_cycle(const load::settings& pace, const std::function<void(load&)>& strike);
 
-  /// Each cycle has one of them, or one within another. With none, no call may fail.
-  std::vector<fault> faults{};
+  /// A cycle demands no progress of the workloads that rest, since they take long. This does.
+  void demand_administration();
 
-  std::size_t cycles = 1;
-  std::vector<workload_maker> workloads = {transfers, ring,      appends, registers,
-                                           reshaping, backfills, backups, drops};
+ private:
+  const deployment& site_;
+  audit followers_;
+  worker checker_;
+  std::vector<std::unique_ptr<workload>> workloads_;
 };
-
-/// Runs cycles of load, fault, recovery and checks, and starts a new store every few. Fails the
-/// test with the seed that replays that store's choices: its layout, each thread's calls and each
-/// fault. It cannot replay how the threads interleave.
-void run(const scenario& chosen);
 
 }  // namespace tablecast::testing

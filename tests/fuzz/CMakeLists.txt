@@ -9,7 +9,7 @@ tablecast_add_test(fuzz SOURCES mutation_test.cpp)
 target_link_libraries(test-fuzz PRIVATE tablecast_fuzz_targets)
 
 if(TABLECAST_SANITIZE STREQUAL fuzzer)
-  foreach(guide tablecast_messages tablecast_storage tablecast_actors tablecast_gateway
+  foreach(guide tablecast_messages tablecast_storage tablecast_api tablecast_gateway
                 tablecast_fuzz_targets)
     target_compile_options(${guide} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()

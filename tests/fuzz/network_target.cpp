@@ -1,9 +1,9 @@
 // An input is one frame. It is read as a server's greeting, as a request and as a reply.
 
-#include "client/procedures.hpp"
+#include "basp.hpp"
 #include "fuzz/target.hpp"
-#include "network/basp.hpp"
-#include "network/session.hpp"
+#include "procedures.hpp"
+#include "session.hpp"
 #include "wire_calls.hpp"
 
 #include <future>
@@ -16,13 +16,13 @@ using namespace std::chrono_literals;
 // Every request is decoded, but those that administer are then refused: they name directories.
 bool is_answered_well(const basp::message& call) {
   const store& served = sample_store();
-  static detail::service host(detail::store_internals::backend_of(served), {privilege::write});
-  const auto peer = std::make_shared<detail::session>(host, [] {});
+  static detail::service host(detail::store_internals::backend_of(served), {{privilege::write}});
+  detail::session peer(host);
   const auto reply = std::make_shared<std::promise<std::string>>();
   auto answered = reply->get_future();
-  peer->accept(call.name, std::string(call.body),
-               [reply](std::string_view bytes) { reply->set_value(std::string(bytes)); });
-  if (answered.wait_for(100ms) != std::future_status::ready) peer->abandon();
+  peer.accept(call.name, std::string(call.body),
+              [reply](std::string_view bytes) { reply->set_value(std::string(bytes)); });
+  if (answered.wait_for(100ms) != std::future_status::ready) peer.abandon();
   const error outcome = decode_reply<void>(answered.get()).error();
   return !outcome || outcome == errc::forbidden || outcome == errc::already_exists;
 }
@@ -65,10 +65,10 @@ std::vector<std::string> frame_seeds() {
   const filter where = prop("n") > 1 && !prop("cast").has("a");
   const entity_key key{"p", "1"};
   return {
-      basp::server_handshake(detail::session::call_names()),
+      basp::server_handshake(detail::api_call_names()),
       request("write", write_kind::insert_or_merge, sample_entity()),
       request("commit", transaction().insert_or_replace(sample_entity())),
-      request("get_selected", key, std::vector<std::string>{"n"}),
+      request("get", key, std::vector<std::string>{"n"}),
       request("get_many", std::vector{key}),
       request("query", query_request{where, {.select = {"n"}, .top = 3, .index = "by-n"}}),
       request("explain", query_request{where, {}}),
@@ -82,7 +82,7 @@ std::vector<std::string> frame_seeds() {
       reply("view", rows.view_page("totals")),
       reply("read_changes", rows.read_changes({.page_size = 1})),
       reply("status", sample_store().admin().status()),
-      reply("node_metrics", sample_store().admin().metrics()),
+      reply("metrics", sample_store().admin().metrics()),
   };
 }
 

@@ -1,10 +1,10 @@
 // Filters, continuation tokens and stored records.
 
-#include "change_log.hpp"
 #include "fuzz/target.hpp"
 #include "planner.hpp"
+#include "pool/change_log.hpp"
+#include "rows/view_totals.hpp"
 #include "text.hpp"
-#include "view_totals.hpp"
 #include "wire.hpp"
 
 #include <boost/crc.hpp>

@@ -130,14 +130,17 @@ BOOST_AUTO_TEST_CASE(other_peers_waits_hold_up_no_write_and_no_get) {
   BOOST_TEST(seen.get("p", "new").error() == errc::ok);
 }
 
-BOOST_AUTO_TEST_CASE(a_server_that_cannot_start_a_thread_is_busy) {
+BOOST_AUTO_TEST_CASE(a_server_that_cannot_start_a_thread_goes_on_with_those_that_it_has) {
   const listener served = listen();
+  const table seen = store::connect(served.address())->open_table("rows").value();
   const raw_socket line = greeted(served);
-  {
-    const thread_shortage shortage;
-    BOOST_TEST(fails_with(set_n(line, 2), errc::busy));
-  }
+
+  const thread_shortage shortage;
   BOOST_TEST(set_n(line, 2).error() == errc::ok);
+  std::vector<pending<std::uint64_t>> counts;
+  counts.reserve(100);
+  for (int i = 0; i < 100; ++i) counts.push_back(seen.async().count());
+  for (auto& each : counts) BOOST_TEST(each.wait().value() == 1U);
 }
 
 // A child that held them would keep the port taken, and hide from peers that we have gone.

@@ -1,6 +1,6 @@
-#include "network/local_user.hpp"
+#include "local_user.hpp"
 #include "network/raw_calls.hpp"
-#include "network/unique_fd.hpp"
+#include "unique_fd.hpp"
 
 #include <netdb.h>
 #include <sys/fsuid.h>

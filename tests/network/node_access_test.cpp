@@ -3,7 +3,7 @@
 #include <tablecast/cluster.hpp>
 
 #include "network/peers.hpp"
-#include "network/socket_link.hpp"
+#include "socket_link.hpp"
 #include "support/etcd_process.hpp"
 #include "wire_calls.hpp"
 
@@ -37,7 +37,11 @@ struct secured_cluster {
 
   /// Sends a call with no arguments.
   error call_raw(const tls_options& tls, const std::string& name) const {
-    detail::socket_link line(a.address(), {tls}, detail::socket_link::to_server);
+    constexpr std::chrono::seconds patience(5);
+    detail::socket_link line(
+        a.address(),
+        make_socket_transport(tls_role::client, tls_context::load(tls_role::client, tls), patience),
+        patience, detail::socket_link::to_server);
     std::promise<result<std::string>> reply;
     line.send(detail::outgoing_call::for_bytes(
         name, detail::call_kind::short_read, "", deadline::clock::now() + std::chrono::minutes(1),
@@ -66,7 +70,7 @@ BOOST_AUTO_TEST_CASE(a_client_is_no_node_and_keeps_to_its_tables_on_every_node) 
   a.create_table("rows", {.pool = "a"}).value();
   const tls_options boss = ours.issue("boss");
   for (const tls_options& each : {ours.of("client"), boss}) {
-    for (const char* name : {"care.backup", "direct.pool.create", "node.greet"})
+    for (const char* name : {"backup.step", "direct.pool.create", "node.heartbeat"})
       BOOST_TEST(fails_with(call_raw(each, name), errc::forbidden, "only nodes"));
   }
 

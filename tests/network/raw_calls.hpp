@@ -1,6 +1,6 @@
 #pragma once
 
-#include "network/basp.hpp"
+#include "basp.hpp"
 #include "network/peers.hpp"
 #include "wire_calls.hpp"
 

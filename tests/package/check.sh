@@ -108,7 +108,7 @@ build_project quickstart fetched -DCMAKE_CXX_COMPILER=clang++-19 "-DTABLECAST_GI
   -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,CURL,pugixml,prometheus-cpp,SQLite3}=ON
 expect Heat fetched/quickstart
 commands=fetched/compile_commands.json
-if jq -r '.[].file' "$commands" | grep -E 'tablecast-(src|build)/(actors/cluster|bench|cli|examples|gateway|tests)/'; then
+if jq -r '.[].file' "$commands" | grep -E 'tablecast-(src|build)/(cluster|bench|cli|examples|gateway|tests)/'; then
   fail "more than the library was built"
 fi
 if jq -r '.[] | select(.file | endswith("quickstart/main.cpp")).command' "$commands" | grep -E ' -[WfO]'; then

@@ -1,9 +1,8 @@
 // `check` on stores that are damaged in each way that it looks for, and the problems of a live one.
 
-#include "index/stored_rows.hpp"
+#include "rows/sharding.hpp"
 #include "runtime/rig.hpp"
-#include "sharding.hpp"
-#include "supervisor/node.hpp"
+#include "stored_rows.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -33,9 +32,11 @@ struct sound_store : rig {
   /// Writes straight to a pool. `damage` is given the table's first shard.
   void tamper(const char* pool, const char* table,
               const std::function<effects(shard_ref)>& damage) const {
-    with_node([&](node& open) {
-      open.pools.at(open.pools.record(pool).id)
-          ->apply(damage({open.map.table_or_index(table)->id, 0}));
+    with_node([&](const node& open) {
+      const range_map& map = open.context().map;
+      map.pool(map.catalog()->pool(pool).id)
+          ->apply(damage({map.table_or_index(table)->id, 0}))
+          .get();
     }).value();
   }
 

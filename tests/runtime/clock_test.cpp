@@ -1,9 +1,8 @@
-#include "admin/expiry_rules.hpp"
-#include "admin/problems.hpp"
-#include "admin/table_edit.hpp"
-#include "admin/upkeep.hpp"
+#include "membership/clock_check.hpp"
+#include "reads/problems.hpp"
 #include "rig.hpp"
 
+#include <array>
 #include <set>
 
 namespace tablecast::testing {
@@ -29,9 +28,7 @@ struct carts_of_a_day : rig {
     carts.emplace(open().open_table("carts").value());
   }
 
-  void sweep() const {
-    with_node([](node& open) { sweep_expired(open, open.map.table("carts")->id); }).value();
-  }
+  void sweep() const { ask<sweep_expired>(id_of("carts")).get(); }
 
   bool is_right(datetime timestamp) const {
     return abs(timestamp - (stamp_clock::system_time() + time_passed.load())) < 2min;
@@ -40,6 +37,25 @@ struct carts_of_a_day : rig {
   std::optional<table> carts;
 };
 
+BOOST_AUTO_TEST_CASE(two_corrected_clocks_do_not_outvote_one_that_was_always_right) {
+  const datetime right = stamp_clock::system_time();
+  std::chrono::hours wrong_by = -24h;
+  const auto read_corrected = [&] { return clock_reading{right + wrong_by}; };
+  std::array clocks = {stamp_clock([&] { return clock_reading{right}; }),
+                       stamp_clock(read_corrected), stamp_clock(read_corrected)};
+  for (stamp_clock& each : clocks) each.now();
+
+  wrong_by = 0h;
+  for (std::size_t turn = 0; turn < 2 * clocks.size(); ++turn) {
+    compare_clocks(clocks[turn % 3], "node",
+                   {report_on(clocks[(turn + 1) % 3]), report_on(clocks[(turn + 2) % 3])});
+  }
+  for (stamp_clock& each : clocks) {
+    BOOST_TEST(!each.fence());
+    BOOST_CHECK(each.now() == right);
+  }
+}
+
 BOOST_FIXTURE_TEST_SUITE(a_wrong_clock, carts_of_a_day)
 
 BOOST_AUTO_TEST_CASE(that_leaps_in_a_running_store_is_ignored) {
@@ -47,11 +63,13 @@ BOOST_AUTO_TEST_CASE(that_leaps_in_a_running_store_is_ignored) {
   BOOST_TEST(is_right(carts->insert({"p", "during"})->timestamp()));
   sweep();
   BOOST_TEST(carts->count().value() == 2U);
-  with_node([](node& open) { BOOST_TEST(find_problems(open).at(0).subject == "clock"); }).value();
+  with_node([](const node& open) {
+    BOOST_TEST(find_problems(open.context()).at(0).subject == "clock");
+  }).value();
 
   clock_error = 0h;
   BOOST_TEST(is_right(carts->insert({"p", "after"})->timestamp()));
-  with_node([](node& open) { BOOST_TEST(find_problems(open).empty()); }).value();
+  with_node([](const node& open) { BOOST_TEST(find_problems(open.context()).empty()); }).value();
 }
 
 BOOST_AUTO_TEST_CASE(deletes_nothing_until_it_has_lasted_a_day) {
@@ -85,8 +103,8 @@ BOOST_AUTO_TEST_CASE(at_an_opening_loses_nothing_to_a_sweep_a_write_or_a_new_rul
 BOOST_AUTO_TEST_CASE(is_not_stored_by_reads) {
   const auto stored_time = [&] {
     datetime time;
-    with_node([&](node& open) {
-      const auto stored = open.pools.all().at(0)->data().get(column::system, "h");
+    with_node([&](const node& open) {
+      const auto stored = open.context().map.pools().at(0)->data().get(column::system, "h");
       time = clock_state::decode(stored.value()).time;
     }).value();
     return time;
@@ -133,7 +151,8 @@ BOOST_AUTO_TEST_CASE(does_not_cut_short_the_wait_for_an_index) {
 
 BOOST_AUTO_TEST_CASE(neither_trims_the_feed_early_nor_keeps_it_for_good) {
   const auto kept_after_trim = [&] {
-    with_node([](node& open) { trim_log(open, open.map.table("carts")->id); }).value();
+    ask<release_logs>().get();
+    ask<trim_logs>().get();
     return carts->read_changes()->groups.size();
   };
   carts->enable_feed(3h).value();
@@ -192,13 +211,14 @@ BOOST_AUTO_TEST_CASE(that_is_a_little_ahead_does_not_prolong_a_rule_that_it_ende
   time_passed = 23h;
   carts->insert({"p", "later"}).value();
   reopen_with_error(50min);
-  with_node([](node& open) {
-    // As if the program had ended before its sweep.
-    table_edit edit(open, open.map.table("carts")->id);
-    edit.table().expiry = {{}, edit.table().live_expiry->end_rule()};
-    edit.table().expiry.previous->ended_at += 20min;
-    edit.commit();
+  // As if the program had ended before its sweep.
+  ended_rule ended;
+  with_node([&](const node& open) {
+    ended = open.context().map.table("carts")->live_expiry->end_rule();
   }).value();
+  ended.ended_at += 20min;
+  edit_table("carts",
+             [&](catalog_edit& /*edit*/, table_record& changed) { changed.expiry = {{}, ended}; });
 
   reopen_with_error(0h);
   BOOST_TEST(is_right(carts->insert({"p", "after"})->timestamp()));

@@ -1,8 +1,8 @@
 // The table files that RocksDB writes, and a disk that fails while it compacts them.
 
-#include "database.hpp"
-#include "pool.hpp"
-#include "rocksdb_compat.hpp"
+#include "pool/pool.hpp"
+#include "rocks/database.hpp"
+#include "rocks/rocksdb_compat.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
 
@@ -80,15 +80,15 @@ BOOST_AUTO_TEST_CASE(damage_that_it_finds_fails_later_writes_as_corruption) {
   pool damaged({1, "pool", 1}, directory.path(), context, open_mode::create_if_missing);
   const effects row{{}, {{column::rows, row_key_of({1, 0}, "p", "r"), "value"}}};
   std::atomic<bool> never = false;
-  damaged.apply(row);
+  damaged.apply(row).get();
   damaged.reclaim(region::of_table(1), never);
   for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
     if (file.path().extension() == ".sst") std::fstream(file.path()) << "damage";
   }
   context.resources.cache()->EraseUnRefEntries();  // Or the sound block would be found there.
-  damaged.apply(row);
+  damaged.apply(row).get();
   damaged.reclaim(region::of_table(1), never);
-  BOOST_TEST(fails_with(detail::capture<void>([&] { damaged.apply(row); }), errc::corruption,
+  BOOST_TEST(fails_with(detail::capture<void>([&] { damaged.apply(row).get(); }), errc::corruption,
                         "was not made"));
 }
 

@@ -1,7 +1,7 @@
 // The limit on open files is the process's real one.
 
-#include "database.hpp"
 #include "rig.hpp"
+#include "rocks/database.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -2,8 +2,6 @@
 
 #include "rig.hpp"
 
-#include "supervisor/node.hpp"
-
 #include <fstream>
 
 namespace tablecast::testing {
@@ -123,12 +121,13 @@ BOOST_AUTO_TEST_CASE(a_pool_may_hold_a_table_that_was_dropped_but_not_one_that_i
   const auto plant_range_of = [&](table_id table) {
     effects planted{{}, {{column::rows, row_key_of({table, 0}, "p", "r"), "row"}}};
     put_descriptor(planted, {{{table, 0}, ""}});
-    with_node([&](node& opened) { opened.pools.all().at(0)->apply(planted); }).value();
+    with_node([&](const node& opened) {
+      opened.context().map.pools().at(0)->apply(planted).get();
+    }).value();
   };
   const store db = open();
   db.create_table("films").value();
-  table_id films = 0;
-  with_node([&](node& opened) { films = opened.map.table("films")->id; }).value();
+  const table_id films = id_of("films");
   db.drop_table("films").value();
 
   plant_range_of(films);

@@ -2,7 +2,7 @@
 
 #include "rig.hpp"
 
-#include "log_guard.hpp"
+#include "rocks/log_guard.hpp"
 
 #include <future>
 #include <set>
@@ -33,6 +33,23 @@ BOOST_AUTO_TEST_CASE(nobody_sees_a_write_before_it_is_synced) {
   const etag written = first.wait().value();
   BOOST_TEST(films.get("p", "r")->etag == written);
   BOOST_TEST(fails_with(second.wait(), errc::already_exists));
+}
+
+BOOST_AUTO_TEST_CASE(a_drop_erases_the_writes_that_were_still_queued) {
+  const store db = open();
+  const table films = db.create_table("films").value();
+  disk.hold_syncs("pools");
+  auto first = films.async().insert({"p", "first"});
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  auto queued = films.async().insert({"p", "queued"});
+  BOOST_TEST(fails_with(films.erase("p", "absent"), errc::not_found));
+  const auto drop = [&](auto limit) { return db.drop_table("films", 10 * limit); };
+  BOOST_TEST(fails_with(once_started(drop), errc::outcome_unknown));
+
+  disk.release_syncs();
+  first.wait().value();
+  queued.wait().value();
+  BOOST_TEST(eventually([&] { return look_into_pools().rows.empty(); }));
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_commit_fails_all_that_was_built_on_it) {
@@ -193,8 +210,9 @@ BOOST_AUTO_TEST_CASE(a_table_whose_drop_may_have_happened_takes_no_more_writes) 
   disk.die_after(1);
   BOOST_TEST(fails_with(db.drop_table("films"), errc::outcome_unknown));
   disk.revive(/*power_was_cut=*/false);
-  BOOST_TEST(fails_with(films.insert({"p", "r"}), errc::table_not_found));
-  BOOST_TEST(fails_with(db.create_table("films"), errc::io_error, "reopen"));
+  BOOST_TEST(fails_with(films.insert({"p", "r"}), errc::unavailable, "reopen"));
+  BOOST_TEST(fails_with(db.create_table("films"), errc::unavailable, "reopen"));
+  BOOST_TEST(fails_with(db.create_table("other"), errc::io_error, "reopen"));
   BOOST_TEST(open().ensure_table("films")->count().value() == 0U);
 }
 

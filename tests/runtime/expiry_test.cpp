@@ -1,6 +1,5 @@
-#include "index/stored_rows.hpp"
-#include "joint_outcome.hpp"
 #include "rig.hpp"
+#include "stored_rows.hpp"
 
 namespace tablecast::testing {
 namespace {
@@ -79,20 +78,18 @@ BOOST_AUTO_TEST_CASE(an_entity_that_is_renewed_under_the_sweep_survives_it) {
   disk.hold_syncs("pools");
   auto renewing = rows->async().insert({"p", "r", {{"user", "bob"}}});
   BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
-  std::future<error> swept;
-  with_node([&](node& opened) {
-    // The sweep's request is sent directly, because the API cannot tell when the sweep has sent it.
-    chore found{chore::kind::expire};
-    for (const char* id : {"lapsed", "r"})
-      found.rows.push_back({row_key_of({opened.map.table("sessions")->id, 0}, "p", id)});
-    swept = outcome_of([&](auto done) { send_chore(opened, found, done); });
-  }).value();
+  // The sweep's request is sent directly, because the API cannot tell when the sweep has sent it.
+  internal_write found{internal_write::kind::expire};
+  for (const char* id : {"lapsed", "r"})
+    found.rows.push_back({row_key_of({id_of("sessions"), 0}, "p", id)});
+  const future<void> swept = write_internally(found);
+  ask<get_catalog_updates>(UINT64_MAX).get();  // The host has passed it on once it answers this.
   // Once a later write has started, the range has judged that request.
   const auto write = [&](deadline due) { return rows->insert_or_replace({"p", "later"}, due); };
   BOOST_TEST(fails_with(once_started(write), errc::outcome_unknown));
   disk.release_syncs();
   renewing.wait().value();
-  BOOST_TEST(swept.get() == errc::ok);
+  BOOST_TEST(swept.wait().error() == errc::ok);
   const std::vector<change> erased = rows->read_changes()->groups.at(1).changes;
   BOOST_TEST((erased.size() == 1 && erased[0].before.value().row_key == "lapsed"));
   BOOST_TEST(rows->get("p", "r")->get<std::string>("user").value() == "bob");
@@ -212,8 +209,8 @@ BOOST_AUTO_TEST_CASE(a_change_of_rule_that_a_crash_cuts_short_is_finished_later)
   time_passed = 5h;  // The time for which the store was closed is confirmed by now.
   BOOST_TEST(eventually([&] {
     bool is_set = true;
-    with_node([&](node& opened) {
-      is_set = opened.map.table("sessions")->expiry.is_set();
+    with_node([&](const node& opened) {
+      is_set = opened.context().map.table("sessions")->expiry.is_set();
     }).value();
     return !is_set;
   }));

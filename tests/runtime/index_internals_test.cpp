@@ -1,13 +1,9 @@
 // Damage to indexes, and moments in their life, that the API alone cannot bring about.
 
-#include "admin/expiry_rules.hpp"
-#include "admin/indexes.hpp"
-#include "admin/upkeep.hpp"
-#include "client/index_page.hpp"
 #include "index/index_follower.hpp"
-#include "index/stored_rows.hpp"
+#include "index_page.hpp"
 #include "indexed_store.hpp"
-#include "joint_outcome.hpp"
+#include "stored_rows.hpp"
 
 namespace tablecast::testing {
 namespace {
@@ -15,18 +11,18 @@ namespace {
 using namespace std::chrono_literals;
 
 struct opened_up : indexed_store {
-  void inside(const std::function<void(node&, const served_table&)>& use) const {
-    with_node([&](node& open) { use(open, *open.map.table("rows")); }).value();
+  void inside(const std::function<void(const node&, const served_table&)>& use) const {
+    with_node([&](const node& open) { use(open, *open.context().map.table("rows")); }).value();
   }
 
   /// The index's stored rows, in order. A view's totals come before their members.
-  std::vector<chore::row> rows_of(std::string_view name) const {
-    std::vector<chore::row> found;
-    inside([&](node& open, const served_table& table) {
+  std::vector<internal_write::row> rows_of(std::string_view name) const {
+    std::vector<internal_write::row> found;
+    inside([&](const node& open, const served_table& table) {
       const index_record& index = table.index(name)->record();
       const table_id holder = index.definition.local ? table.id : index.id;
       entity_key decoded;
-      walk_table_step(open, first_key_of(holder), [&](auto key, auto stored) {
+      walk_table_step(open.source(), first_key_of(holder), [&](auto key, auto stored) {
         if (decode_row_key(key, decoded) != index.definition.local) {
           found.push_back({std::string(key), std::string(stored)});
         }
@@ -36,15 +32,23 @@ struct opened_up : indexed_store {
     return found;
   }
 
-  void overwrite(const chore::row& row) const {
-    inside([&](node& open, const served_table& /*table*/) {
-      BOOST_REQUIRE(
-          !outcome_of([&](auto done) { send_chore(open, {chore::kind::put, {row}}, done); }).get());
-    });
+  void overwrite(const internal_write::row& row) const {
+    write_internally({internal_write::kind::put, {row}}).get();
+  }
+
+  /// For an index that has no actor.
+  static index_follower follower_of(const node& open, const served_table& table,
+                                    std::string_view name) {
+    table.index(name)->set_followed_here(true);
+    return {open.context(), open.source(), open.surveys(), /*term=*/1, table.id, table.index(name)};
+  }
+
+  static void work_until_idle(index_follower& follower) {
+    while (follower.step({}).get()) continue;
   }
 
   /// Damages the index, expects `verify_index` to say so, and rebuilds it.
-  void check_found(const table& rows, const char* name, const chore::row& damage,
+  void check_found(const table& rows, const char* name, const internal_write::row& damage,
                    std::string_view words) const {
     overwrite(damage);
     const index_check found = rows.verify_index(name).value();
@@ -101,34 +105,25 @@ BOOST_AUTO_TEST_CASE(a_backfill_does_not_rely_on_a_delete_that_a_power_cut_can_u
   reopened.erase("1", "1").value();
   reopened.create_index("colour", {.on = {"colour"}}).value();
   BOOST_REQUIRE(db->admin().ranges("rows.colour")->at(0).pool == "indexes");
-  inside([](node& open, const served_table& table) { store_progress(open, table.id); });
+  ask<release_logs>().get();
   crash(/*power_was_cut=*/true);
   BOOST_TEST(open().open_table("rows")->verify_index("colour")->faults == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_view_is_not_ready_while_its_backfill_is_ahead_of_its_log) {
+  settings.upkeep.interval = 1h;
   const table rows = create();
-  inside([&](node& open, const served_table& table) {
+  declare_index("rows", "sums", {}, /*is_view=*/true);
+  inside([&](const node& open, const served_table& table) {
     // As if another pool were slow: no follower can pass this write.
     const datetime slow = table.log->begin_write().position;
-    rows.ensure_view("sums", {}).value();
     rows.insert(coloured(1, "red")).value();
-    const auto view = open.map.table("rows")->index("sums");
-    open.indexers.stop(view->record().id);
-    view->advance({0, view->progress().applied, first_key_of(table.id)}, 0);
-    index_follower follower(view, open);
-    const auto work_until_idle = [&] {
-      const auto later = std::make_shared<std::atomic<bool>>(false);
-      const auto resume_later = [later](const error& /*outcome*/) { *later = true; };
-      for (follower.wake(resume_later); !follower.is_idle(); follower.resume({}, resume_later)) {
-        BOOST_REQUIRE(eventually([&] { return later->exchange(false); }));
-      }
-    };
-    work_until_idle();
-    BOOST_TEST((view->state() == index_state::building));
+    index_follower follower = follower_of(open, table, "sums");
+    work_until_idle(follower);
+    BOOST_TEST((table.index("sums")->state() == index_state::building));
     table.log->end_write(slow, 0, {errc::unavailable, ""});
-    work_until_idle();
-    BOOST_TEST((view->state() == index_state::ready));
+    work_until_idle(follower);
+    BOOST_TEST((table.index("sums")->state() == index_state::ready));
   });
 }
 
@@ -137,13 +132,12 @@ BOOST_AUTO_TEST_CASE(a_page_sees_the_whole_of_a_shard_that_is_newer_than_its_que
   const table rows = db->create_table("rows", {sharding::lookup, shard_key_rule::last(1)}).value();
   db->admin().assign_default("rows", "facts").value();
   rows.create_index("colour", {.on = {"colour"}}).value();
-  inside([&](node& open, const served_table& table) {
-    worker_pool helpers(1);
-    const table_reader early(open, "rows", helpers, deadline::clock::now() + 1h, nullptr);
+  inside([&](const node& open, const served_table& /*table*/) {
+    const table_reader early(open.source(), "rows", steady_now() + 1h, open.closing());
     transaction both;
     rows.commit(both.insert(coloured(0, "red")).insert(coloured(7, "red"))).value();
     rows.wait_for_index("colour").value();
-    open.indexers.stop(table.indexes.at(0).id);
+    indexes_fail = true;
     rows.replace(coloured(7, "red")).value();
     const query_request request{red, {}};
     const index_choice chosen = choose_index(early, request);
@@ -156,14 +150,17 @@ BOOST_AUTO_TEST_CASE(the_loser_of_a_race_to_drop_a_local_index_changes_nothing) 
   settings.upkeep.interval = 1h;
   const table rows = create();
   rows.create_index("local", {.on = {"n"}, .local = true}).value();
-  inside([&](node& open, const served_table& table) {
-    const table_id index = table.index("local")->record().id;
-    drop_index(open, table.id, index);
-    BOOST_TEST(fails_with(detail::capture<void>([&] { rebuild_index(open, table.id, index); }),
-                          errc::index_not_found));
-    BOOST_TEST(fails_with(detail::capture<void>([&] { drop_index(open, table.id, index); }),
-                          errc::index_not_found));
-  });
+
+  // All three find the index before the first has stored its change.
+  disk.hold_syncs("catalog");
+  const future<void> winner = ask<drop_index>("rows", "local");
+  const future<void> rebuilding = ask<rebuild_index>("rows", "local");
+  const future<void> dropping = ask<drop_index>("rows", "local");
+  ask<get_balancing_advice>().get();
+  disk.release_syncs();
+  winner.get();
+  BOOST_TEST(fails_with(rebuilding.wait(), errc::index_not_found, "just been"));
+  BOOST_TEST(fails_with(dropping.wait(), errc::index_not_found, "just been"));
 }
 
 BOOST_AUTO_TEST_CASE(one_large_write_does_not_make_an_idle_index_stale) {
@@ -174,7 +171,7 @@ BOOST_AUTO_TEST_CASE(one_large_write_does_not_make_an_idle_index_stale) {
   disk.hold_syncs("facts");
   auto writing = rows.async().insert(sized_entity("p", "r", 5000));
   BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
-  inside([](node& /*open*/, const served_table& table) {
+  inside([](const node& /*open*/, const served_table& table) {
     table.index("colour")->mark_stale_if_stuck();
   });
   BOOST_TEST((info(rows).state == index_state::ready));
@@ -183,9 +180,10 @@ BOOST_AUTO_TEST_CASE(one_large_write_does_not_make_an_idle_index_stale) {
 
 BOOST_AUTO_TEST_CASE(followers_get_past_a_failed_write_once_its_pool_works_again) {
   const table rows = create();
-  inside([](node& open, const served_table& table) {
+  inside([](const node& open, const served_table& table) {
     // The table writes nothing more to that pool.
-    table.log->end_write(table.log->begin_write().position, open.pools.record("indexes").id,
+    table.log->end_write(table.log->begin_write().position,
+                         open.context().map.catalog()->pool("indexes").id,
                          {errc::outcome_unknown, ""});
   });
   rows.insert(coloured(1, "red")).value();
@@ -199,10 +197,8 @@ BOOST_AUTO_TEST_CASE(a_sweep_earns_rest_only_for_the_entities_that_it_keeps) {
   for (int id = 0; id < 3; ++id) rows.insert(coloured(id, "red")).value();
   time_passed = 2h;
   rows.insert(coloured(3, "red")).value();
-  inside([](node& open, const served_table& table) {
-    BOOST_TEST(sweep_expired(open, table.id) == 0.25);
-    BOOST_TEST(sweep_expired(open, table.id) == 1.0);
-  });
+  BOOST_TEST(ask<sweep_expired>(id_of("rows")).get() == 0.25);
+  BOOST_TEST(ask<sweep_expired>(id_of("rows")).get() == 1.0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,7 +1,6 @@
 // Indexes and views that lag, cannot be reached, or are interrupted by a crash.
 
 #include "indexed_store.hpp"
-#include "supervisor/node.hpp"
 
 namespace tablecast::testing {
 namespace {
@@ -90,7 +89,9 @@ BOOST_AUTO_TEST_CASE(the_log_of_a_disabled_feed_is_erased_once_its_last_reader_e
   rows.enable_feed().value();
   rows.insert(coloured(1, "red")).value();
   std::optional<change_log::cursor> reader;
-  with_node([&](node& open) { reader.emplace(open.map.table("rows")->log, datetime()); }).value();
+  with_node([&](const node& open) {
+    reader.emplace(open.context().map.table("rows")->log, datetime());
+  }).value();
   rows.disable_feed().value();
   BOOST_TEST(look_into_pools().log_entries == 1U);
   reader.reset();

@@ -45,15 +45,19 @@ BOOST_AUTO_TEST_CASE(the_library_prints_nothing_and_installs_no_signal_handler) 
   const auto before = signal_handlers();
   auto during = before;
   error fatal;
+  std::atomic<int> restarts = 0;
+  settings.log = [&](const log_record& record) { restarts += record.event == "restart" ? 1 : 0; };
   redirect_output(elsewhere.path() / "output", [&] {
     const store db = open();
     const table films = db.create_table("films").value();
     clock_throws_once = true;
     fatal = films.insert({"p", "r"}).error();
+    eventually([&] { return restarts > 0; });
     during = signal_handlers();
     db.close();
   });
   BOOST_TEST(fatal == errc::unavailable);
+  BOOST_TEST(restarts.load() == 1);
   BOOST_TEST((during == before));
   BOOST_TEST(file_size(elsewhere.path() / "output") == 0U);
 }

@@ -1,9 +1,9 @@
 // The modes of what RocksDB creates for backups.
 
-#include "pool_backups.hpp"
-#include "private_files.hpp"
+#include "backup/pool_backups.hpp"
 #include "rig.hpp"
-#include "rocksdb_compat.hpp"
+#include "rocks/private_files.hpp"
+#include "rocks/rocksdb_compat.hpp"
 
 #include <rocksdb/db.h>
 #include <sys/stat.h>

@@ -363,7 +363,8 @@ BOOST_AUTO_TEST_CASE(that_a_disk_fault_interrupts_does_not_hold_up_backups) {
     if (test.disk.has_plan()) break;
 
     // After a failed sync, a pool must be reopened.
-    if (!test.db.create_table("third", {.pool = "source"}) || !other.insert({"p", "r"})) continue;
+    const result<table> third = test.db.create_table("third", {.pool = "source"});
+    if (!third || !third->insert({"p", "r"}) || !other.insert({"p", "r"})) continue;
     const scratch_directory copies;
     BOOST_TEST(test.db.admin().backup(copies.path()).error() == errc::ok);
     BOOST_TEST(test.look_into_pools().move_records == 0U);
@@ -441,6 +442,25 @@ BOOST_AUTO_TEST_CASE(lets_go_of_a_pool_that_it_has_emptied) {
   draining.wait().value();
   BOOST_TEST(layout() == "[ target)[m target)");
   check_whole();
+}
+
+BOOST_FIXTURE_TEST_CASE(rows_that_arrive_after_their_table_is_dropped_are_refused, rig) {
+  settings.pools = {{"one"}, {"two"}};
+  const store db = open();
+  db.create_table("films", {.pool = "one"}).value();
+  const range_span span{{id_of("films"), 0}, ""};
+  incoming_move move{0, {datetime(), move_record::side::incoming, {span}}};
+  with_node([&](const node& opened) {
+    move.target = opened.context().map.catalog()->pool("two").id;
+    move.record.other_pool = opened.context().map.catalog()->pool("one").id;
+  }).value();
+  ask<begin_move>(move).get();
+  db.drop_table("films").value();
+
+  const effects late{{}, {{column::rows, row_key_of(span.shard, "p", "r"), "late"}}};
+  BOOST_TEST(fails_with(ask<copy_rows>(move, late).wait(), errc::moved));
+  BOOST_TEST(look_into_pools().rows.empty());
+  BOOST_TEST(look_into_pools().move_records == 0U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,6 +1,7 @@
 #include "rig.hpp"
 
-#include "client/engine.hpp"
+#include "engine.hpp"
+#include "supervisor/table_edits.hpp"
 
 #include <algorithm>
 
@@ -14,8 +15,12 @@ store rig::open() {
     const std::chrono::seconds passed = time_passed;
     return clock_reading{wall + passed + clock_error.load(), monotonic + passed};
   };
+  const auto on_work = [this](actor_kind working) {
+    if (working == actor_kind::index && indexes_fail)
+      throw std::runtime_error("the index is broken");
+  };
   open_ = std::make_shared<detail::engine>(directory.path(), settings,
-                                           surroundings{disk.env(), read_clocks});
+                                           environment{disk.env(), read_clocks, on_work});
   return store(open_);
 }
 
@@ -29,7 +34,7 @@ void rig::crash(bool power_was_cut) {
 stored_state rig::look_into_pools() const {
   stored_state found;
   const auto look = [&](const node& open) {
-    for (const pool_ptr& each : open.pools.all()) {
+    for (const pool_ptr& each : open.context().map.pools()) {
       found.move_records += each->stored_moves().size();
       each->data().scan(column::rows, {"", end_of_keys}, direction::ascending, {},
                         [&](std::string_view key, std::string_view /*stored*/) {
@@ -48,8 +53,46 @@ stored_state rig::look_into_pools() const {
   return found;
 }
 
-result<void> rig::with_node(const std::function<void(node&)>& use) const {
+result<void> rig::with_node(const std::function<void(const node&)>& use) const {
   return open_->inspect<void>(use);
+}
+
+future<void> rig::write_internally(internal_write work) const {
+  return ask<write_rows>(fencing_token{/*term=*/1}, std::move(work));
+}
+
+table_id rig::id_of(std::string_view table) const {
+  return open_
+      ->inspect<table_id>([&](const node& open) { return open.context().map.table(table)->id; })
+      .value();
+}
+
+void rig::edit_table(std::string_view table,
+                     const std::function<void(catalog_edit&, table_record&)>& change) const {
+  catalog_ptr before;
+  with_node([&](const node& open) { before = open.context().map.catalog(); }).value();
+  catalog_edit edit(before);
+  table_record changed = *before->table(table);
+  change(edit, changed);
+  edit.put(changed);
+
+  const std::uint64_t next = before->version().sequence + 1;
+  ask<store_catalog_update>(
+      catalog_update{next - 1, {next, next}, edit.changes(), before->version().clock})
+      .get();
+  ask<adopt_catalog>("", next, changed.id).get();
+}
+
+void rig::declare_index(std::string_view table, std::string_view name,
+                        const index_options& definition, bool is_view) const {
+  starting_point now;
+  with_node([&](const node& open) {
+    now = {open.context().clock.next_position(), open.context().clock.now()};
+  }).value();
+  edit_table(table, [&](catalog_edit& edit, table_record& changed) {
+    add_index(edit, changed, describe_index(name, definition, is_view), now,
+              [](const std::string& /*node*/) { return true; });
+  });
 }
 
 entity sized_entity(std::string partition_key, std::string row_key, std::size_t bytes) {

@@ -2,6 +2,8 @@
 
 #include <tablecast/tablecast.hpp>
 
+#include "catalog/edit.hpp"
+#include "node.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
 
@@ -15,10 +17,6 @@
 
 namespace tablecast::detail {
 class engine;
-}
-
-namespace tablecast {
-struct node;
 }
 
 namespace tablecast::testing {
@@ -45,7 +43,30 @@ class rig {
   stored_state look_into_pools() const;
 
   /// For what the API cannot do, or cannot do at a chosen moment.
-  result<void> with_node(const std::function<void(node&)>& use) const;
+  result<void> with_node(const std::function<void(const node&)>& use) const;
+
+  /// Sends one of the store's actors the message with these members.
+  template <class Message>
+  future<typename Message::reply> ask(auto... members) const {
+    std::optional<future<typename Message::reply>> reply;
+    with_node([&](const node& open) {
+      reply = open.context().nodes.ask_here<Message>(members...);
+    }).value();
+    return *reply;
+  }
+
+  /// Has the partition actors do the work, as they would for an index.
+  future<void> write_internally(internal_write work) const;
+
+  table_id id_of(std::string_view table) const;
+
+  /// Changes a table's record without the supervisor, which notices only at its next upkeep.
+  void edit_table(std::string_view table,
+                  const std::function<void(catalog_edit&, table_record&)>& change) const;
+
+  /// Declares an index that has no actor until then, since the API cannot hold a backfill back.
+  void declare_index(std::string_view table, std::string_view name, const index_options& definition,
+                     bool is_view = false) const;
 
   scratch_directory directory;
   faulty_disk disk;
@@ -53,6 +74,7 @@ class rig {
   std::atomic<std::chrono::seconds> time_passed{};  ///< Moves both clocks.
   std::atomic<std::chrono::seconds> clock_error{};  ///< Moves only the wall clock.
   std::atomic<bool> clock_throws_once = false;
+  std::atomic<bool> indexes_fail = false;  ///< Has their actors throw before each batch.
 
  private:
   std::shared_ptr<detail::engine> open_;

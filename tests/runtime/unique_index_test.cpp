@@ -1,6 +1,5 @@
 // A unique index holds from its declaration on, before its backfill has come to an entity.
 
-#include "admin/table_edit.hpp"
 #include "rig.hpp"
 
 namespace tablecast::testing {
@@ -22,24 +21,18 @@ struct members : rig {
     }
   }
 
-  /// Declares the index with no actor, since the API cannot hold a backfill back.
-  void declare_without_backfill() const {
-    with_node([](node& opened) {
-      const table_id id = opened.map.table("users")->id;
-      table_edit edit(opened, id);
-      edit.add(describe_index("email", by_email, false));
-      opened.catalog.put(edit.table());
-      serve_under_new_rules(opened, std::make_shared<served_table>(edit.table()));
-    }).value();
+  store open_without_upkeep() {
+    settings.upkeep.interval = std::chrono::hours(1);
+    return open();
   }
 
-  table users = open().create_table("users").value();
+  table users = open_without_upkeep().create_table("users").value();
 };
 
 BOOST_FIXTURE_TEST_SUITE(unique_indexes, members)
 
 BOOST_AUTO_TEST_CASE(a_duplicate_of_an_entity_that_is_not_yet_indexed_is_refused) {
-  declare_without_backfill();
+  declare_index("users", "email", by_email);
   for (const std::string partition : {"small", "large"}) {
     BOOST_TEST_INFO_SCOPE(partition);
     users.insert(user(partition, 500, 500)).value();

@@ -36,6 +36,7 @@ struct durable_part {
 
 struct faulty_disk::state {
   IOStatus take_step(bool is_on_log) {
+    before_step();
     const std::lock_guard lock(mutex);
     if (is_on_log && log_steps_left && (*log_steps_left)-- == 0) is_dead = true;
     if (is_dead) return dead_disk();
@@ -72,6 +73,7 @@ struct faulty_disk::state {
     for (auto& [path, part] : files) part.has_name |= fs::path(path).parent_path() == directory;
   }
 
+  std::function<void()> before_step = [] {};
   std::mutex mutex;
   std::condition_variable released;
   std::optional<std::string> held_part;
@@ -280,6 +282,10 @@ void faulty_disk::plan(mishap what, std::size_t steps) {
 bool faulty_disk::has_plan() const {
   const std::lock_guard lock(state_->mutex);
   return state_->planned.has_value();
+}
+
+void faulty_disk::before_each_step(std::function<void()> hook) {
+  state_->before_step = std::move(hook);
 }
 
 void faulty_disk::throttle(std::size_t bytes_per_second) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -42,6 +43,9 @@ class faulty_disk {
   /// Lets this many more steps on any file succeed, before the mishap.
   void plan(mishap what, std::size_t steps);
   bool has_plan() const;
+
+  /// Call it before the disk is used. The hook need not return.
+  void before_each_step(std::function<void()> hook);
 
   /// Has each append to a log take as long as it would at this rate.
   void throttle(std::size_t bytes_per_second);

@@ -2,13 +2,13 @@
 
 #include <tablecast/pending.hpp>
 
-#include "client/callback_thread.hpp"
-#include "partition/admission.hpp"
-#include "supervisor/load_meter.hpp"
+#include "admission.hpp"
+#include "callback_thread.hpp"
+#include "executor.hpp"
+#include "gate.hpp"
+#include "load_meter.hpp"
 #include "support/background_load.hpp"
-#include "support/gate.hpp"
 #include "support/testing.hpp"
-#include "support/worker_pool.hpp"
 
 namespace tablecast::testing {
 namespace {
@@ -21,17 +21,16 @@ struct busy_front {
   void call(std::size_t thread) {
     const gate::pass inside(entrance);
     const auto now = deadline::clock::now();
-    auto room =
-        std::make_shared<admission::ticket>(limit.admit(accounts[thread % 2], 100, now + 1h));
+    auto room = std::make_shared<admission::ticket>(
+        limit.admit(accounts[thread % 2], 100, now + 1h, closing.get_token()).get());
     meter.record("partition", 1);
     const auto caller = std::make_shared<detail::call_returning<int>>(
         now + (++started % 2 == 0 ? 1h : 50us), callbacks);
-    const bool has_room = workers.post([this, caller, room] {
+    workers->post([this, caller, room] {
       if (!caller->begin()) return;
       ++begun;
       caller->finish(1);
     });
-    if (!has_room) caller->fail({errc::busy, ""});
     pending<int>(caller).then([this](const result<int>& outcome) {
       ++answered;
       if (outcome || outcome.error() == errc::outcome_unknown) ++may_have_happened;
@@ -39,6 +38,7 @@ struct busy_front {
   }
 
   gate entrance;
+  std::stop_source closing;
   admission limit{1000, "busy"};
   const std::array<std::shared_ptr<admission::account>, 2> accounts = {
       std::make_shared<admission::account>(), std::make_shared<admission::account>()};
@@ -48,7 +48,7 @@ struct busy_front {
   int answered = 0;  // These two belong to the callback thread.
   int may_have_happened = 0;
   const std::shared_ptr<detail::callback_thread> callbacks = detail::callback_thread::start();
-  worker_pool workers{2};
+  const std::unique_ptr<executor> workers = make_thread_pool();
 };
 
 BOOST_FIXTURE_TEST_CASE(every_call_ends_once_and_truthfully, busy_front) {
@@ -59,10 +59,10 @@ BOOST_FIXTURE_TEST_CASE(every_call_ends_once_and_truthfully, busy_front) {
     return started > 10'000;
   }));
   entrance.close();
-  limit.close();
+  closing.request_stop();
   entrance.wait_until_empty();
   callers.stop();
-  workers.stop();
+  workers->stop();
   callbacks->stop();
 
   BOOST_TEST(answered == started.load());

@@ -1,8 +1,8 @@
 // Writers, readers, a follower of the log and a copy, all at one pool at once.
 
-#include "range_copy.hpp"
-#include "range_reader.hpp"
-#include "slice.hpp"
+#include "pool/range_copy.hpp"
+#include "rows/range_reader.hpp"
+#include "rows/slice.hpp"
 #include "support/background_load.hpp"
 #include "support/testing.hpp"
 
@@ -19,7 +19,7 @@ void require(bool holds, const char* what) {
 }
 
 /// Each range has one partition, whose two entities count its transactions.
-struct counted_ranges : copy_target {
+struct counted_ranges {
   static constexpr std::size_t count = 2;
 
   counted_ranges() {
@@ -60,8 +60,9 @@ struct counted_ranges : copy_target {
     require(number_in(range_reader(ranges[range]), "b") >= seen, "a stale row from the cache");
   }
 
-  void write(effects batch, bool is_urgent) override {
-    write_copy(*target, move_record(), std::move(batch), is_urgent);
+  void catch_up(range_copy& copy) const {
+    const datetime through = log->resolved();
+    while (auto batch = copy.next_logged(through)) target->apply(std::move(*batch)).get();
   }
 
   scratch_directory directory;
@@ -81,20 +82,20 @@ BOOST_FIXTURE_TEST_CASE(a_pool_serves_every_kind_of_thread_at_once, counted_rang
     const std::array pools{source};
     followed.advance_to(log->read(pools, followed.position(), log->resolved(),
                                   [&](const log_entry& /*entry*/) { return ++entries > 0; }));
-    log->trim(pools);
+    source->apply(log->erasure_in(*source, log->unneeded_through())).get();
   };
-  range_copy copy(ranges[0]->span(), source, *this, log, [] {});
+  range_copy copy(ranges[0]->span(), source, log, {});
   background_load writers(count, [&](std::size_t range) { count_once(range); });
   background_load readers(2 * count, [&](std::size_t thread) { read(thread % count); });
   background_load follower(1, follow);
 
-  copy.copy_snapshot();
+  while (auto batch = copy.next_stored()) target->apply(std::move(*batch)).get();
   BOOST_TEST(eventually([&] {
-    copy.catch_up();
+    catch_up(copy);
     return counts[0] > 500;
   }));
   for (background_load* each : {&writers, &readers, &follower}) each->stop();
-  copy.finish();
+  catch_up(copy);
   follow(0);
 
   BOOST_TEST(entries == counts[0] + counts[1]);

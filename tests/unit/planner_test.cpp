@@ -1,6 +1,6 @@
 #include "planner.hpp"
 
-#include "key_layout.hpp"
+#include "pool/key_layout.hpp"
 #include "support/testing.hpp"
 
 #include <algorithm>

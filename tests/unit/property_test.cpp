@@ -2,8 +2,8 @@
 
 #include <tablecast/keys.hpp>
 
-#include "index_key.hpp"
-#include "key_layout.hpp"
+#include "pool/key_layout.hpp"
+#include "rows/index_key.hpp"
 #include "support/testing.hpp"
 #include "wire.hpp"
 

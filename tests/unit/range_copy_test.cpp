@@ -1,12 +1,11 @@
-#include "range_copy.hpp"
+#include "pool/range_copy.hpp"
 
-#include "recovery.hpp"
 #include "support/testing.hpp"
 
 namespace tablecast::testing {
 namespace {
 
-struct copy_between_pools : copy_target {
+struct copy_between_pools {
   pool_ptr make_pool(pool_id id) {
     return std::make_shared<pool>(pool_label{id, "pool", id}, directory.path() / std::to_string(id),
                                   context, open_mode::create_if_missing);
@@ -18,17 +17,19 @@ struct copy_between_pools : copy_target {
     const datetime stamp = log->begin_write().position;
     effects changes = row_of(value);
     changes.changes.push_back(log->stored_form({stamp, {{key, std::nullopt, value}}}));
-    source->apply(std::move(changes));
+    source->apply(std::move(changes)).get();
     log->end_write(stamp, source->id(), {});
   }
 
-  void write(effects batch, bool is_urgent) override {
-    write_copy(*target, {datetime(), move_record::side::incoming, {span}}, std::move(batch),
-               is_urgent);
+  range_copy start_copy() const { return {span, source, log, {}}; }
+
+  void copy_stored(range_copy& copy) const {
+    while (auto batch = copy.next_stored()) target->apply(std::move(*batch)).get();
   }
 
-  range_copy start_copy() {
-    return {span, source, *this, log, [] {}};
+  void copy_logged(range_copy& copy) {
+    const datetime through = context.clock.last_position();
+    while (auto batch = copy.next_logged(through)) target->apply(std::move(*batch)).get();
   }
 
   std::string copied() const { return target->data().get(column::rows, key).value(); }
@@ -47,32 +48,21 @@ BOOST_FIXTURE_TEST_SUITE(a_range_copy, copy_between_pools)
 BOOST_AUTO_TEST_CASE(ignores_what_an_earlier_move_left_in_the_log) {
   log->begin_write();  // On a pool that has stalled, so that the log cannot be trimmed.
   write_logged("during the earlier move");
-  source->apply(row_of("between the moves"));
+  source->apply(row_of("between the moves")).get();
 
   range_copy copy = start_copy();
-  copy.copy_snapshot();
-  copy.catch_up();
-  copy.finish();
+  copy_stored(copy);
+  copy_logged(copy);
   BOOST_TEST(copied() == "between the moves");
 }
 
 BOOST_AUTO_TEST_CASE(keeps_its_entries_from_being_trimmed) {
   range_copy copy = start_copy();
-  copy.copy_snapshot();
+  copy_stored(copy);
   write_logged("after the snapshot");
-  log->trim({&source, 1});
-  copy.finish();
+  source->apply(log->erasure_in(*source, log->unneeded_through())).get();
+  copy_logged(copy);
   BOOST_TEST(copied() == "after the snapshot");
-}
-
-BOOST_AUTO_TEST_CASE(leaves_rows_that_can_be_found_if_they_arrive_after_their_table_is_erased) {
-  source->apply(row_of("late"));
-  range_copy copy = start_copy();
-  erase_table_data({&target, 1}, span.shard.table);
-  copy.copy_snapshot();
-  copy.finish();
-  BOOST_TEST(copied() == "late");
-  BOOST_TEST(target->stored_tables().contains(span.shard.table));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "balancer/policy.hpp"
+#include "supervisor/policy.hpp"
 
 #include <functional>
 #include <map>

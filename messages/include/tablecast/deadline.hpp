@@ -6,6 +6,11 @@
 
 namespace tablecast {
 
+namespace detail {
+/// The steady clock, or a simulation's.
+std::chrono::steady_clock::time_point steady_now();
+}  // namespace detail
+
 /// When a call must end: after a duration such as `200ms`, counted from the start of each call
 /// that it is given to, or at a time on the steady clock. By default, after the store's `timeout`.
 class deadline {
@@ -23,7 +28,7 @@ class deadline {
   /// The time at which a call that starts now must end.
   clock::time_point resolve(const deadline& fallback) const {
     const deadline& chosen = when_ || timeout_ ? *this : fallback;
-    return chosen.when_ ? *chosen.when_ : clock::now() + chosen.timeout_.value_or(longest);
+    return chosen.when_ ? *chosen.when_ : detail::steady_now() + chosen.timeout_.value_or(longest);
   }
 
   /// Fixes a duration to a time, so that several calls can share it. A default stays a default.

@@ -69,8 +69,8 @@ struct table_options {
   /// The pool on which the ranges start. By default they are dealt out over the open pools.
   std::string pool{};
 
-  /// For a small table under range sharding: each node of a cluster keeps a copy, and answers gets
-  /// and queries from that, so they are eventually consistent. The table always has a change feed.
+  /// Has each node of a cluster keep a copy, which answers queries with `eventual`. All other reads
+  /// use the table itself. The table always has a change feed.
   bool reference = false;
 };
 

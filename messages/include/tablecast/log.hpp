@@ -25,7 +25,7 @@ struct log_record {
 /// One line, without its end: time, level, event, message, and then the fields.
 std::string to_json(const log_record& record);
 
-/// Is given the records in order, on a thread of the store's that does nothing else. It must not
+/// Is given the records in order, one at a time, on the store's worker threads. It must not
 /// close the store. If it falls thousands of records behind, further ones are dropped.
 using log_sink = std::function<void(const log_record&)>;
 

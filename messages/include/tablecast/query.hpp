@@ -32,7 +32,8 @@ struct query_options {
   std::string index{};
 
   /// Takes an index as it is, without waiting for it to catch up. Entities may then be missing, or
-  /// come from its copies of earlier versions; each still matches the filter.
+  /// come from its copies of earlier versions; each still matches the filter. On a reference table,
+  /// it reads the node's copy.
   bool eventual = false;
 };
 

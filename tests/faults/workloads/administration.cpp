@@ -1,6 +1,7 @@
 // What an operator does while the other workloads run.
 
 #include "faults/workload.hpp"
+#include "support/scratch_directory.hpp"
 
 #include <algorithm>
 #include <map>
@@ -66,39 +67,47 @@ class backup_taker final : public workload {
 
   void step(worker& self) override {
     ++long_calls;
-    const auto made = self.site.db().admin().backup(directory_of(self), {.keep = 3}, patience);
+    ++later_tries_;
+    const auto made = self.site.db().admin().backup(directory_of(self), {.keep = kept}, patience);
     tolerate(made, {errc::in_use});
-    if (made) acknowledged_ = made->name;
+    if (!made) return;
+    acknowledged_ = made->name;
+    later_tries_ = 0;
   }
 
   void check(worker& self) override {
     const auto listed = store::list_backups(directory_of(self));
     const std::string latest = listed && !listed->empty() ? listed->back().name : "";
-    demand(latest >= acknowledged_, "the backup {} is lost", acknowledged_);
+    // A wrong clock can give a later backup an earlier name, so names cannot be compared.
+    const bool is_listed =
+        listed && std::ranges::count(*listed, acknowledged_, &backup_info::name) > 0;
+    const bool is_replaced = listed && listed->size() >= kept && later_tries_ >= kept;
+    demand(acknowledged_.empty() || is_listed || is_replaced, "the backup {} is lost",
+           acknowledged_);
     if (std::exchange(restored_, latest) == latest) return;
-    const examples::scratch_directory scratch;
+    const examples::scratch_directory scratch(self.site.directory());
     const error failure = store::restore(directory_of(self), scratch.path(), {latest}).error();
     demand(!failure, "a backup cannot be restored: {}", to_string(failure));
-    check_restored(self, scratch.path());
+    self.site.with_store_in(scratch.path(), [&](const store& copy) { check_restored(self, copy); });
   }
 
  private:
+  static constexpr std::size_t kept = 3;
+
   static std::filesystem::path directory_of(const worker& self) {
     return self.site.directory() / "backups";
   }
 
-  static void check_restored(const worker& self, const std::filesystem::path& directory) {
-    const auto copy = host_here({directory});
-    const error failure = copy->obey(order::open);
-    demand(!failure, "a restored store does not open: {}", to_string(failure));
-    worker reader{self.site, direct_client([&] { return copy->opened(); }), {}};
+  static void check_restored(const worker& self, const store& copy) {
+    worker reader{self.site, direct_client([&] { return copy; }), {}};
     transfers()->check(reader);
     ring()->check(reader);
-    for (const std::string& fault : copy->opened().admin().check().value().faults)
+    for (const std::string& fault : copy.admin().check().value().faults)
       throw breach("a restored store is damaged: " + fault);
   }
 
   std::string acknowledged_;
+  std::size_t later_tries_ = 0;
   std::string restored_;
 };
 

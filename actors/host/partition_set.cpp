@@ -1,0 +1,174 @@
+#include "host/partition_set.hpp"
+
+#include <tablecast/pending.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace tablecast {
+namespace {
+
+/// One row in a few stands for those after it, which spares decoding every key.
+void count_load(load_meter& meter, const std::vector<internal_write::row>& rows) {
+  constexpr std::size_t stride = 8;
+  for (std::size_t i = 0; i < rows.size(); i += stride) {
+    const std::size_t count = std::min(stride, rows.size() - i);
+    const std::size_t bytes = rows[i].key.size() + (rows[i].value ? rows[i].value->size() : 0);
+    meter.record(partition_in(rows[i].key), count, count * bytes);
+  }
+}
+
+}  // namespace
+
+future<void> partition_set::hold(const region& keys, const std::vector<range_span>& spans) {
+  std::vector<std::shared_ptr<partition_inbox>> successors;
+  successors.reserve(spans.size());
+  for (const range_span& span : spans) {
+    const auto report_failure = [&nodes = context_.nodes, &log = context_.log, span] {
+      log.watch("restart a partition actor", nodes.ask_here<restart_partition>(span));
+    };
+    successors.push_back(
+        spawn_partition_actor(context_.actors, span, context_.on_work, report_failure));
+  }
+
+  const auto before = writes_.inboxes().get();
+  writes_.inboxes().set(before->with(keys, successors));
+  std::vector<future<void>> ends;
+  for (const auto& each : before->in(keys)) ends.push_back(each->retire());
+  return when_all(ends);
+}
+
+std::shared_ptr<partition_inbox> partition_set::inbox_of(const range_span& span) const {
+  auto found = writes_.inboxes().get()->find({span.shard, span.start});
+  return found && found->span() == span ? found : nullptr;
+}
+
+bool partition_set::is_held(const range_span& span) const {
+  const auto inbox = inbox_of(span);
+  return inbox && !inbox->has_started();
+}
+
+// In this order, a read that finds its generation ended also finds the new one on the map, and a
+// read that does not has missed no write of the new one.
+void partition_set::serve(const region& keys, const std::vector<hosted_range>& ranges,
+                          const range_map::table_ptr& table) {
+  const std::vector<range_map::range_ptr> replaced = context_.map.ranges_in(keys);
+  std::map<range_span, range_map::range_ptr> retired;
+  for (const auto& range : replaced) retired.emplace(range->span(), range);
+
+  // A range that keeps its span keeps its account and its meter.
+  std::vector<range_map::range_ptr> served;
+  served.reserve(ranges.size());
+  for (const hosted_range& range : ranges) {
+    const auto next = std::make_shared<served_range>(range);
+    if (const auto same = retired.extract(range.span())) {
+      next->account = same.mapped()->account;
+      next->meter = same.mapped()->meter;
+    }
+    served.push_back(next);
+  }
+
+  routes_.update([&](routing_table& routes) {
+    if (table) routes.put(table);
+    routes.ranges = routes.ranges.with(keys, served);
+    ++routes.ranges_version;
+    for (const auto& [span, range] : retired) {
+      if (!routes.tables.contains(span.shard.table)) continue;
+      const usage done = range->meter->totals();
+      routes.retired_usage[span.shard.table].operations += done.operations;
+      routes.retired_usage[span.shard.table].written_bytes += done.written_bytes;
+    }
+  });
+  for (const auto& range : replaced) range->home->commits().end(*range->generation);
+  for (const hosted_range& range : ranges) inbox_of(range.span())->start(range);
+}
+
+future<void> partition_set::replace(region keys, std::vector<hosted_range> ranges,
+                                    range_map::table_ptr table) {
+  std::vector<range_span> spans;
+  spans.reserve(ranges.size());
+  for (const hosted_range& range : ranges) spans.push_back(range.span());
+  co_await hold(keys, spans);
+  serve(keys, ranges, table);
+}
+
+// A successor needs no barrier: the pool's queue shows it the writes still in flight.
+future<void> partition_set::handle(restart_partition asked) {
+  const auto failed = inbox_of(asked.span);
+  if (!failed || !failed->has_failed()) return ready_future();
+  context_.log.write(
+      {log_level::warning, "restart", "restarted a partition actor that had failed"});
+
+  const region keys = asked.span.extent();
+  const future<void> held = hold(keys, {asked.span});
+  if (failed->has_started()) {
+    const auto previous = context_.map.range_at(asked.span.shard, asked.span.start);
+    serve(keys, {{previous->descriptor, previous->home, previous->rules}});
+  }
+  return held;
+}
+
+future<void> partition_set::handle(log_range_writes asked) {
+  const auto current = context_.map.range_at(asked.span.shard, asked.span.start);
+  hosted_range logged{current->descriptor, current->home, current->rules};
+  logged.rules.log = context_.map.table(asked.span.shard.table)->log;
+  return replace(asked.span.extent(), {logged});
+}
+
+future<void> partition_set::handle(hold_range_writes asked) {
+  return hold(asked.span.extent(), {asked.span});
+}
+
+fencing_token partition_set::last_batch(table_id table) const {
+  return last_batches_.contains(table) ? last_batches_.at(table) : fencing_token();
+}
+
+void partition_set::note_batch(table_id table, const fencing_token& token) {
+  if (token > last_batch(table)) last_batches_[table] = token;
+}
+
+future<void> partition_set::handle(write_rows asked) {
+  internal_write& work = asked.work;
+  if (asked.token.term < context_.nodes.cluster().supervisor().term)
+    throw exception(errc::in_use, "another node has become the supervisor");
+  // The other kinds look at the rows as they are by then, so that their order does not matter.
+  if (const table_id table = asked.subject(); table == work.index) {
+    if (asked.token < last_batch(table))
+      throw exception(errc::in_use, "a later batch has been written");
+    note_batch(table, asked.token);
+  }
+
+  std::vector<future<void>> parts;
+  const result<void> sent = detail::capture<void>([&] {
+    for (auto first = work.rows.begin(); first != work.rows.end();) {
+      const std::string partition = partition_in(first->key);
+      const range_place place{shard_in(first->key), partition};
+      const auto inbox = writes_.inbox_at(place);
+      const auto end = std::ranges::lower_bound(
+          first, work.rows.end(), inbox->span().extent().high.key(), {}, &internal_write::row::key);
+      internal_write part{work.is,
+                          {std::move_iterator(first), std::move_iterator(end)},
+                          work.index,
+                          work.is_backfill};
+      first = end;
+      if (work.is == internal_write::kind::put || work.is == internal_write::kind::tally)
+        count_load(*context_.map.range_at(place.shard, partition)->meter, part.rows);
+
+      const promise<void> written;
+      auto ended = std::make_shared<detail::call_returning<etag>>();
+      pending<etag>(ended).then([written](const result<etag>& outcome) { written.set(outcome); });
+      auto job = std::make_shared<write_job>(std::move(part), std::nullopt, std::move(ended));
+      inbox->send(job);
+      parts.push_back(written.get_future());
+    }
+  });
+  co_await when_all(parts);
+  sent.value();
+  if (asked.must_sync) co_await sync_pools(context_.map.pools());
+}
+
+}  // namespace tablecast

@@ -1,0 +1,141 @@
+#include "node.hpp"
+
+#include "host/host.hpp"
+#include "membership/local_coordinator.hpp"
+#include "membership/membership.hpp"
+#include "reads/report_service.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+namespace tablecast {
+namespace {
+
+options with_threads(options settings) {
+  if (settings.threads == 0) settings.threads = std::max(std::thread::hardware_concurrency(), 1U);
+  return settings;
+}
+
+}  // namespace
+
+/// In the order in which they open.
+struct node::parts {
+  parts(const std::filesystem::path& path, const options& given, const environment& world,
+        const std::optional<cluster_place>& place)
+      : settings(with_threads(given)),
+        on_work(world.on_work),
+        identity(place ? place->identity : node_identity{.is_founder = true}),
+        workers(world.make_workers()),
+        directory(path, settings),
+        resources{
+            database_resources(settings.memory_budget / 8 * 7,
+                               {world.file_system, settings.read_only,
+                                [this](std::string message) {
+                                  log.write({log_level::warning, "rocksdb", std::move(message)});
+                                }}),
+            stamp_clock(world.read_clocks), settings.durability, settings.memory_budget / 16},
+        files{directory, records, resources,
+              place ? std::optional(place->allowed_directories) : std::nullopt},
+        agreed(place ? place->agreed : std::make_shared<local_coordinator>(records)),
+        nodes(identity.name, identity.cluster, map, place ? place->map : no_cluster,
+              place ? place->make_link : nullptr, closing),
+        actors(world.drive_actors ? 0 : settings.threads),
+        driver(world.drive_actors ? world.drive_actors(actors) : nullptr) {
+    nodes.attach(address<snapshot_messages>(snapshots));
+    nodes.attach(address<log_messages>(logs));
+    nodes.attach(address<report_messages>(reports));
+  }
+
+  ~parts() {
+    stop_source.request_stop();
+    nodes.close();
+    for (const std::shared_ptr<mailbox>& each : {membership, host}) {
+      if (each) each->stop().get();
+    }
+    // Their last jobs may still refer to the other parts.
+    workers->stop();
+  }
+
+  const options settings;
+  const fault_hook on_work;
+  const node_identity identity;
+  std::stop_source stop_source;
+  const std::stop_token closing = stop_source.get_token();
+  const std::unique_ptr<executor> workers;
+  logger log{settings.log, identity.name, *workers};
+
+  /// The log's last records are written after a failure to open, too.
+  const std::unique_ptr<executor, void (*)(executor*)> stopper{
+      workers.get(), [](executor* each) { each->stop(); }};
+
+  store_directory directory;
+  pool_context resources;
+  catalog records{directory.path() / "catalog", resources.resources, directory.mode()};
+  const host_files files;
+  const std::shared_ptr<coordinator> agreed;
+
+  range_map map;
+  cluster_map no_cluster;
+  messenger nodes;
+  actor_system actors;
+  const std::shared_ptr<void> driver;
+  const node_context context{settings, on_work, resources.clock, log, *workers, actors, map, nodes};
+
+  snapshot_service snapshots{context, closing};
+  log_service logs{context, closing};
+  report_service reports{context, records, closing};
+  cluster_source source{context, logs};
+  cluster_surveys surveys{context};
+  write_path writes{context};
+
+  std::shared_ptr<mailbox> host;
+  std::shared_ptr<mailbox> membership;
+};
+
+node::node(const std::filesystem::path& directory, const options& settings,
+           const environment& world, const std::optional<cluster_place>& place)
+    : parts_(std::make_unique<parts>(directory, settings, world, place)) {
+  parts& all = *parts_;
+  if (!place && all.records.note(node_identity::note)) {
+    throw exception(errc::locked, "the store in " + directory.string() +
+                                      " is a node of a cluster, and opens only as that");
+  }
+
+  all.host = spawn_host(all.context, {all.map, all.writes, all.files, *all.agreed, all.source,
+                                      all.snapshots, all.surveys, all.identity.cluster});
+  all.nodes.ask_here<open_store>().get();
+  all.membership =
+      spawn_membership(all.context, {*all.agreed, all.records, all.source, all.surveys},
+                       all.records, all.identity.is_founder);
+  if (!place) {
+    join("");
+    // Only now that the pools are known to fit together, so that a wrong directory is not
+    // remembered.
+    all.nodes.ask_here<configure_pools>(settings.pools).get();
+    all.directory.mark_created();
+  }
+  all.log.write(
+      {log_level::info, "opened", "opened the store", {{"directory", all.directory.path()}}});
+}
+
+node::~node() { parts_->log.write({log_level::info, "closing", "closing the store"}); }
+
+void node::join(const std::string& address) const {
+  parts_->nodes.ask_here<join_cluster>(address).get();
+}
+
+void node::begin_closing() const {
+  parts_->stop_source.request_stop();
+  parts_->nodes.close();
+}
+
+const std::stop_token& node::closing() const { return parts_->closing; }
+const node_context& node::context() const { return parts_->context; }
+data_source& node::source() const { return parts_->source; }
+cluster_surveys& node::surveys() const { return parts_->surveys; }
+write_path& node::writes() const { return parts_->writes; }
+catalog& node::records() const { return parts_->records; }
+const std::filesystem::path& node::directory() const { return parts_->directory.path(); }
+
+}  // namespace tablecast

@@ -1,0 +1,151 @@
+#include "partition/write_path.hpp"
+
+#include "rows/sharding.hpp"
+#include "rows/write_draft.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace tablecast {
+namespace {
+
+std::size_t stored_bytes_of(const write_request& request) {
+  std::size_t bytes = 0;
+  for (const row_write& row : request.rows)
+    bytes += request.partition_key.size() + row.row_key.size() + row.record.size();
+  return bytes;
+}
+
+/// The memory of the messages, calls and queue entries that carry it.
+std::size_t overhead_of(const write_request& request) {
+  constexpr std::size_t per_request = 1024;
+  constexpr std::size_t per_row = 256;
+  return per_request + (per_row * request.rows.size());
+}
+
+std::optional<shard_id> writable_shard_of(const table_record& table,
+                                          std::string_view partition_key) {
+  const auto shard = shard_of(table, partition_key);
+  return shard < table.shards - table.pending_shards ? shard : std::nullopt;
+}
+
+}  // namespace
+
+write_path::write_path(const node_context& context)
+    : context_(context),
+      admission_(context.settings.memory_budget / 16,
+                 "writes are arriving faster than the disk takes them; slow down, or raise "
+                 "memory_budget") {}
+
+future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
+  if (context_.settings.read_only) throw exception(read_only_error());
+  const range_map::table_ptr served = context_.map.table(table);
+  std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
+  if (!shard) {
+    result<void>(refusal_by_empty_partition(request)).value();
+    shard = co_await make_shard(served->id, request.partition_key, origin);
+  }
+
+  const auto give_up = [&] {
+    return std::min(origin.caller->due(), deadline(context_.settings.busy_wait).resolve({}));
+  };
+  if (!std::ranges::all_of(served->live_indexes, &live_index::has_room))
+    co_await wait_for_index_room(served, give_up(), *origin.stop);
+
+  const std::string partition_key = request.partition_key;
+  const range_place place{{served->id, *shard}, partition_key};
+  range_map::range_ptr range = context_.map.range_at(place.shard, partition_key);
+  const std::size_t bytes = stored_bytes_of(request);
+  range->meter->record(partition_key, request.rows.size(), bytes);
+
+  const std::size_t charge = bytes + overhead_of(request);
+  std::optional<admission::ticket> room = admission_.try_admit(range->account, charge);
+  if (!room) {
+    // The range is let go of, since it would keep its pool from being removed.
+    const auto account = std::exchange(range, nullptr)->account;
+    admission::ticket admitted =
+        co_await admission_.admit(account, charge, give_up(), *origin.stop);
+    room.emplace(std::move(admitted));
+  }
+  deliver(
+      place,
+      std::make_shared<write_job>(std::move(request), std::move(room), origin.caller, origin.timed),
+      origin);
+} catch (const std::exception&) {
+  const error failure = current_failure();
+  origin.timed.end(failure.code());
+  origin.caller->fail(failure);
+}
+
+void write_path::deliver(const range_place& place, std::shared_ptr<write_job> job,
+                         const write_origin& origin) const {
+  const result<void> sent = detail::capture<void>([&] {
+    std::unique_lock<std::mutex> turn;
+    if (origin.fence != nullptr) {
+      turn = std::unique_lock(origin.fence->sending);
+      if (origin.connection < origin.fence->latest)
+        throw exception(errc::unavailable, "the client has connected again");
+    }
+    // An actor is retired only once its successor can be found.
+    while (!inbox_at(place)->send(job)) continue;
+  });
+  if (!sent) job->answer(sent.error());
+}
+
+std::shared_ptr<partition_inbox> write_path::inbox_at(const range_place& place) const {
+  if (auto found = inboxes_.read([&](const inbox_directory& all) { return all.find(place); }))
+    return found;
+  context_.map.table(place.shard.table);  // Throws once it has been dropped.
+  throw exception(moved_error());
+}
+
+future<shard_id> write_path::make_shard(table_id table, std::string partition_key,
+                                        write_origin origin) {
+  const time_point due = origin.caller->due();
+  messenger& nodes = context_.nodes;
+  result<std::uint64_t> made = error(errc::moved, "");
+  for (retry_pace pace(/*awaits_supervisor=*/true); made.error() == errc::moved;) {
+    const std::string supervisor = nodes.cluster().supervisor().node;
+    made = co_await nodes.ask<add_shard>(supervisor, table, partition_key)
+               .expiring_at(due)
+               .cancelled_by(*origin.stop)
+               .outcome();
+    if (made) {
+      co_await nodes.ask_here<adopt_catalog>(supervisor, *made, table)
+          .expiring_at(due)
+          .cancelled_by(*origin.stop);
+    } else if (made.error() == errc::moved ||
+               (made.error() == errc::unavailable && !nodes.is_supervisor())) {
+      co_await nodes.pause_before_retry(&pace, made.error());
+      made = error(errc::moved, "");
+    }
+  }
+  if (made.error() == errc::outcome_unknown || made.error() == errc::timed_out) {
+    throw exception(
+        steady_now() >= due ? errc::timed_out : errc::io_error,
+        "the write was not made, since its shard was not ready: " + made.error().message());
+  }
+  made.value();
+  co_return writable_shard_of(*context_.map.table(table), partition_key).value();
+}
+
+future<void> wait_for_index_room(range_map::table_ptr table, time_point until,
+                                 std::stop_token stop) {
+  for (const std::shared_ptr<live_index>& index : table->live_indexes) {
+    // An index that hangs tells nobody, but becomes stale once it is asked after long enough.
+    while (!index->has_room()) {
+      if (steady_now() >= until)
+        throw exception(errc::busy,
+                        "writes are arriving faster than the table's indexes take them");
+      const time_point next_look = std::min(until, steady_now() + std::chrono::milliseconds(50));
+      co_await index->changes().wait_until(next_look, stop,
+                                           [&] { return index->is_within_backlog(); });
+    }
+  }
+}
+
+}  // namespace tablecast

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "partition/partition_actor.hpp"
+#include "protocol/node_context.hpp"
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+namespace tablecast {
+
+using inbox_directory = range_directory<std::shared_ptr<partition_inbox>>;
+
+/// What the connections of one client share. It can give a connection up before the server notices,
+/// and the writes that are left there must not land on top of those that it has made since.
+struct connection_fence {
+  std::atomic<std::uint64_t> latest = 0;
+  std::mutex sending;
+};
+
+/// On whose behalf a write is made.
+struct write_origin {
+  std::shared_ptr<detail::call_returning<etag>> caller;
+  detail::call_meter::timing timed;
+  const std::stop_token* stop = nullptr;
+  connection_fence* fence = nullptr;  ///< Null for the store's own process.
+  std::uint64_t connection = 0;
+};
+
+/// Takes users' writes to their partition actors. Thread-safe.
+///
+/// Writes are routed apart from reads. While a range changes hands, its reads stay with the old
+/// owner, and its writes already queue at the new one.
+class write_path {
+ public:
+  explicit write_path(const node_context& context);
+
+  /// Waits for room, and for a shard if the write needs a new one. Ends once the write is in its
+  /// actor's mailbox, or has been refused. Either way, `origin.caller` gets the outcome.
+  future<void> send(std::string table, write_request request, write_origin origin);
+
+  /// Only the host changes it.
+  published<inbox_directory>& inboxes() { return inboxes_; }
+
+  /// Throws as the lookups of `range_map` do.
+  std::shared_ptr<partition_inbox> inbox_at(const range_place& place) const;
+
+ private:
+  future<shard_id> make_shard(table_id table, std::string partition_key, write_origin origin);
+  void deliver(const range_place& place, std::shared_ptr<write_job> job,
+               const write_origin& origin) const;
+
+  const node_context context_;
+  admission admission_;
+  published<inbox_directory> inboxes_{inbox_directory()};
+};
+
+/// Waits until none of the table's indexes has too long a backlog. Fails with `errc::busy` at
+/// `until`.
+future<void> wait_for_index_room(range_map::table_ptr table, time_point until,
+                                 std::stop_token stop);
+
+}  // namespace tablecast

@@ -1,0 +1,39 @@
+#include "destination.hpp"
+
+#include "planner.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+namespace tablecast::detail {
+
+routing take_routing(std::string& name) {
+  for (const auto& [prefix, meaning] :
+       {std::pair(direct_prefix, routing::direct), std::pair(behind_prefix, routing::behind)}) {
+    if (!name.starts_with(prefix)) continue;
+    name.erase(0, prefix.size());
+    return meaning;
+  }
+  return routing::plain;
+}
+
+error refusal_of_direct_call(const node& receiver) {
+  const error refusal = receiver.context().nodes.refusal_to_serve();
+  return refusal ? error(errc::moved, refusal.message()) : error();
+}
+
+std::string stream_key_of(std::string_view table, std::string_view partition) {
+  std::string key = boost::to_lower_copy(std::string(table), std::locale::classic());
+  return key.append("/").append(partition);
+}
+
+void destination::note(const transaction& group) {
+  if (!group.operations().empty()) note(group.operations().front().target);
+}
+
+void destination::note(const filter& where) {
+  const std::vector<seek> seeks = plan_seeks(where);
+  if (!seeks.empty() && seek{seeks.front().low, seeks.back().high}.is_in_one_partition())
+    note(seeks.front().low);
+}
+
+}  // namespace tablecast::detail

@@ -1,0 +1,131 @@
+#pragma once
+
+// A procedure is one call of the API: a name for the network, and a plain function or a message
+// that carries it out.
+
+#include "engine.hpp"
+#include "handlers.hpp"
+#include "procedure_traits.hpp"
+
+#include <boost/callable_traits/args.hpp>
+#include <boost/callable_traits/return_type.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+#include <functional>
+#include <string_view>
+#include <tuple>
+
+namespace tablecast::detail {
+
+/// The type that can keep an argument beyond the call.
+template <class T>
+using kept = std::conditional_t<std::same_as<T, std::string_view>, std::string, std::decay_t<T>>;
+
+template <auto Handler>
+using parameters_of = boost::callable_traits::args_t<decltype(Handler)>;
+
+template <auto Handler>
+using returned_by = boost::callable_traits::return_type_t<decltype(Handler)>;
+
+/// `Parameters` is a tuple.
+template <class Result, class Parameters>
+struct signature {
+  using result_type = Result;
+  using parameters = Parameters;
+  using arguments = boost::mp11::mp_transform<kept, Parameters>;
+
+  /// Whether it administers the store, and does more than read. A read-only store refuses such a
+  /// call, and a server audits it.
+  static constexpr bool makes_changes = false;
+
+  procedure_traits traits;
+};
+
+/// For `Handler(arguments...)`, which makes a `write_request`.
+template <auto Handler>
+struct writing
+    : signature<etag, boost::mp11::mp_push_front<parameters_of<Handler>, std::string_view>> {
+  constexpr explicit writing(std::string_view name)
+      : writing::signature{{name, call_kind::write, privilege::write}} {}
+
+  static result<write_request> request_for(std::string_view /*table*/, const auto&... arguments) {
+    return Handler(arguments...);
+  }
+
+  static pending<etag> run(engine& store, const call_context& context, std::string_view table,
+                           const auto&... arguments) {
+    return store.write(table, Handler(arguments...), context.due);
+  }
+};
+
+/// For `Handler(const table_reader&, arguments...)`, which returns a T or a `result<T>`.
+template <auto Handler, class T = returned_by<Handler>>
+struct reading
+    : signature<T, boost::mp11::mp_replace_front<parameters_of<Handler>, std::string_view>> {
+  constexpr explicit reading(std::string_view name, call_kind kind = call_kind::long_read)
+      : reading::signature{{name, kind, privilege::read}} {}
+
+  static result<T> run(engine& store, const call_context& context, std::string_view table,
+                       const auto&... arguments) {
+    return store.read<T>(table, context, [&](const table_reader& rows) {
+      return std::invoke(Handler, rows, arguments...);
+    });
+  }
+};
+
+/// For `Handler(const node& or store_view, arguments...)`, which runs on the caller's thread.
+template <auto Handler, class T = returned_by<Handler>>
+struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>>> {
+  constexpr reporting(std::string_view name, scope concerns, privilege needs)
+      : reporting::signature{{name, call_kind::short_read, needs, concerns}} {}
+
+  /// For a report that asks around.
+  constexpr reporting(std::string_view name, scope concerns, privilege needs, call_target runs_on)
+      : reporting::signature{{name, call_kind::long_read, needs, concerns, runs_on}} {}
+
+  static result<T> run(engine& store, const call_context& /*context*/, const auto&... arguments) {
+    return store.inspect<T>(
+        [&](const node& open) { return Handler(handlers::store_view{store, open}, arguments...); });
+  }
+};
+
+/// For `Handler(const node&, arguments...)`, which reads for long, and so runs on a worker.
+template <auto Handler, class T = returned_by<Handler>>
+struct checking : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>>> {
+  constexpr checking(std::string_view name, scope concerns)
+      : checking::signature{
+            {name, call_kind::change, privilege::administer, concerns, call_target::supervisor}} {}
+
+  static future<T> run(engine& store, const call_context& context, const auto&... arguments) {
+    const auto check = [&store, due = context.due,
+                        copies = typename checking::arguments(arguments...)] {
+      check_may_start(due);
+      const auto look = [&](const node& open) {
+        return std::apply([&](const auto&... each) { return Handler(open, each...); }, copies);
+      };
+      return store.inspect<T>(look).value();
+    };
+    return store.administer<T>(context,
+                               [&](const node& /*open*/) { return store.checks().run(check); });
+  }
+};
+
+/// For a message to the supervisor or to the host, whose members are the parameters.
+template <class Message, class... Parameters>
+struct changing : signature<typename Message::reply, std::tuple<Parameters...>> {
+  using reply = typename Message::reply;
+  static constexpr bool makes_changes = true;
+
+  constexpr explicit changing(std::string_view name, scope concerns = scope::table,
+                              call_target runs_on = call_target::supervisor)
+      : changing::signature{{name, call_kind::change, privilege::administer, concerns, runs_on}} {}
+
+  static future<reply> run(engine& store, const call_context& context, Parameters... arguments) {
+    return store.administer<reply>(context, [&](const node& open) {
+      if (open.context().settings.read_only) throw exception(read_only_error());
+      return open.context().nodes.ask_here<Message>(kept<Parameters>(arguments)...);
+    });
+  }
+};
+
+}  // namespace tablecast::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "backend.hpp"
+#include "environment.hpp"
+#include "gate.hpp"
+#include "router.hpp"
+
+#include <memory>
+#include <mutex>
+
+namespace tablecast::detail {
+
+/// A store whose calls are sent: to one server, or to the nodes of a cluster.
+class remote_store : public backend {
+ public:
+  /// Throws if the address or the settings are wrong.
+  static std::shared_ptr<remote_store> connect(std::string_view address,
+                                               const connect_options& settings,
+                                               const environment& world = {});
+
+  remote_store(std::chrono::milliseconds timeout, std::chrono::milliseconds busy_wait,
+               const environment& world);
+  ~remote_store() override { remote_store::close(); }
+
+  void close() override;
+
+  bool is_routed() const { return router_ != nullptr; }
+
+  /// Waits while too many calls are in flight. A failure ends the call.
+  void send(outgoing_call next, destination to);
+
+  /// Never waits. For a call that somebody else has found room for.
+  void pass_on(outgoing_call next, destination to);
+
+ protected:
+  cluster_map& map() { return map_; }
+  void start_routing(node_links::link_factory make_link, std::string home);
+
+  /// Waits for the writes in flight, and refuses all other calls.
+  void stop_sending();
+
+ private:
+  void find_cluster(const connect_options& settings);
+
+  const std::chrono::milliseconds busy_wait_;
+  const std::function<std::unique_ptr<executor>()> make_workers_;
+  std::stop_source closing_;
+  gate gate_;
+  admission admission_;
+  const std::shared_ptr<admission::account> account_ = std::make_shared<admission::account>();
+
+  cluster_map map_;
+  std::unique_ptr<link> server_;
+  std::unique_ptr<router> router_;
+  std::once_flag stopped_;
+};
+
+}  // namespace tablecast::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "call_table.hpp"
+#include "partition/write_path.hpp"
+#include "refused_streams.hpp"
+
+#include <list>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+namespace tablecast::detail {
+
+/// A session's writes that have yet to reach their partition actors. One that waits for room holds
+/// up only the later ones to its partition. For the session actor alone.
+class write_queues {
+ public:
+  /// `origin` has all but the caller and the timing.
+  write_queues(engine& store, const node& open, write_origin origin)
+      : store_(store), node_(open), origin_(std::move(origin)) {}
+
+  /// Yields the encoded reply.
+  future<std::string> send(std::string table, result<write_request> request, routing sent,
+                           time_point due);
+
+ private:
+  struct entry {
+    std::string table;
+    write_request request;
+    routing sent = routing::plain;
+    write_origin origin;
+  };
+
+  future<void> drain(std::string key);
+  error refusal_of(const std::string& key, routing sent) const;
+
+  engine& store_;
+  const node& node_;
+  const write_origin origin_;
+  std::unordered_map<std::string, std::list<entry>> queues_;
+  const std::shared_ptr<refused_streams> refused_ = std::make_shared<refused_streams>();
+};
+
+}  // namespace tablecast::detail

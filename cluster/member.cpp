@@ -1,0 +1,180 @@
+// What stands behind the store that `open_node` returns.
+
+#include "member.hpp"
+
+#include "engine.hpp"
+#include "enrolment.hpp"
+#include "etcd_client.hpp"
+#include "etcd_coordinator.hpp"
+#include "failures.hpp"
+#include "local_link.hpp"
+#include "remote_store.hpp"
+#include "rocks/rocksdb_fork.hpp"
+#include "server.hpp"
+#include "socket_link.hpp"
+#include "validation.hpp"
+
+#include <algorithm>
+
+namespace tablecast {
+namespace cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The silence after which a node counts as out of reach.
+constexpr auto peer_patience = 2s;
+
+std::string advertised_address(const node_options& place, std::uint16_t port) {
+  endpoint reached = endpoint::parse(place.address);
+  if (!place.advertised_host.empty()) reached.host = place.advertised_host;
+  reached.port = port;
+  return to_string(reached);
+}
+
+/// A client of the cluster like any other, with one of its nodes inside.
+class member final : public detail::remote_store {
+ public:
+  member(const std::filesystem::path& directory, const node_options& place, const options& settings,
+         const environment& world, const std::shared_ptr<etcd>& agreed)
+      : remote_store(settings.timeout, settings.busy_wait, world),
+        name_(place.name),
+        tls_(tls_context::load(tls_role::node, place.tls, place.access_file)),
+        engine_(directory, settings, world, take_place(directory, place, settings, world, agreed)),
+        node_(*engine_.inspect<const node*>([](const node& open) { return &open; }).value()) {}
+
+  ~member() override { member::close(); }
+
+  /// Returns its address.
+  std::string start(const node_options& place) {
+    // What this owns must not own it.
+    const std::shared_ptr<backend> unowned(this, [](backend* /*kept*/) {});
+    own_link_ = std::make_shared<detail::local_link>(unowned);
+    start_routing(
+        [this](const node_descriptor& to) { return to.name == name_ ? own_link_ : dial(to); },
+        name_);
+
+    listener_ = detail::listen_for_peers(unowned,
+                                         {.address = place.address,
+                                          .allowed_users = place.allowed_users,
+                                          .app_identifiers = place.app_identifiers},
+                                         tls_);
+    std::string address = advertised_address(place, listener_->port());
+    node_.join(address);
+    return address;
+  }
+
+  /// The pools that it should have and lacks. One that it once had may have been removed.
+  std::vector<pool_options> missing_pools(std::vector<pool_options> wanted) const {
+    const std::vector<pool_record> known = node_.context().map.catalog()->pools();
+    const auto has_own = [&](std::optional<std::string_view> name) {
+      return std::ranges::any_of(known, [&](const pool_record& each) {
+        return each.settings.node == name_ && (!name || is_same_name(*name, each.settings.name));
+      });
+    };
+    if (wanted.empty() && !has_own(std::nullopt) && !node_.records().note(had_pools_note))
+      wanted.push_back({name_});
+    for (pool_options& each : wanted) each.node = name_;
+    std::erase_if(wanted, [&](const pool_options& each) { return has_own(each.name); });
+    return wanted;
+  }
+
+  void note_pools_added() const { node_.records().put_note(had_pools_note, ""); }
+
+  result<void> reload() const { return listener_->reload(); }
+
+  void close() override {
+    std::call_once(closed_, [&] {
+      stop_sending();
+      node_.begin_closing();
+      if (listener_) listener_->close();
+      own_link_.reset();
+      engine_.close();
+    });
+    run_remaining_callbacks();
+  }
+
+  detail::engine* hosted() override { return &engine_; }
+
+ private:
+  static constexpr std::string_view had_pools_note = "furnished";
+
+  cluster_place take_place(const std::filesystem::path& directory, const node_options& place,
+                           const options& settings, const environment& world,
+                           const std::shared_ptr<etcd>& agreed) {
+    directory_guard allowed(place.allowed_directories);
+    const node_identity identity = enrol(directory, place, settings, *agreed, world);
+    return {identity, make_etcd_coordinator(agreed, identity), map(),
+            [this](const node_descriptor& to) { return dial(to); }, std::move(allowed)};
+  }
+
+  std::shared_ptr<detail::link> dial(const node_descriptor& to) const {
+    return std::make_shared<detail::socket_link>(
+        to.address, make_transport()(tls_role::client, tls_, peer_patience), peer_patience,
+        detail::socket_link::to_node);
+  }
+
+  const std::string name_;
+  const std::shared_ptr<tls_context> tls_;
+  detail::engine engine_;
+  const node& node_;
+  std::shared_ptr<detail::link> own_link_;
+  std::optional<listener> listener_;
+  std::once_flag closed_;
+};
+
+void check(const node_options& place) {
+  result<void>(check_name("node", place.name)).value();
+  const endpoint reached = endpoint::parse(advertised_address(place, 1));
+  if (reached.host == "0.0.0.0" || reached.host == "::") {
+    throw exception(errc::invalid_argument,
+                    "a node that listens on every address needs a host to advertise");
+  }
+}
+
+/// The supervisor may have yet to be elected, or to hear of this node.
+void add_missing_pools(member& joined, const admin& layout,
+                       const std::vector<pool_options>& wanted) {
+  const auto give_up = steady_now() + 30s;
+  for (auto missing = joined.missing_pools(wanted); !missing.empty();) {
+    const result<void> added = layout.add_pool(missing.front());
+    missing = joined.missing_pools(wanted);
+    const std::array passing = {errc::ok, errc::not_found, errc::unavailable,
+                                errc::outcome_unknown};
+    if (missing.empty()) break;
+    if (std::ranges::count(passing, added.error().code()) == 0) added.value();
+    if (steady_now() > give_up)
+      throw exception(errc::unavailable, "the node got no pool: " + added.error().message());
+    sleep_for(50ms);
+  }
+  joined.note_pools_added();
+}
+
+}  // namespace
+
+cluster_node join(const std::filesystem::path& directory, const node_options& place,
+                  const options& settings, const environment& world, std::shared_ptr<etcd> agreed) {
+  settings.validate().value();
+  check(place);
+  check_rocksdb_is_usable();
+  if (!agreed) agreed = connect_to_etcd(place);
+  const auto joined = make_fork_safe<member>(directory, place, settings, world, agreed);
+  cluster_node whole(store(joined), joined->start(place));
+  add_missing_pools(*joined, whole.admin(), settings.pools);
+  return whole;
+}
+
+}  // namespace cluster
+
+result<void> cluster_node::reload() const {
+  if (backend()->is_inherited()) return inherited_error();
+  const auto* joined = dynamic_cast<const cluster::member*>(backend().get());
+  return joined != nullptr ? joined->reload() : error(errc::invalid_argument, "it is not a node");
+}
+
+result<cluster_node> open_node(const std::filesystem::path& directory, const node_options& place,
+                               const options& settings) {
+  return capture_all<cluster_node>([&] { return cluster::join(directory, place, settings, {}); });
+}
+
+}  // namespace tablecast

@@ -1,0 +1,301 @@
+// The index's rows only name candidates. Each is checked against the query, from the row's copy or
+// from the table, and counts only at the place where that puts it.
+
+#include "index_page.hpp"
+
+#include "continuation.hpp"
+#include "rows/index_key.hpp"
+#include "stored_rows.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+namespace tablecast {
+namespace {
+
+/// What reading an entity by its key costs, counted in entities scanned.
+constexpr std::size_t lookup_work = 8;
+
+/// The most entities that are read from the table at once, each of which may be large.
+constexpr std::size_t lookup_batch_max = 32;
+
+struct sort_order {
+  bool descending;
+  bool operator()(const sort_key& a, const sort_key& b) const { return descending ? b < a : a < b; }
+};
+
+std::size_t bytes_of(const entity& found) {
+  std::size_t bytes = found.partition_key.size() + found.row_key.size();
+  for (const auto& [name, each] : found.properties) {
+    bytes += name.size() + value_view::of(each).bytes.size();
+  }
+  return bytes;
+}
+
+class index_page_builder {
+ public:
+  /// `snapshot` is null for a page of the latest state.
+  index_page_builder(const table_reader& table, const query_request& request,
+                     const index_choice& chosen, const index_snapshot* snapshot)
+      : table_(table),
+        request_(request),
+        options_(request.options),
+        chosen_(chosen),
+        shape_(*chosen.index->shape()),
+        is_named_(!options_.index.empty()),
+        select_(options_.select),
+        position_(query_position::resume(options_.continuation, table.table(), options_.descending,
+                                         is_named_ ? shape_.index().name : "")),
+        snapshot_(snapshot),
+        expiry_(snapshot != nullptr ? snapshot->expiry : table.expiry_for_read(*chosen.index)),
+        is_covering_(chosen.is_covering && shows_expiry(shape_, *expiry_.policy)) {
+    std::ranges::sort(select_);
+    if (!is_named_)
+      window_ = {sort_key_of(chosen.seeks.front().low), sort_key_of(chosen.seeks.back().high)};
+    if (options_.continuation.empty()) return;
+    const sort_key boundary =
+        is_named_ ? position_.boundary.partition_key : sort_key_of(position_.boundary);
+    window_ = options_.descending ? key_interval{window_.low, std::min(window_.high, boundary)}
+                                  : key_interval{std::max(window_.low, boundary), window_.high};
+  }
+
+  page<entity> build(const unapplied_log* unapplied) && {
+    if (!chosen_.index->log() &&
+        !(partition_ = table_.freeze_partition(chosen_.plan.partition_key)))
+      return {};
+    if (wanted() == 0) return {};
+    read_index();
+    if (unapplied != nullptr) lay_over(*unapplied);
+    return take_page();
+  }
+
+ private:
+  using candidates = std::map<sort_key, index_entry, sort_order>;
+
+  std::size_t wanted() const { return position_.wanted(options_); }
+  direction order() const {
+    return options_.descending ? direction::descending : direction::ascending;
+  }
+  bool is_full() const { return found_.size() >= wanted() || bytes_ >= limits::page_bytes_max; }
+
+  void read_index() {
+    key_interval unread = window_;
+    for (std::size_t batch = wanted();; batch = limits::page_entities_max) {
+      table_.check_may_go_on();
+      candidates rows = read_candidates(unread, batch);
+      while (!rows.empty() && !is_full()) resolve_some(rows);
+      if (!rows.empty()) next_ = {rows.begin()->first, rows.begin()->second.source};
+      if (!next_ || is_full() || work_ >= table_.store().settings.page_work) return;
+      options_.descending ? unread.high = successor(next_->first) : unread.low = next_->first;
+    }
+  }
+
+  /// Up to about `count` rows, before the first that it leaves unread, which becomes `next_`.
+  candidates read_candidates(const key_interval& unread, std::size_t count) {
+    candidates rows(sorts_before_);
+    next_.reset();
+    // In the index's order the intervals follow one another. In key order, each is a lane to merge.
+    const std::size_t lanes = is_named_ ? 1 : std::max<std::size_t>(chosen_.plan.keys.size(), 1);
+    std::size_t taken = 0;
+    std::size_t bytes = 0;
+    const auto take = [&](std::string_view key, std::string_view stored) {
+      index_entry entry = index_entry::decode(stored);
+      sort_key place = is_named_ ? sort_key(key) : sort_key_of(entry.source);
+      if (place < unread.low || place >= unread.high) return true;
+      if (next_ && !sorts_before_(place, next_->first)) return false;
+      if (taken > count / lanes || bytes > limits::page_bytes_max / lanes) {
+        next_ = {std::move(place), std::move(entry.source)};
+        return false;
+      }
+      ++taken;
+      ++work_;
+      bytes += stored.size();
+      rows.emplace(std::move(place), std::move(entry));
+      return true;
+    };
+    for (std::size_t i = 0; i < chosen_.plan.keys.size() && !(is_named_ && next_); ++i) {
+      const auto& [low, high] =
+          chosen_.plan.keys[options_.descending ? chosen_.plan.keys.size() - 1 - i : i];
+      if (is_named_) {
+        scan({std::max(low, unread.low), std::min(high, unread.high)}, take);
+      } else {
+        taken = bytes = 0;
+        scan(shape_.definition().unique ? key_interval{low, high}
+                                        : key_interval{low + unread.low, low + unread.high},
+             take);
+      }
+    }
+    if (snapshot_ != nullptr) add_changed(rows, unread, count);
+    if (next_) rows.erase(rows.lower_bound(next_->first), rows.end());
+    return rows;
+  }
+
+  /// Adds the rows that the index's snapshot may lack, as a further lane.
+  void add_changed(candidates& rows, const key_interval& unread, std::size_t count) {
+    if (unread.low >= unread.high) return;
+    const auto add = [&](auto&& places) {
+      std::size_t taken = 0;
+      for (const auto& [place, key] : places) {
+        if (next_ && !sorts_before_(place, next_->first)) return;
+        if (taken++ > count) return void(next_ = {place, key});
+        rows.insert_or_assign(place, index_entry{key, ""});
+      }
+    };
+    const std::ranges::subrange within(snapshot_->places.lower_bound(unread.low),
+                                       snapshot_->places.lower_bound(unread.high));
+    options_.descending ? add(within | std::views::reverse) : add(within);
+  }
+
+  /// Visits the index's rows by their keys in it.
+  void scan(const key_interval& keys, const database::visitor& visit) {
+    if (keys.low >= keys.high) return;
+    ++work_;
+    const table_id id = shape_.index().id;
+    if (partition_) {
+      const std::string prefix =
+          local_index_prefix(partition_->span.shard, chosen_.plan.partition_key, id);
+      partition_->rows->scan_stored({prefix + keys.low, prefix + keys.high}, order(),
+                                    [&](std::string_view key, std::string_view stored) {
+                                      return visit(key.substr(prefix.size()), stored);
+                                    });
+      return;
+    }
+    entity_key row{keys.low, ""};
+    std::size_t rows = 0;
+    walk_shard(table_.index_ranges(),
+               {partition_start_key({id, 0}, keys.low), partition_start_key({id, 0}, keys.high)},
+               order(), [&](std::string_view key, std::string_view stored) {
+                 decode_row_key(key, row);
+                 ++rows;
+                 return visit(row.partition_key, stored);
+               });
+    // A snapshot may outlive its index.
+    if (!table_.store().map.find_table(id)) return;
+    if (const auto last = table_.store().map.find_range({{id, 0}, row.partition_key}))
+      last->meter->record(row.partition_key, std::max<std::size_t>(rows, 1));
+  }
+
+  /// Takes rows from the front, and adds those whose entities belong on the page.
+  void resolve_some(candidates& rows) {
+    std::vector<sort_key> places;
+    std::vector<entity_key> keys;
+    while (!rows.empty() && !is_full() &&
+           keys.size() < std::min(lookup_batch_max, wanted() - found_.size())) {
+      auto row = rows.extract(rows.begin());
+      const bool may_differ =
+          snapshot_ != nullptr && snapshot_->changed.contains(row.mapped().source);
+      if (is_covering_ && !row.mapped().copy.empty() && !may_differ) {
+        body_.decode(row.mapped().copy);
+        offer(row.mapped().source, body_, &row.key());
+      } else {
+        places.push_back(std::move(row.key()));
+        keys.push_back(std::move(row.mapped().source));
+      }
+    }
+    work_ += lookup_work * keys.size();
+    const auto entities = partition_ ? partition_->rows->get_many(keys) : look_up(keys);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (entities[i]) offer(keys[i], record::of(*entities[i]), &places[i]);
+    }
+  }
+
+  /// The table may have gained a shard since the query began, with writes that the index has.
+  std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys) const {
+    if (keys.empty()) return {};
+    // They are judged with the others, at one time.
+    return table_.refreshed().look_up(keys, expired_rows::show);
+  }
+
+  /// `found_at` is the row that led to the entity, if one did.
+  void offer(const entity_key& key, const record& body, const sort_key* found_at) {
+    if (expiry_.has_expired(body)) return;
+    const auto place = place_in_query(request_, chosen_, key, body);
+    if (!place || (found_at != nullptr && *place != *found_at)) return;
+    if (*place < window_.low || *place >= window_.high) return;
+    if (next_ && !sorts_before_(*place, next_->first)) return;
+    withdraw(key);
+    entity found = body.to_entity(key, select_);
+    const std::size_t bytes = bytes_of(found);
+    // Under a unique key, this may displace an entity that has since expired.
+    if (found_.insert_or_assign(*place, found_entity{std::move(found), bytes}).second)
+      bytes_ += bytes;
+    places_[key] = *place;
+  }
+
+  void withdraw(const entity_key& key) {
+    const auto place = places_.extract(key);
+    if (!place) return;
+    if (const auto row = found_.extract(place.mapped())) bytes_ -= row.mapped().stored_bytes;
+  }
+
+  void lay_over(const unapplied_log& changes) {
+    changes.read([&](const entity_key& key, const row_change& row) {
+      withdraw(key);
+      if (!row.after) return;
+      body_.decode(*row.after);
+      offer(key, body_, nullptr);
+    });
+  }
+
+  page<entity> take_page() {
+    page<entity> taken;
+    const std::size_t count = wanted();
+    std::size_t bytes = 0;
+    for (auto& [place, each] : found_) {
+      if (taken.entities.size() == count || bytes >= limits::page_bytes_max) {
+        next_ = {place, {each.found.partition_key, each.found.row_key}};
+        break;
+      }
+      bytes += each.stored_bytes;
+      taken.entities.push_back(std::move(each.found));
+    }
+    position_.returned += taken.entities.size();
+    if (!next_ || wanted() == 0) return taken;
+    position_.boundary = is_named_ ? entity_key{next_->first, ""} : next_->second;
+    std::string& last_part =
+        is_named_ ? position_.boundary.partition_key : position_.boundary.row_key;
+    if (options_.descending) last_part = successor(last_part);
+    taken.continuation = position_.to_token();
+    return taken;
+  }
+
+  const table_reader& table_;
+  const query_request& request_;
+  const query_options& options_;
+  const index_choice& chosen_;
+  const index_shape& shape_;
+  const bool is_named_;
+  const sort_order sorts_before_{options_.descending};
+  std::vector<std::string> select_;
+  query_position position_;
+  const index_snapshot* const snapshot_;
+  const expiry_cutoff expiry_;
+  const bool is_covering_;
+
+  std::optional<range_scan> partition_;   // For a local index: one snapshot of rows and entities.
+  key_interval window_{"", end_of_keys};  // The sort keys that earlier pages have not passed.
+  std::optional<std::pair<sort_key, entity_key>> next_;  // The first row that is left for later.
+
+  std::map<sort_key, found_entity, sort_order> found_{sorts_before_};
+  std::map<entity_key, sort_key> places_;
+  std::size_t bytes_ = 0;
+  std::size_t work_ = 0;
+  record body_;
+};
+
+}  // namespace
+
+page<entity> build_index_page(const table_reader& table, const query_request& request,
+                              const index_choice& chosen, const unapplied_log* unapplied) {
+  page<entity> found = index_page_builder(table, request, chosen, nullptr).build(unapplied);
+  chosen.index->check_sound();
+  return found;
+}
+
+page<entity> build_index_page(const table_reader& table, const query_request& request,
+                              const index_snapshot& snapshot) {
+  return index_page_builder(table, request, snapshot.chosen, &snapshot).build(nullptr);
+}
+
+}  // namespace tablecast

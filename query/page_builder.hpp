@@ -1,0 +1,14 @@
+#pragma once
+
+#include <tablecast/query.hpp>
+
+#include "requests.hpp"
+#include "table_reader.hpp"
+
+namespace tablecast {
+
+/// Reads one page of a query: scans the ranges that can match, several at a time, and merges them
+/// in key order. Ends the page once the store's `page_work` has been done. Failures are exceptions.
+page<entity> build_page(const table_reader& table, const query_request& request);
+
+}  // namespace tablecast

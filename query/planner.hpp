@@ -1,0 +1,22 @@
+#pragma once
+
+#include <tablecast/filter.hpp>
+#include <tablecast/query.hpp>
+
+#include "rows/seek_list.hpp"
+
+#include <string>
+#include <vector>
+
+namespace tablecast {
+
+/// Disjoint seeks, in key order, that hold every key that can match. They may hold others too, so
+/// the whole filter is still applied to each entity that is read.
+std::vector<seek> plan_seeks(const filter& where);
+
+access_kind access_of(const seek& planned);
+
+/// For `explain`.
+std::string describe(const seek& planned);
+
+}  // namespace tablecast

@@ -1,0 +1,38 @@
+#include "range_scan.hpp"
+
+#include <algorithm>
+
+namespace tablecast {
+
+std::optional<range_scan> range_scan::of(const range_map::range_ptr& range, expired_rows expired,
+                                         const wait_check& check_wanted) {
+  auto reader = std::make_shared<range_reader>(range);
+  if (!reader->freeze(expired, check_wanted)) return std::nullopt;
+  return range_scan{std::move(reader), range->meter};
+}
+
+range_scan range_scan::at(data_source& store, const range_place& place, expired_rows expired,
+                          const wait_check& check_wanted) {
+  while (const auto range = store.map.find_range(place)) {
+    if (auto frozen = of(range, expired, check_wanted)) return std::move(*frozen);
+  }
+  return {store.open_remote(place, expired)};
+}
+
+// Rows that are only examined do not count, or one long scan would pass for a hot range.
+scan_progress range_scan::step(const scan_spec& spec, const scan_quota& quota,
+                               std::deque<found_entity>& out) {
+  scan_progress progress = rows->scan(seeks, spec, quota, out);
+  const std::size_t operations = spec.count_only ? 1 : std::max<std::size_t>(progress.matched, 1);
+  if (meter) meter->record(progress.last_partition, operations);
+  return progress;
+}
+
+std::vector<std::optional<entity>> range_scan::get_many(const std::vector<entity_key>& keys) const {
+  for (const entity_key& key : keys) {
+    if (meter) meter->record(key.partition_key, 1);
+  }
+  return rows->get_many(keys);
+}
+
+}  // namespace tablecast

@@ -1,0 +1,156 @@
+#include "pool/commit_queue.hpp"
+
+#include <utility>
+
+namespace tablecast {
+namespace {
+
+/// Enough to keep the disk busy, and little enough that other ranges never wait long behind it.
+constexpr std::size_t owner_bytes_max = std::size_t{1} << 20;
+
+/// Beyond this, a larger batch only delays the first commits in it.
+constexpr std::size_t group_bytes_max = std::size_t{2} << 20;
+
+error refused_after_failure(std::string_view cause, errc code = errc::io_error) {
+  return {code, "the write was not made, because " + std::string(cause)};
+}
+
+}  // namespace
+
+commit_queue::commit_queue(group_writer write, std::size_t queued_bytes_max)
+    : write_(std::move(write)), queued_bytes_max_(queued_bytes_max), thread_([this] { run(); }) {}
+
+commit_queue::~commit_queue() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+error commit_queue::refusal_of(const commit& submitted) const {
+  if (!submitted.owner) return {};
+  if (submitted.owner->has_ended()) return {errc::unavailable, "the range has a new owner"};
+  if (submitted.basis == failures_) return {};
+  if (last_failure_ == errc::disk_full) return last_failure_;
+  return refused_after_failure("an earlier one failed");
+}
+
+void commit_queue::submit(commit submitted) {
+  const std::size_t bytes = submitted.changes.bytes();
+  std::unique_lock lock(mutex_);
+  if (const error refusal = refusal_of(submitted)) {
+    lock.unlock();
+    submitted.done(refusal);
+    return;
+  }
+  queued_bytes_ += bytes;
+  const commit& queued = waiting_.emplace_back(std::move(submitted));
+  if (queued.owner) {
+    queued.owner->queued_bytes_ += bytes;
+    for (const auto& change : queued.changes.changes) {
+      if (change.in != column::rows) continue;
+      queued_rows_.erase(change.key);  // Its key is a view into the earlier commit.
+      queued_rows_.emplace(change.key, &change);
+    }
+  }
+  lock.unlock();
+  wake_.notify_one();
+}
+
+std::optional<commit_queue::queued_row> commit_queue::find_queued(std::string_view key) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = queued_rows_.find(key);
+  if (found == queued_rows_.end()) return std::nullopt;
+  return queued_row{found->second->value};
+}
+
+std::vector<std::pair<std::string, std::string>> commit_queue::queued_in(
+    const key_interval& keys) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const auto& [key, change] : queued_rows_) {
+    if (change->value && keys.low <= key && key < keys.high) rows.emplace_back(key, *change->value);
+  }
+  return rows;
+}
+
+error commit_queue::last_failure() const {
+  const std::lock_guard lock(mutex_);
+  return last_failure_;
+}
+
+bool commit_queue::is_congested(const generation& owner) const {
+  return owner.queued_bytes_ >= owner_bytes_max || queued_bytes_ >= queued_bytes_max_;
+}
+
+void commit_queue::end(generation& owner) {
+  const std::lock_guard lock(mutex_);
+  owner.ended_ = true;
+}
+
+void commit_queue::run() {
+  for (auto group = take_group(); !group.empty(); group = take_group()) {
+    finish(group, write_group(group));
+    group.clear();  // Now, as the next group may be long in coming.
+  }
+}
+
+std::vector<commit> commit_queue::take_group() {
+  std::unique_lock lock(mutex_);
+  wake_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
+  std::vector<commit> group;
+  for (std::size_t bytes = 0; !waiting_.empty() && bytes < group_bytes_max; waiting_.pop_front()) {
+    bytes += group.emplace_back(std::move(waiting_.front())).changes.bytes();
+  }
+  return group;
+}
+
+error commit_queue::write_group(std::span<const commit> group) {
+  try {
+    // A group that writes nothing must not pass for a sign that the disk works again.
+    if (last_failure()) write_({});
+    write_(group);
+    return {};
+  } catch (const exception& thrown) {
+    const error& failure = thrown.error();
+    if (failure == errc::outcome_unknown) return failure;
+    return refused_after_failure(failure.message(), failure.code());
+  } catch (const std::exception& unexpected) {
+    return {errc::outcome_unknown, unexpected.what()};
+  }
+}
+
+void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
+  const std::size_t attempted = group.size();
+  {
+    const std::lock_guard lock(mutex_);
+    last_failure_ = outcome;
+    if (outcome) {
+      // Anything that is waiting may have been built on the failed changes.
+      ++failures_;
+      for (commit& next : std::exchange(waiting_, {})) group.push_back(std::move(next));
+    }
+    for (const commit& ended : group) forget(ended);
+  }
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    const bool untouched = i >= attempted || group[i].changes.empty();
+    group[i].done(outcome == errc::outcome_unknown && untouched
+                      ? refused_after_failure("an earlier one failed: " + outcome.message())
+                      : outcome);
+  }
+}
+
+void commit_queue::forget(const commit& ended) {
+  const std::size_t bytes = ended.changes.bytes();
+  queued_bytes_ -= bytes;
+  if (!ended.owner) return;
+  ended.owner->queued_bytes_ -= bytes;
+  for (const auto& change : ended.changes.changes) {
+    const auto found = queued_rows_.find(change.key);
+    if (found != queued_rows_.end() && found->second == &change) queued_rows_.erase(found);
+  }
+}
+
+}  // namespace tablecast

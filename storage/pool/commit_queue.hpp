@@ -1,0 +1,119 @@
+#pragma once
+
+#include <tablecast/result.hpp>
+
+#include "platform.hpp"
+#include "rocks/effects.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// One owner's right to serve a range. Once it has ended, the commit queue refuses its writes, and
+/// a read that finds it ended must be done again.
+class generation {
+ public:
+  bool has_ended() const { return ended_; }
+
+ private:
+  friend class commit_queue;
+
+  std::atomic<bool> ended_ = false;
+  std::atomic<std::size_t> queued_bytes_ = 0;
+};
+
+enum class sync_need : std::uint8_t {
+  as_configured,
+  none,
+  all_before,  ///< Syncs whatever was written earlier without a sync.
+};
+
+struct commit {
+  /// May be empty, to learn when everything submitted earlier has ended.
+  effects changes;
+
+  /// Null for the store's own commits, which are not conditional and always sync.
+  std::shared_ptr<generation> owner;
+
+  /// `commit_queue::failures()` from before the owner read what it built the changes on.
+  std::uint64_t basis = 0;
+
+  /// Called once, usually on the commit thread, so it must be quick and must not block.
+  std::function<void(const error&)> done;
+
+  sync_need sync = sync_need::as_configured;
+};
+
+/// The one path by which a pool changes. A single thread joins all the commits that are waiting
+/// into one batch with one sync, in the order of their submission. Thread-safe.
+class commit_queue {
+ public:
+  /// Writes a group atomically, or throws. Called with no commits, it tests the disk.
+  using group_writer = std::function<void(std::span<const commit>)>;
+
+  /// A row's state once all that is queued has been written.
+  struct queued_row {
+    std::optional<std::string> record;
+  };
+
+  commit_queue(group_writer write, std::size_t queued_bytes_max);
+
+  /// Finishes all that was submitted.
+  ~commit_queue();
+
+  void submit(commit submitted);
+
+  /// Empty if no owner's queued commit changes the row. The database is then up to date for it.
+  std::optional<queued_row> find_queued(std::string_view key) const;
+
+  /// The keys and records of the rows in the interval that queued commits store.
+  std::vector<std::pair<std::string, std::string>> queued_in(const key_interval& keys) const;
+
+  /// Rises with each failed write. What was read before a rise may never reach the disk.
+  std::uint64_t failures() const { return failures_; }
+
+  std::size_t queued_bytes() const { return queued_bytes_; }
+
+  /// Why the last group could not be written, if it could not.
+  error last_failure() const;
+
+  /// Whether the owner should let its commits drain before it prepares more.
+  bool is_congested(const generation& owner) const;
+
+  /// Commits that were already submitted still go through.
+  void end(generation& owner);
+
+ private:
+  void run();
+  std::vector<commit> take_group();
+  error write_group(std::span<const commit> group);
+  void finish(std::vector<commit>& group, const error& outcome);
+  void forget(const commit& ended);
+  error refusal_of(const commit& submitted) const;
+
+  const group_writer write_;
+  const std::size_t queued_bytes_max_;
+  std::atomic<std::size_t> queued_bytes_ = 0;
+  std::atomic<std::uint64_t> failures_ = 0;
+
+  mutable std::mutex mutex_;
+  condition wake_;
+  std::deque<commit> waiting_;
+  boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
+  error last_failure_;
+  bool stopping_ = false;
+
+  thread thread_;
+};
+
+}  // namespace tablecast

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "pool/change_log.hpp"
+#include "pool/pool.hpp"
+#include "rows/expiry.hpp"
+#include "rows/local_indexes.hpp"
+
+#include <memory>
+
+namespace tablecast {
+
+/// What a write to a range entails besides its own rows. The rules hold for a whole generation, so
+/// a new generation is the barrier between the writes that follow new rules and those that do not.
+struct write_rules {
+  /// Null while nothing follows the range.
+  std::shared_ptr<change_log> log{};
+
+  std::vector<local_index> local_indexes{};
+
+  /// Null while nothing can expire.
+  std::shared_ptr<table_expiry> expiry{};
+};
+
+/// A range as one generation of one pool serves it.
+struct hosted_range {
+  range_descriptor descriptor;
+  pool_ptr home;
+  write_rules rules{};
+  std::shared_ptr<tablecast::generation> generation = std::make_shared<tablecast::generation>();
+
+  const range_span& span() const { return descriptor.span; }
+
+  /// An estimate.
+  std::uint64_t stored_bytes() const {
+    return home->data().stored_bytes(column::rows, span().extent().keys());
+  }
+};
+
+}  // namespace tablecast

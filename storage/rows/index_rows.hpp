@@ -1,0 +1,95 @@
+#pragma once
+
+// The rows that an entity has in an index or a view.
+
+#include "rows/table_record.hpp"
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablecast {
+
+/// One part of `index_options::on`.
+struct key_part {
+  std::string_view property;
+  bool is_array = false;
+
+  static key_part of(std::string_view declared);
+};
+
+/// What a row of an index holds.
+struct index_entry {
+  entity_key source;
+
+  /// An encoded record with the entity's Timestamp and copied properties. Empty for keys only.
+  std::string copy;
+
+  static index_entry decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// What a row of a view holds.
+struct view_member {
+  entity_key source;
+  std::vector<value> group;
+  std::vector<value> summed;  ///< One for each of the view's properties: a number, or null.
+
+  static view_member decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// Rows by their keys in the index's table, with their stored values. An index's row has its whole
+/// key as its PartitionKey, so that it can be split anywhere. A view has a partition for each
+/// group.
+using derived_rows = std::map<entity_key, std::string>;
+
+/// As `derived_rows`, where no value erases the row.
+using derived_changes = std::map<entity_key, std::optional<std::string>>;
+
+/// One index or view of one table. Immutable.
+class index_shape {
+ public:
+  index_shape(index_record index, shard_key_rule tenant_rule);
+
+  const index_record& index() const { return index_; }
+  const index_options& definition() const { return index_.definition; }
+  const shard_key_rule& tenant_rule() const { return tenant_rule_; }
+
+  /// The keys of an index's rows for the entity, in order.
+  std::vector<std::string> keys_of(const entity_key& key, const record& body) const;
+
+  /// `stored` is the entity's record, or empty if there is no such entity.
+  derived_rows rows_of(const entity_key& key, std::optional<std::string_view> stored) const;
+
+  /// Adds what must change when `before` becomes `after`, over any earlier change to the same rows.
+  void add_difference(const entity_key& key, std::optional<std::string_view> before,
+                      std::optional<std::string_view> after, derived_changes& changes) const;
+
+  /// Whether the rows' copies have this property whenever their entities do.
+  bool copies(std::string_view property) const;
+
+ private:
+  /// The encoded parts, each with the array element that it stands for, if any.
+  std::map<std::string, value> encoded_parts(const entity_key& key, const record& body) const;
+
+  derived_rows view_rows(const entity_key& key, const record& body) const;
+  derived_rows index_rows(const entity_key& key, const record& body) const;
+
+  index_record index_;
+  shard_key_rule tenant_rule_;
+  std::set<std::string, std::less<>> copied_;
+};
+
+/// Puts a definition in its normal form, or throws `errc::invalid_argument`.
+index_record describe_index(std::string_view name, index_options definition, bool is_view);
+
+bool have_same_definition(const index_record& a, const index_record& b);
+
+/// The same, but for what their filters take from structs' defaults and enums.
+bool are_written_alike(index_record a, index_record b);
+
+}  // namespace tablecast

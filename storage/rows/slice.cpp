@@ -1,0 +1,115 @@
+#include "rows/slice.hpp"
+
+#include "rows/write_draft.hpp"
+
+namespace tablecast {
+namespace {
+
+/// Keeps readers of the log from passing a write's position until the write has ended.
+class logged_write {
+ public:
+  logged_write(std::shared_ptr<change_log> log, pool_id home)
+      : log_(std::move(log)), home_(home), stamp_(log_->begin_write()) {}
+  ~logged_write() { end({errc::unavailable, ""}); }
+
+  logged_write(const logged_write&) = delete;
+  logged_write& operator=(const logged_write&) = delete;
+
+  const write_stamp& stamp() const { return stamp_; }
+
+  void end(const error& outcome) {
+    if (log_) std::exchange(log_, nullptr)->end_write(stamp_.position, home_, outcome);
+  }
+
+ private:
+  std::shared_ptr<change_log> log_;
+  pool_id home_;
+  write_stamp stamp_;
+};
+
+/// The other requests change only the rows of indexes.
+bool changes_entities(const slice_request& request) {
+  const auto* work = std::get_if<internal_write>(&request);
+  return work == nullptr || work->is == internal_write::kind::expire;
+}
+
+/// Whatever a crash takes of an index's rows is written again from its last checkpoint.
+sync_need sync_need_of(const slice_request& request) {
+  return changes_entities(request) ? sync_need::as_configured : sync_need::none;
+}
+
+/// Zero for a request that only deletes, or that must go through for another reason.
+std::size_t growth_of(const slice_request& request) {
+  std::size_t bytes = 0;
+  if (const auto* write = std::get_if<write_request>(&request)) {
+    for (const row_write& row : write->rows)
+      bytes += row.kind == write_kind::erase ? 0 : row.record.size();
+  } else if (const auto& work = std::get<internal_write>(request); work.is_backfill) {
+    for (const auto& [key, value] : work.rows) bytes += key.size() + (value ? value->size() : 0);
+  }
+  return bytes;
+}
+
+/// Why the node's clock or the pool's disk keeps the request out, if one does.
+error refusal_by_machine(pool& home, const slice_request& request) {
+  if (error fence = home.clock().fence(); fence && changes_entities(request)) return fence;
+  const std::size_t bytes = growth_of(request);
+  return bytes > 0 ? home.room_for(bytes) : error();
+}
+
+}  // namespace
+
+void slice::write(slice_request request, completion done) {
+  if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
+  commit_queue& commits = range_.home->commits();
+  const std::uint64_t basis = commits.failures();
+  std::shared_ptr<logged_write> logged;
+  write_stamp stamp;
+  const auto take_stamp = [&] {
+    if (range_.rules.log)
+      logged = std::make_shared<logged_write>(range_.rules.log, range_.home->id());
+    return stamp = logged ? logged->stamp() : range_.home->clock().next_stamp();
+  };
+  std::shared_ptr<table_expiry::write> expiry;
+  if (range_.rules.expiry) {
+    expiry =
+        std::make_shared<table_expiry::write>(range_.rules.expiry, range_.home->id(), take_stamp);
+  } else {
+    take_stamp();
+  }
+  write_draft draft(range_, stamp, expiry.get(), unindexed_);
+  error refusal = detail::capture<void>([&] {
+                    return std::visit([&](auto& each) { return draft.add(each); }, request);
+                  }).error();
+
+  if (!refusal) {
+    if (expiry) expiry->finish_checks();
+    effects changes = std::move(draft).finish();
+    if (changes.empty()) logged.reset();
+    commits.submit({std::move(changes), range_.generation, basis,
+                    [done = std::move(done), logged, expiry = std::move(expiry),
+                     version = etag(stamp.timestamp)](const error& failure) mutable {
+                      expiry.reset();
+                      if (logged) logged->end(failure);
+                      failure ? done(failure) : done(version);
+                    },
+                    sync_need_of(request)});
+  } else if (draft.has_read_queued_rows()) {
+    // The refusal gives away a write that a crash could still undo, so it waits for that write.
+    commits.submit({{},
+                    range_.generation,
+                    basis,
+                    [done = std::move(done), refusal = std::move(refusal)](const error& failure) {
+                      done(failure ? failure : refusal);
+                    }});
+  } else {
+    done(std::move(refusal));
+  }
+}
+
+void slice::when_drained(std::function<void()> notify) {
+  range_.home->commits().submit(
+      {{}, nullptr, 0, [notify = std::move(notify)](const error& /*outcome*/) { notify(); }});
+}
+
+}  // namespace tablecast

@@ -1,0 +1,224 @@
+#include "rows/write_draft.hpp"
+
+#include "record.hpp"
+#include "rows/view_totals.hpp"
+#include "text.hpp"
+#include "validation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tablecast {
+namespace {
+
+error check_condition(std::string_view partition_key, const row_write& row,
+                      std::optional<std::string_view> current) {
+  const auto refuse = [&](errc code, std::string_view problem) {
+    return error(code,
+                 fmt::format("entity {} {}", describe_key(partition_key, row.row_key), problem));
+  };
+  switch (row.kind) {
+    case write_kind::insert_or_replace:
+    case write_kind::insert_or_merge: return {};
+    case write_kind::insert:
+      return current ? refuse(errc::already_exists, "already exists") : error();
+    case write_kind::replace:
+    case write_kind::merge:
+    case write_kind::erase: break;
+  }
+  if (!current) return refuse(errc::not_found, "does not exist");
+  if (!row.expected.is_any() && row.expected.timestamp() != timestamp_of(*current)) {
+    return refuse(errc::etag_mismatch, "has been written since its ETag was read");
+  }
+  return {};
+}
+
+error merge_into(row_write& row, std::string_view partition_key, std::string_view current) {
+  record before;
+  before.decode(current);
+  record changes;
+  changes.decode(row.record);
+  const record merged = before.merged_with(changes);
+  if (const auto size = check_entity(partition_key, row.row_key, merged); !size) {
+    return {size.error().code(), "after the merge, " + size.error().message()};
+  }
+  row.record = merged.encode();
+  return {};
+}
+
+}  // namespace
+
+error refusal_by_empty_partition(const write_request& request) {
+  for (std::size_t i = 0; i < request.rows.size(); ++i) {
+    if (const error refusal = check_condition(request.partition_key, request.rows[i], {})) {
+      return request.blame(i, refusal);
+    }
+  }
+  return {};
+}
+
+error write_draft::add(write_request& request) {
+  if (!range_.span().contains(request.partition_key)) {
+    throw std::logic_error("a write was routed to the wrong range");
+  }
+  effects_.changes.reserve(request.rows.size() + 1);
+  for (std::size_t i = 0; i < request.rows.size(); ++i) {
+    if (const error refusal = add_row(request.partition_key, request.rows[i])) {
+      return request.blame(i, refusal);
+    }
+  }
+  const auto [culprit, refusal] = update_local_indexes();
+  return refusal ? request.blame(culprit, refusal) : error();
+}
+
+error write_draft::add(internal_write& work) {
+  if (work.is == internal_write::kind::reindex) return reindex(work);
+  if (work.is == internal_write::kind::tally) return tally(work);
+  if (expiry_ != nullptr) expiry_->require_confirmed_time();
+  for (auto& [key, value] : work.rows) {
+    if (work.is == internal_write::kind::put) {
+      effects_.changes.push_back({column::rows, std::move(key), std::move(value)});
+    } else if (auto stored = latest(key); stored && has_expired(*stored)) {
+      change(std::move(key), std::move(stored), std::nullopt);
+    }
+  }
+  return update_local_indexes().second;
+}
+
+error write_draft::add_row(std::string_view partition_key, row_write& row) {
+  std::string key = row_key_of(range_.span().shard, partition_key, row.row_key);
+  const bool is_blind =
+      row.kind == write_kind::insert_or_replace && !needs_before() && expiry_ == nullptr;
+  auto stored = is_blind ? std::nullopt : latest(key);
+  std::optional<std::string_view> current;
+  if (stored && !has_expired(*stored)) current = *stored;
+  if (error refusal = check_condition(partition_key, row, current)) return refusal;
+
+  if (current && (row.kind == write_kind::merge || row.kind == write_kind::insert_or_merge)) {
+    if (error refusal = merge_into(row, partition_key, *current)) return refusal;
+  }
+  std::optional<std::string> written;
+  if (row.kind != write_kind::erase)
+    stamp_record(written.emplace(std::move(row.record)), stamp_.timestamp);
+  change(std::move(key), std::move(stored), std::move(written));
+  return {};
+}
+
+void write_draft::change(std::string key, std::optional<std::string> before,
+                         std::optional<std::string> after) {
+  if (needs_before()) replaced_.push_back(std::move(before));
+  effects_.changes.push_back({column::rows, std::move(key), std::move(after)});
+}
+
+// An entity that has lost its unique key must not come back when the clock is corrected.
+local_index_update write_draft::start_local_update() {
+  return {range_.span().shard, [this](std::string_view key) { return latest(key); },
+          [this](std::string_view stored) {
+            if (expiry_ != nullptr) expiry_->require_confirmed_time();
+            return has_expired(stored);
+          }};
+}
+
+std::pair<std::size_t, error> write_draft::update_local_indexes() {
+  if (range_.rules.local_indexes.empty()) return {};
+  std::vector<entity_key> keys(replaced_.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) decode_row_key(effects_.changes[i].key, keys[i]);
+
+  local_index_update update = start_local_update();
+  for (const local_index& index : range_.rules.local_indexes) {
+    const index_shape& shape = *index.shape;
+    for (std::size_t i = 0; i < keys.size(); ++i) update.remove_rows(shape, keys[i], replaced_[i]);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      error refusal = update.add_rows(shape, keys[i], effects_.changes[i].value);
+      if (!refusal) refusal = check_unindexed(index, keys[i], i);
+      if (refusal) return {i, std::move(refusal)};
+    }
+  }
+  std::move(update).append_to(effects_);
+  return {};
+}
+
+error write_draft::check_unindexed(const local_index& index, const entity_key& key,
+                                   std::size_t change) {
+  if (!index.shape->definition().unique || !unindexed_.has_any(index)) return {};
+  const auto unique_keys = [&](const entity_key& owner, const std::optional<std::string>& stored) {
+    if (!stored || has_expired(*stored)) return std::vector<std::string>();
+    record body;
+    body.decode(*stored);
+    return index.shape->keys_of(owner, body);
+  };
+  std::vector<std::string> gained;
+  std::ranges::set_difference(unique_keys(key, effects_.changes[change].value),
+                              unique_keys(key, replaced_[change]), std::back_inserter(gained));
+  entity_key holder;
+  for (const std::string& row : unindexed_.candidates(range_, index, key.partition_key, gained)) {
+    // The entities of this write are checked against each other by their new rows.
+    if (std::ranges::count(effects_.changes, row, &effects::change::key) > 0) continue;
+    decode_row_key(row, holder);
+    if (std::ranges::find_first_of(gained, unique_keys(holder, latest(row))) != gained.end())
+      return unique_violation(*index.shape, key, holder);
+  }
+  return {};
+}
+
+error write_draft::reindex(const internal_write& work) {
+  local_index_update update = start_local_update();
+  entity_key key;
+  for (const auto& [shape, backfill_from] : range_.rules.local_indexes) {
+    if (shape->index().id != work.index) continue;
+    for (const internal_write::row& row : work.rows) {
+      decode_row_key(row.key, key);
+      if (error refusal = update.add_rows(*shape, key, latest(row.key))) return refusal;
+    }
+  }
+  std::move(update).append_to(effects_);
+  return {};
+}
+
+// Totals change by the difference between the stored member and the new one, so a replay adds
+// nothing twice.
+error write_draft::tally(internal_write& work) {
+  for (auto next = work.rows.begin(); next != work.rows.end();) {
+    std::string totals_key = row_key_of(range_.span().shard, partition_in(next->key), "");
+    group_totals totals(latest(totals_key));
+    for (; next != work.rows.end() && next->key.starts_with(totals_key); ++next) {
+      totals.replace(latest(next->key), next->value);
+      effects_.changes.push_back({column::rows, std::move(next->key), std::move(next->value)});
+    }
+    effects_.changes.push_back({column::rows, std::move(totals_key), totals.encode()});
+  }
+  return {};
+}
+
+effects write_draft::finish() && {
+  if (range_.rules.log && !effects_.empty()) {
+    replaced_.resize(effects_.changes.size());
+    log_entry entry{stamp_.position, {}};
+    entry.rows.reserve(replaced_.size());
+    for (std::size_t i = 0; i < replaced_.size(); ++i) {
+      entry.rows.push_back(
+          {effects_.changes[i].key, replaced_[i], effects_.changes[i].value, stamp_.timestamp});
+    }
+    effects_.changes.push_back(range_.rules.log->stored_form(entry));
+  }
+  return std::move(effects_);
+}
+
+bool write_draft::has_expired(std::string_view stored) const {
+  if (expiry_ == nullptr) return false;
+  record body;
+  body.decode(stored);
+  return expiry_->has_expired(body);
+}
+
+// A row leaves the queue only after it has reached the database, so this order misses nothing.
+std::optional<std::string> write_draft::latest(std::string_view key) {
+  if (auto queued = range_.home->commits().find_queued(key)) {
+    has_read_queued_rows_ = true;
+    return std::move(queued->record);
+  }
+  return range_.home->data().get(column::rows, key);
+}
+
+}  // namespace tablecast

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "rows/local_indexes.hpp"
+#include "rows/slice.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tablecast {
+
+/// Checks one request against a range's rows, those in flight included, and turns it into effects:
+/// the entities, their rows in local indexes, and the entry for the change log.
+class write_draft {
+ public:
+  /// `expiry` is null if nothing can expire.
+  write_draft(const hosted_range& range, const write_stamp& stamp, table_expiry::write* expiry,
+              unindexed_keys& unindexed)
+      : range_(range), stamp_(stamp), expiry_(expiry), unindexed_(unindexed) {}
+
+  /// Each takes what it needs from the request, and returns its refusal if it has one.
+  error add(write_request& request);
+  error add(internal_write& work);
+
+  effects finish() &&;
+
+  bool has_read_queued_rows() const { return has_read_queued_rows_; }
+
+ private:
+  error add_row(std::string_view partition_key, row_write& row);
+  void change(std::string key, std::optional<std::string> before, std::optional<std::string> after);
+  error reindex(const internal_write& work);
+  error tally(internal_write& work);
+
+  /// Returns the index of the change at fault with its error.
+  std::pair<std::size_t, error> update_local_indexes();
+  local_index_update start_local_update();
+
+  /// Refuses a change that gives its entity the unique key of one that has yet to be indexed.
+  error check_unindexed(const local_index& index, const entity_key& key, std::size_t change);
+
+  bool needs_before() const { return range_.rules.log || !range_.rules.local_indexes.empty(); }
+  bool has_expired(std::string_view stored) const;
+  std::optional<std::string> latest(std::string_view key);
+
+  const hosted_range& range_;
+  const write_stamp stamp_;
+  table_expiry::write* const expiry_;
+  unindexed_keys& unindexed_;
+  effects effects_;
+  bool has_read_queued_rows_ = false;
+
+  /// If `needs_before`, what each of the first changes replaces.
+  std::vector<std::optional<std::string>> replaced_;
+};
+
+/// Why the write would be refused if its partition held nothing, if it would be.
+error refusal_by_empty_partition(const write_request& request);
+
+}  // namespace tablecast
