@@ -69,8 +69,6 @@ void insert_at_rate(const table& target, const std::vector<entity>& entities, do
 
 /// A Timestamp is taken before the write's own sync, so the lag includes that.
 measurement lag_at_rate(const trial& given, double per_second) {
-  // Waiting for every write would be a load of its own.
-  constexpr std::size_t sample_stride = 16;
   const auto entities = make_entities(given.scaled(concurrent_inserts));
   const table target = with_index(open_table(given));
 
@@ -83,12 +81,21 @@ measurement lag_at_rate(const trial& given, double per_second) {
   });
 
   std::vector<std::chrono::nanoseconds> lags;
-  for (std::size_t i = 0; i < writes.size(); ++i) {
-    const etag written = writes[i].get().wait().value();
-    if (i % sample_stride != 0) continue;
-    target.wait_for_index(index_name, written).value();
-    lags.emplace_back(std::chrono::system_clock::now() - written.timestamp());
+  std::vector<etag> returned;
+  // A wait covers all the writes that have returned, and one for each write would fall behind.
+  const auto wait_for_returned = [&] {
+    target.wait_for_index(index_name).value();
+    const auto now = std::chrono::system_clock::now();
+    for (const etag each : std::exchange(returned, {})) lags.emplace_back(now - each.timestamp());
+  };
+  for (auto& next : writes) {
+    const bool has_started = next.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    if (!has_started && !returned.empty()) wait_for_returned();
+    pending<etag> write = next.get();
+    if (!write.ready() && !returned.empty()) wait_for_returned();
+    returned.push_back(write.wait().value());
   }
+  wait_for_returned();
   writer.get();
   const std::chrono::duration<double> elapsed = stopwatch::clock::now() - began;
   expect_indexed(target, entities.size());
