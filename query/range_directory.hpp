@@ -5,9 +5,8 @@
 #include <boost/container/flat_map.hpp>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 namespace tablecast {
@@ -19,13 +18,13 @@ class range_directory {
  public:
   /// Null if there is none.
   Pointer find(const range_place& place) const {
-    const std::vector<Pointer>& all = of(place.shard.table).ranges;
-    const auto above = std::ranges::partition_point(all, [&](const Pointer& each) {
-      const range_span& span = each->span();
-      if (span.shard != place.shard) return span.shard < place.shard;
-      return place.is_below ? span.start < place.partition_key : span.start <= place.partition_key;
+    const std::vector<entry>& all = of(place.shard.table).ranges;
+    const auto above = std::ranges::partition_point(all, [&](const entry& each) {
+      const auto& [shard, start] = each.start;
+      if (shard != place.shard) return shard < place.shard;
+      return place.is_below ? start < place.partition_key : start <= place.partition_key;
     });
-    return above != all.begin() && place.is_in(above[-1]->span()) ? above[-1] : nullptr;
+    return above != all.begin() && place.is_in(above[-1].range->span()) ? above[-1].range : nullptr;
   }
 
   /// Those that start inside the region.
@@ -33,8 +32,9 @@ class range_directory {
     std::vector<Pointer> found;
     for (auto next = tables_.lower_bound(keys.low.shard.table);
          next != tables_.end() && next->first <= keys.high.shard.table; ++next) {
-      const std::vector<Pointer>& all = next->second->ranges;
-      found.insert(found.end(), first_from(all, keys.low), first_from(all, keys.high));
+      const std::vector<entry>& all = next->second->ranges;
+      std::ranges::transform(first_from(all, keys.low), first_from(all, keys.high),
+                             std::back_inserter(found), &entry::range);
     }
     return found;
   }
@@ -45,11 +45,11 @@ class range_directory {
   /// With these in place of all that start inside the region, which is within one table.
   range_directory with(const region& keys, const std::vector<Pointer>& ranges) const {
     const table_id table = keys.low.shard.table;
-    const std::vector<Pointer>& all = of(table).ranges;
+    const std::vector<entry>& all = of(table).ranges;
     const auto changed = std::make_shared<table_ranges>();
     changed->ranges.reserve(all.size() + ranges.size());
     changed->ranges.assign(all.begin(), first_from(all, keys.low));
-    changed->ranges.insert(changed->ranges.end(), ranges.begin(), ranges.end());
+    for (const Pointer& each : ranges) changed->ranges.push_back({each->span().first(), each});
     changed->ranges.insert(changed->ranges.end(), first_from(all, keys.high), all.end());
     changed->coverage = coverage_of(changed->ranges);
 
@@ -59,8 +59,14 @@ class range_directory {
   }
 
  private:
+  /// The start is repeated here, so that a search among short keys follows no pointer.
+  struct entry {
+    position start;
+    Pointer range;
+  };
+
   struct table_ranges {
-    std::vector<Pointer> ranges;
+    std::vector<entry> ranges;
     std::vector<region> coverage;
   };
 
@@ -70,18 +76,17 @@ class range_directory {
     return found == tables_.end() ? none : *found->second;
   }
 
-  static auto first_from(const std::vector<Pointer>& all, const position& key) {
-    return std::ranges::partition_point(all, [&](const Pointer& each) {
-      return key > std::pair<shard_ref, std::string_view>(each->span().shard, each->span().start);
-    });
+  static auto first_from(const std::vector<entry>& all, const position& key) {
+    return std::ranges::lower_bound(all, key, {}, &entry::start);
   }
 
-  static std::vector<region> coverage_of(const std::vector<Pointer>& ranges) {
+  static std::vector<region> coverage_of(const std::vector<entry>& ranges) {
     std::vector<region> covered;
     for (auto first = ranges.begin(); first != ranges.end();) {
       auto last = first;
-      while (last + 1 != ranges.end() && (*last)->span().is_followed_by(last[1]->span())) ++last;
-      covered.push_back({(*first)->span().first(), (*last)->span().after_last()});
+      while (last + 1 != ranges.end() && last->range->span().is_followed_by(last[1].range->span()))
+        ++last;
+      covered.push_back({first->start, last->range->span().after_last()});
       first = last + 1;
     }
     return covered;
