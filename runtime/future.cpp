@@ -66,6 +66,11 @@ future<void> pause_for(deadline::clock::duration pause, std::stop_token stop) {
   if (stop.stop_requested()) throw exception(closed_error());
 }
 
+future<void> pause_until_tick(deadline::clock::duration interval, std::stop_token stop) {
+  const auto late = (steady_now().time_since_epoch() + (interval / 2)) % interval;
+  return pause_for(interval + (interval / 2) - late, std::move(stop));
+}
+
 future<void> when_all(const std::vector<future<void>>& parts) {
   // The last part to let go of it ends the whole.
   struct tally {

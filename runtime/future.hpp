@@ -259,6 +259,10 @@ inline future<void> ready_future() { return future<void>(result<void>()); }
 /// Fails with `errc::closed` if a stop is requested.
 future<void> pause_for(deadline::clock::duration pause, std::stop_token stop);
 
+/// For periodic work. Pauses until a multiple of the interval that is at least half of one away, so
+/// that all such work shares its wake-ups.
+future<void> pause_until_tick(deadline::clock::duration interval, std::stop_token stop);
+
 /// Ends when they all have, with the first failure. Like `then`, it waits without limit.
 future<void> when_all(const std::vector<future<void>>& parts);
 

@@ -57,7 +57,7 @@ class host final : public actor {
   /// A watch whose sender has given up would otherwise stay until the next write.
   future<void> keep_waking_followers() {
     while (true) {
-      co_await pause_for(watch_log_entries::traits.timeout / 3, stopping());
+      co_await pause_until_tick(watch_log_entries::traits.timeout / 3, stopping());
       for (const range_map::table_ptr& table : context_.map.tables()) {
         table->log->wake_followers();
         for (const auto& index : table->live_indexes) index->changes().notify_all();

@@ -20,7 +20,7 @@ future<survey> host_upkeep::handle(report_load asked) {
 
 future<void> host_upkeep::run() {
   while (true) {
-    co_await pause_for(context_.settings.upkeep.interval, stopping_);
+    co_await pause_until_tick(context_.settings.upkeep.interval, stopping_);
     const auto exists = [&](table_id table) { return context_.map.find_table(table) != nullptr; };
     const result<void> looked = co_await context_.workers
                                     .run([&] {

@@ -115,7 +115,7 @@ future<void> placement::keep_reconciling(std::stop_token stop) {
   const std::chrono::milliseconds interval = context_.settings.balancing.interval;
   std::optional<std::pair<std::uint64_t, std::uint64_t>> reconciled;
   while (true) {
-    co_await pause_for(interval, stop);
+    co_await pause_until_tick(interval, stop);
     const std::pair versions(context_.map.catalog()->version().definitions,
                              context_.map.current()->ranges_version);
     if (passes_under_way_ > 0 || context_.nodes.membership()->refusal) continue;

@@ -61,7 +61,7 @@ class index_actor final : public actor, public index_actor_messages {
 
   future<void> keep_checkpoints() {
     while (true) {
-      co_await pause_for(context_.settings.upkeep.interval, stopping());
+      co_await pause_until_tick(context_.settings.upkeep.interval, stopping());
       const result<void> stored = co_await handle(store_checkpoint()).outcome();
       context_.log.note_outcome("store the progress of an index", stored);
     }

@@ -8,7 +8,7 @@ namespace tablecast {
 
 future<void> balancer::run() {
   while (true) {
-    co_await pause_for(rules_.interval, stopping_);
+    co_await pause_until_tick(rules_.interval, stopping_);
     if (steady_now() < paused_until_) continue;
     // Skipping surveys keeps an idle store's cost the same for any number of ranges.
     if (!context_.nodes.is_in_cluster() && !context_.map.take_activity() &&

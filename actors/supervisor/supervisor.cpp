@@ -74,7 +74,7 @@ class supervisor final : public actor, public supervisor_messages {
   /// A node that starts would otherwise take a restored etcd's catalog for the latest.
   future<void> repair_coordinator() {
     while (true) {
-      co_await pause_for(std::chrono::milliseconds(500), stopping());
+      co_await pause_until_tick(std::chrono::milliseconds(500), stopping());
       if (!context_.nodes.membership()->is_coordinator_behind) continue;
       const result<void> repaired = co_await catalog_.synchronize().outcome();
       context_.log.note_outcome("repair etcd", repaired);

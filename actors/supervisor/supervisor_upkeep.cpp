@@ -31,7 +31,7 @@ future<void> supervisor_upkeep::mend_definitions() {
 
 future<void> supervisor_upkeep::run() {
   while (true) {
-    co_await pause_for(context_.settings.upkeep.interval, stopping_);
+    co_await pause_until_tick(context_.settings.upkeep.interval, stopping_);
     std::erase_if(resting_until_, [](const auto& each) { return each.second <= steady_now(); });
     // A change whose outcome was unknown may have brought an index.
     runner_.reconcile();
