@@ -100,10 +100,31 @@ void commit_queue::run() {
 std::vector<commit> commit_queue::take_group() {
   std::unique_lock lock(mutex_);
   wake_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
-  std::vector<commit> group;
+  // Only every other group overtakes, so that the rest cannot starve.
+  std::vector<commit> group = has_been_overtaken_ ? std::vector<commit>() : take_overtakers();
+  has_been_overtaken_ = !group.empty() && !waiting_.empty();
+  if (!group.empty()) return group;
+
   for (std::size_t bytes = 0; !waiting_.empty() && bytes < group_bytes_max; waiting_.pop_front()) {
     bytes += group.emplace_back(std::move(waiting_.front())).changes.bytes();
   }
+  return group;
+}
+
+std::vector<commit> commit_queue::take_overtakers() {
+  std::vector<commit> group;
+  auto kept = waiting_.begin();
+  auto next = kept;
+  for (std::size_t bytes = 0; next != waiting_.end() && next->owner && bytes < group_bytes_max;
+       ++next) {
+    if (next->may_overtake) {
+      bytes += group.emplace_back(std::move(*next)).changes.bytes();
+    } else {
+      if (kept != next) *kept = std::move(*next);
+      ++kept;
+    }
+  }
+  waiting_.erase(kept, next);
   return group;
 }
 

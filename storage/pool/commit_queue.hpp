@@ -52,10 +52,16 @@ struct commit {
   std::function<void(const error&)> done;
 
   sync_need sync = sync_need::as_configured;
+
+  /// For a commit that needs no sync, and shares rows only with others of its kind. It then goes
+  /// ahead of the commits that wait for one. It never passes one of the store's own, which may be a
+  /// barrier or erase any row.
+  bool may_overtake = false;
 };
 
 /// The one path by which a pool changes. A single thread joins all the commits that are waiting
-/// into one batch with one sync, in the order of their submission. Thread-safe.
+/// into one batch with one sync, in the order of their submission, but for those that may overtake.
+/// Thread-safe.
 class commit_queue {
  public:
   /// Writes a group atomically, or throws. Called with no commits, it tests the disk.
@@ -96,6 +102,7 @@ class commit_queue {
  private:
   void run();
   std::vector<commit> take_group();
+  std::vector<commit> take_overtakers();
   error write_group(std::span<const commit> group);
   void finish(std::vector<commit>& group, const error& outcome);
   void forget(const commit& ended);
@@ -111,6 +118,7 @@ class commit_queue {
   std::deque<commit> waiting_;
   boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
   error last_failure_;
+  bool has_been_overtaken_ = false;
   bool stopping_ = false;
 
   thread thread_;

@@ -38,6 +38,13 @@ sync_need sync_need_of(const slice_request& request) {
   return changes_entities(request) ? sync_need::as_configured : sync_need::none;
 }
 
+/// Such a table takes no other writes, so these may overtake. A local index's rows share a range
+/// with entities, and may not.
+bool is_for_index_table(const slice_request& request, const range_span& span) {
+  const auto* work = std::get_if<internal_write>(&request);
+  return work != nullptr && work->index == span.shard.table;
+}
+
 /// Zero for a request that only deletes, or that must go through for another reason.
 std::size_t growth_of(const slice_request& request) {
   std::size_t bytes = 0;
@@ -93,7 +100,7 @@ void slice::write(slice_request request, completion done) {
                       if (logged) logged->end(failure);
                       failure ? done(failure) : done(version);
                     },
-                    sync_need_of(request)});
+                    sync_need_of(request), is_for_index_table(request, range_.span())});
   } else if (draft.has_read_queued_rows()) {
     // The refusal gives away a write that a crash could still undo, so it waits for that write.
     commits.submit({{},
