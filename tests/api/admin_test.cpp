@@ -253,8 +253,11 @@ BOOST_AUTO_TEST_CASE(splits_a_pinned_range_in_place_and_keeps_out_of_a_reserved_
 
 BOOST_AUTO_TEST_CASE(splits_by_size_between_partitions) {
   std::mt19937_64 random = seeded_random();
+  // RocksDB's estimate of a write buffer can be several times too low, so most rows must be in
+  // files.
+  settings.memory_budget = 16 << 20;
   turn_balancing_on({.split_rate = 1'000'000, .split_size = 1 << 20});
-  for (int partition = 0; partition < 40; ++partition) {
+  for (int partition = 0; partition < 80; ++partition) {
     transaction rows;
     for (int row = 0; row < 100; ++row) {
       binary noise(1000);
@@ -265,7 +268,7 @@ BOOST_AUTO_TEST_CASE(splits_by_size_between_partitions) {
   }
   BOOST_REQUIRE(eventually([&] { return admin().ranges("films")->size() >= 3; }));
   BOOST_TEST(admin().events()->front().reason.starts_with("it holds"));
-  BOOST_TEST(films().count().value() == 4003U);
+  BOOST_TEST(films().count().value() == 8003U);
 }
 
 BOOST_AUTO_TEST_CASE(advises_on_load_that_it_cannot_spread) {
