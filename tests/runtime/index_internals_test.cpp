@@ -137,10 +137,12 @@ BOOST_AUTO_TEST_CASE(a_page_sees_the_whole_of_a_shard_that_is_newer_than_its_que
     transaction both;
     rows.commit(both.insert(coloured(0, "red")).insert(coloured(7, "red"))).value();
     rows.wait_for_index("colour").value();
-    indexes_fail = true;
-    rows.replace(coloured(7, "red")).value();
+    // The planner passes over an index that is failing.
     const query_request request{red, {}};
     const index_choice chosen = choose_index(early, request);
+    BOOST_REQUIRE(chosen.index);
+    indexes_fail = true;
+    rows.replace(coloured(7, "red")).value();
     const unapplied_log unapplied(early, *chosen.index, datetime());
     BOOST_TEST(build_index_page(early, request, chosen, &unapplied).entities.size() == 2U);
   });
