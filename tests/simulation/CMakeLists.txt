@@ -41,7 +41,7 @@ foreach(bug index_drop_deadlock no_term_check)
 endforeach()
 
 # The drop waits for the index actors to stop while it has the turn to write the catalog, which one
-# of them may be waiting for.
+# of them may be waiting for. A node that is stuck so cannot close, and then does not open again.
 tablecast_plant_bug(test-simulation-planted index_drop_deadlock actors supervisor/index_definitions.cpp
   "return catalog_.change_table(table, [this, index]"
   "if (is_planted()) {
@@ -50,7 +50,7 @@ tablecast_plant_bug(test-simulation-planted index_drop_deadlock actors superviso
      runner_.resume();
    }
    co_await catalog_.change_table(table, [this, index]"
-  "hangs|after the faults")
+  "hangs|after the faults|does not open")
 tablecast_plant_bug(test-simulation-planted no_term_check cluster etcd_catalog.cpp
   "{keys::term, encode(term)},
                                         {keys::supervisor, node_.name},"
