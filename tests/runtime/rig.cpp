@@ -69,18 +69,27 @@ table_id rig::id_of(std::string_view table) const {
 
 void rig::edit_table(std::string_view table,
                      const std::function<void(catalog_edit&, table_record&)>& change) const {
-  catalog_ptr before;
-  with_node([&](const node& open) { before = open.context().map.catalog(); }).value();
-  catalog_edit edit(before);
-  table_record changed = *before->table(table);
-  change(edit, changed);
-  edit.put(changed);
+  const auto latest = [&] {
+    return open_
+        ->inspect<catalog_ptr>([](const node& open) { return open.context().map.catalog(); })
+        .value();
+  };
+  // An update is passed over if the supervisor has just stored an index's progress.
+  std::uint64_t next = 0;
+  BOOST_REQUIRE(eventually([&] {
+    const catalog_ptr before = latest();
+    catalog_edit edit(before);
+    table_record changed = *before->table(table);
+    change(edit, changed);
+    edit.put(changed);
 
-  const std::uint64_t next = before->version().sequence + 1;
-  ask<store_catalog_update>(
-      catalog_update{next - 1, {next, next}, edit.changes(), before->version().clock})
-      .get();
-  ask<adopt_catalog>("", next, changed.id).get();
+    next = before->version().sequence + 1;
+    ask<store_catalog_update>(
+        catalog_update{next - 1, {next, next}, edit.changes(), before->version().clock})
+        .get();
+    return latest()->version().definitions == next;
+  }));
+  ask<adopt_catalog>("", next, id_of(table)).get();
 }
 
 void rig::declare_index(std::string_view table, std::string_view name,
