@@ -3,13 +3,13 @@
 
 #include "etcd_client.hpp"
 
+#include "json_value.hpp"
 #include "text.hpp"
 #include "tls.hpp"
 
 #include <curl/curl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 #include <sys/socket.h>
@@ -30,69 +30,8 @@ constexpr std::chrono::milliseconds request_timeout{4000};
 /// How long one member may be silent before the next is asked as well.
 constexpr std::chrono::milliseconds hedge_delay{250};
 
-/// A JSON value, with every scalar as text. RapidJSON 1.1 has a tree of its own, but that does not
-/// compile with clang 19.
-struct json {
-  std::string name;  ///< Set for a member of an object.
-  std::string text{};
-  std::vector<json> items{};
-};
-
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses these names.
-struct json_builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, json_builder> {
-  using size = rapidjson::SizeType;
-  static constexpr std::size_t depth_max = 32;
-
-  bool Key(const char* text, size length, bool /*is_copy*/) {
-    name.assign(text, length);
-    return true;
-  }
-  bool String(const char* text, size length, bool /*is_copy*/) { return add({text, length}); }
-  bool Bool(bool truth) { return add(truth ? "true" : ""); }
-  bool Default() { return add(""); }
-  bool StartObject() {
-    open.push_back({std::exchange(name, {})});
-    return open.size() < depth_max;
-  }
-  bool EndObject(size /*count*/) {
-    open[open.size() - 2].items.push_back(std::move(open.back()));
-    open.pop_back();
-    return true;
-  }
-  bool StartArray() { return StartObject(); }
-  bool EndArray(size count) { return EndObject(count); }
-
-  bool add(std::string text) {
-    open.back().items.push_back({std::exchange(name, {}), std::move(text)});
-    return true;
-  }
-
-  std::string name;
-  std::vector<json> open = std::vector<json>(1);  ///< The first receives the whole value.
-};
-// NOLINTEND(readability-identifier-naming)
-
-/// Reads the first value of a stream. Empty if it is not JSON.
-std::optional<json> parse_json(const std::string& text) {
-  rapidjson::StringStream in(text.c_str());
-  json_builder built;
-  if (rapidjson::Reader().Parse<rapidjson::kParseStopWhenDoneFlag>(in, built).IsError())
-    return std::nullopt;
-  return std::move(built.open.front().items.front());
-}
-
-const json& member_of(const json& object, const char* name) {
-  static const json absent;
-  const auto found = std::ranges::find(object.items, name, &json::name);
-  return found == object.items.end() ? absent : *found;
-}
-
-std::string_view text_in(const json& object, const char* name) {
-  return member_of(object, name).text;
-}
-
-std::int64_t number_in(const json& object, const char* name) {
-  const std::string_view digits = text_in(object, name);
+std::int64_t number_in(const json_value& object, const char* name) {
+  const std::string_view digits = object[name].text;
   std::int64_t number = 0;
   std::from_chars(digits.begin(), digits.end(), number);
   return number;
@@ -102,8 +41,8 @@ error not_etcd() {
   return {errc::unavailable, "what answers at etcd's URL is not etcd 3.4 or later"};
 }
 
-std::string bytes_in(const json& object, const char* name) {
-  if (auto bytes = from_base64(text_in(object, name))) return std::move(*bytes);
+std::string bytes_in(const json_value& object, const char* name) {
+  if (auto bytes = from_base64(object[name].text)) return std::move(*bytes);
   throw exception(not_etcd());
 }
 
@@ -209,12 +148,12 @@ struct etcd_request {
 struct etcd_reply {
   error failure;
   bool is_final = false;  ///< Whether any other member would say the same.
-  json body{};
+  json_value body{};
 
   /// An error in a stream comes with the status 200, inside a member of its own.
   std::string_view complaint() const {
-    const json& nested = member_of(body, "error");
-    return text_in(nested.items.empty() ? body : nested, "message");
+    const json_value& nested = body["error"];
+    return (nested.items.empty() ? body : nested)["message"].text;
   }
 
   bool says(std::string_view words) const {
@@ -228,11 +167,11 @@ struct etcd_reply {
 
 etcd_reply parse_reply(const std::string& text, long status, bool writes) {
   etcd_reply got;
-  std::optional<json> parsed = parse_json(text);
+  auto parsed = parse_json(text, json_input::stream);
   if (parsed) got.body = std::move(*parsed);
   const bool has_complaint = !got.complaint().empty();
   if (status == 200 && !has_complaint) {
-    got.is_final = parsed.has_value();
+    got.is_final = static_cast<bool>(parsed);
     if (!got.is_final) got.failure = not_etcd();
     return got;
   }
@@ -378,12 +317,10 @@ class etcd_client final : public etcd {
          fmt::format(R"({{"compare":{},"success":{},"failure":{}}})", to_json(prefix_, asked.when),
                      to_json(prefix_, asked.then), to_json(prefix_, asked.otherwise)),
          has_writes(asked.then) || has_writes(asked.otherwise)});
-    outcome got{text_in(reply, "succeeded") == "true",
-                number_in(member_of(reply, "header"), "revision"),
-                {}};
-    for (const json& response : member_of(reply, "responses").items) {
+    outcome got{reply["succeeded"].text == "true", number_in(reply["header"], "revision"), {}};
+    for (const json_value& response : reply["responses"].items) {
       std::vector<entry>& found = got.found.emplace_back();
-      for (const json& each : member_of(member_of(response, "response_range"), "kvs").items) {
+      for (const json_value& each : response["response_range"]["kvs"].items) {
         found.push_back({bytes_in(each, "key").erase(0, prefix_.size()), bytes_in(each, "value"),
                          number_in(each, "create_revision"), number_in(each, "lease")});
       }
@@ -402,8 +339,8 @@ class etcd_client final : public etcd {
 
   std::optional<std::chrono::seconds> keep_alive(lease_id id) override {
     const auto reply = call({"/v3/lease/keepalive", fmt::format(R"({{"ID":"{}"}})", id)});
-    if (member_of(reply, "result").items.empty()) throw exception(not_etcd());
-    const std::chrono::seconds ttl(number_in(member_of(reply, "result"), "TTL"));
+    if (reply["result"].items.empty()) throw exception(not_etcd());
+    const std::chrono::seconds ttl(number_in(reply["result"], "TTL"));
     return ttl.count() > 0 ? std::optional(ttl) : std::nullopt;
   }
 
@@ -415,8 +352,7 @@ class etcd_client final : public etcd {
   std::vector<std::string> alarms() override {
     const auto reply = call({"/v3/maintenance/alarm", R"({"action":"GET"})"});
     std::set<std::string> raised;
-    for (const json& each : member_of(reply, "alarms").items)
-      raised.emplace(text_in(each, "alarm"));
+    for (const json_value& each : reply["alarms"].items) raised.emplace(each["alarm"].text);
     return {raised.begin(), raised.end()};
   }
 
@@ -438,7 +374,7 @@ class etcd_client final : public etcd {
     return found == members_.end() ? "" : found->credentials;
   }
 
-  json call(const etcd_request& asked) {
+  json_value call(const etcd_request& asked) {
     etcd_reply got = send(asked);
     if (got.failure) throw exception(got.failure);
     return std::move(got.body);
@@ -456,7 +392,7 @@ class etcd_client final : public etcd {
       if (known->empty()) return got;
       etcd_reply login = route({"/v3/auth/authenticate", login_json(*known)}, "");
       if (login.failure && !login.says("authentication is not enabled")) return login;
-      token = text_in(login.body, "token");
+      token = login.body["token"].text;
       got = route(asked, token);
       lock.lock();
       token_ = token;

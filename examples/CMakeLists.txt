@@ -5,6 +5,9 @@ add_library(tablecast_example_support STATIC
   support/etcd_process.cpp support/example.cpp support/heat_map.cpp support/movies.cpp
   support/scratch_directory.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
+# The films are read with the library's own JSON parser, which is not a part of its API.
+target_include_directories(tablecast_example_support PRIVATE ${PROJECT_SOURCE_DIR}/messages)
+target_include_directories(tablecast_example_support SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(tablecast_example_support
   PUBLIC tablecast::tablecast fmt::fmt PRIVATE tablecast::csv)
 tablecast_set_warnings(tablecast_example_support)

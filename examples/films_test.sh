@@ -17,8 +17,8 @@ expect_of_json 0 '4 films became 5 rows' '[
   {"title": "Either/Or? (2)", "year": 1999, "genres": ["Drama"], "href": null},
   {"title": "Été", "year": 2001, "genres": []}]'
 
-expect_of_json 1 'films.json, line 2: not a JSON array' $'[\n{"title": '
-expect_of_json 1 'films.json, line 1: not a JSON array' $'[{"title": "\xff", "year": 1}]'
+expect_of_json 1 'films.json, line 2: not JSON' $'[\n{"title": '
+expect_of_json 1 'films.json, line 1: not JSON' $'[{"title": "\xff", "year": 1}]'
 expect_of_json 1 'films.json: not a JSON array of films' '{}'
 expect_of_json 1 'films.json: not a JSON array of films' '[]'
 expect_of_json 1 'film 1: it must be an object' '[1]'

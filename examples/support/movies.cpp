@@ -1,10 +1,14 @@
 #include "support/movies.hpp"
 
+#include "json_value.hpp"
+
 #include <fmt/format.h>
-#include <boost/json/src.hpp>  // Compiles Boost.JSON into this file, so there is nothing to link.
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <fstream>
 #include <iterator>
 #include <random>
@@ -14,47 +18,47 @@
 namespace tablecast::examples {
 namespace {
 
-namespace json = boost::json;
+using kind = json_value::kind;
 
-std::vector<std::string> read_list(const json::object& film, std::string_view name) {
-  const json::value* list = film.if_contains(name);
-  if (!list || list->is_null()) return {};
-  if (!list->is_array() || !std::ranges::all_of(list->get_array(), &json::value::is_string)) {
+std::vector<std::string> read_list(const json_value& film, std::string_view name) {
+  const json_value& list = film[name];
+  if (list.is == kind::null) return {};
+  const auto is_string = [](const json_value& each) { return each.is == kind::string; };
+  if (list.is != kind::array || !std::ranges::all_of(list.items, is_string)) {
     throw std::runtime_error(fmt::format("\"{}\" must be an array of strings", name));
   }
-  return json::value_to<std::vector<std::string>>(*list);
+  std::vector<std::string> texts;
+  std::ranges::transform(list.items, std::back_inserter(texts), &json_value::text);
+  return texts;
 }
 
-movie read_movie(const json::value& element) {
-  const json::object* film = element.if_object();
-  if (!film) throw std::runtime_error("it must be an object");
-  const json::value* title = film->if_contains("title");
-  if (!title || !title->is_string()) throw std::runtime_error("\"title\" must be a string");
-  const json::value* year = film->if_contains("year");
-  if (!year || !year->is_int64() || !std::in_range<int>(year->get_int64())) {
+int read_year(const json_value& film) {
+  const std::string_view digits = film["year"].text;
+  int year = 0;
+  const auto [end, flaw] = std::from_chars(digits.begin(), digits.end(), year);
+  if (film["year"].is != kind::number || flaw != std::errc() || end != digits.end()) {
     throw std::runtime_error("\"year\" must be an integer of at most 32 bits");
   }
-  return {json::value_to<std::string>(*title), json::value_to<int>(*year),
-          read_list(*film, "genres"), read_list(*film, "cast")};
+  return year;
 }
 
-json::value read_json(const std::filesystem::path& file) {
+movie read_movie(const json_value& film) {
+  if (film.is != kind::object) throw std::runtime_error("it must be an object");
+  if (film["title"].is != kind::string) throw std::runtime_error("\"title\" must be a string");
+  return {film["title"].text, read_year(film), read_list(film, "genres"), read_list(film, "cast")};
+}
+
+json_value read_json(const std::filesystem::path& file) {
   std::ifstream in(file, std::ios::binary);
   if (!in || is_directory(file)) {
     const std::error_code cause(in ? EISDIR : errno, std::generic_category());
     throw std::system_error(cause, fmt::format("cannot read {}", file.string()));
   }
-  const std::string text(std::istreambuf_iterator<char>(in), {});
-
-  json::parser parser;
-  json::error_code flaw;
-  const std::size_t parsed_bytes = parser.write(text, flaw);
-  if (flaw) {
-    const auto line = 1 + std::ranges::count(text.substr(0, parsed_bytes), '\n');
-    throw std::runtime_error(fmt::format("{}, line {}: not a JSON array of films: {}",
-                                         file.string(), line, flaw.message()));
+  auto parsed = parse_json(std::string(std::istreambuf_iterator<char>(in), {}));
+  if (!parsed) {
+    throw std::runtime_error(fmt::format("{}, {}", file.string(), parsed.error().message()));
   }
-  return parser.release();
+  return std::move(*parsed);
 }
 
 }  // namespace
@@ -62,14 +66,13 @@ json::value read_json(const std::filesystem::path& file) {
 std::vector<movie> read_movies(const std::vector<std::filesystem::path>& files) {
   std::vector<movie> movies;
   for (const auto& file : files) {
-    const json::value document = read_json(file);
-    const json::array* films = document.if_array();
-    if (!films || films->empty()) {
+    const json_value films = read_json(file);
+    if (films.is != kind::array || films.items.empty()) {
       throw std::runtime_error(fmt::format("{}: not a JSON array of films", file.string()));
     }
-    for (std::size_t i = 0; i < films->size(); ++i) {
+    for (std::size_t i = 0; i < films.items.size(); ++i) {
       try {
-        movies.push_back(read_movie((*films)[i]));
+        movies.push_back(read_movie(films.items[i]));
       } catch (const std::runtime_error& flaw) {
         throw std::runtime_error(fmt::format("{}, film {}: {}", file.string(), i + 1, flaw.what()));
       }
@@ -111,7 +114,13 @@ std::vector<movie> generate_movies(std::size_t count) {
 }
 
 std::string to_json(const std::vector<std::string>& names) {
-  return json::serialize(json::value_from(names));
+  rapidjson::StringBuffer text;
+  rapidjson::Writer<rapidjson::StringBuffer> out(text);
+  out.StartArray();
+  for (const std::string& each : names)
+    out.String(each.data(), static_cast<rapidjson::SizeType>(each.size()));
+  out.EndArray();
+  return text.GetString();
 }
 
 }  // namespace tablecast::examples

@@ -2,10 +2,13 @@
 
 #include "faults/breach.hpp"
 #include "faults/client.hpp"
+#include "json_value.hpp"
 #include "support/signing.hpp"
 
 #include <curl/curl.h>
-#include <boost/property_tree/json_parser.hpp>
+
+#include <algorithm>
+#include <iterator>
 
 namespace tablecast::testing {
 namespace {
@@ -28,19 +31,10 @@ std::string_view after(std::string_view label, std::string_view text) {
   return text.substr(0, text.find('\r'));
 }
 
-using json_tree = boost::property_tree::ptree;
-
-json_tree parsed(const std::string& json) {
-  std::istringstream in(json);
-  json_tree tree;
-  read_json(in, tree);
-  return tree;
-}
-
-entity entity_in(const json_tree& json) {
-  entity found(json.get<std::string>("PartitionKey"), json.get<std::string>("RowKey"));
-  found.etag = etag::parse(json.get<std::string>({"odata.etag", '/'})).value();
-  found["n"] = json.get<std::int32_t>("n");
+entity entity_in(const json_value& json) {
+  entity found(json["PartitionKey"].text, json["RowKey"].text);
+  found.etag = etag::parse(json["odata.etag"].text).value();
+  found["n"] = std::stoi(json["n"].text);
   return found;
 }
 
@@ -54,15 +48,16 @@ class gateway_client final : public client {
       : base_(fmt::format("http://127.0.0.2:{}/devstoreaccount1/", port)) {}
 
   entity get(const std::string& partition_key, const std::string& row_key) override {
-    return entity_in(parsed(send(path_of(partition_key, row_key) + "?")));
+    return entity_in(parse_json(send(path_of(partition_key, row_key) + "?")).value());
   }
 
   std::vector<entity> read_partition(const std::string& partition_key) override {
     const std::string path =
         fmt::format("{}()?$filter=PartitionKey%20eq%20'{}'&", shared_table, partition_key);
-    const json_tree reply = parsed(send(path));
+    const json_value reply = parse_json(send(path)).value();
+    demand(reply["value"].is == json_value::kind::array, "the gateway's reply lacks its entities");
     std::vector<entity> found;
-    for (const auto& [nameless, each] : reply.get_child("value")) found.push_back(entity_in(each));
+    std::ranges::transform(reply["value"].items, std::back_inserter(found), entity_in);
     return found;
   }
 
