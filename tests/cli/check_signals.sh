@@ -56,6 +56,7 @@ if "${without_proc[@]}" "$program" --store db export rows out/whole.csv; then
     interrupt "$signal" "${without_proc[@]}" "$program" "${import[@]}"
   done
 else
+  rm -f out/whole.csv
   echo "named drafts are not checked, since the program cannot run without /proc here"
 fi
 

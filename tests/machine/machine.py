@@ -32,9 +32,10 @@ def main_with_mounts():
 def with_wall_clock(**settings):
     """An environment in which libfaketime changes the wall clock, and only that."""
     library, = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    # AddressSanitizer's allocator must not read the clock: libfaketime allocates as it starts.
+    sanitizer = "verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1"
     return {**os.environ, "LD_PRELOAD": library, "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            "FAKETIME_FORCE_MONOTONIC_FIX": "0", "ASAN_OPTIONS": "verify_asan_link_order=0",
-            **settings}
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0", "ASAN_OPTIONS": sanitizer, **settings}
 
 
 def contents_of(directory):

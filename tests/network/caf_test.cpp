@@ -82,12 +82,13 @@ Answer answer_of(caf::actor_system& system, const caf::actor& asked) {
   return answer;
 }
 
-caf::behavior row_key_stage() {
-  return {[](const row_reply& found) { return found->row_key; }};
+/// CAF 0.17 dereferences a null pointer when it spawns a function that has no arguments.
+caf::actor spawn_with(caf::actor_system& system, const caf::behavior& handlers) {
+  return system.spawn([](const caf::behavior& given) { return given; }, handlers);
 }
 
-caf::behavior exclaiming_stage() {
-  return {[](const std::string& text) { return text + "!"; }};
+caf::actor row_key_stage(caf::actor_system& system) {
+  return spawn_with(system, {[](const row_reply& found) { return found->row_key; }});
 }
 
 caf::behavior delegating(caf::event_based_actor* self, const caf::actor& next) {
@@ -196,8 +197,8 @@ BOOST_AUTO_TEST_CASE(a_listeners_reply_passes_through_the_forwarding_stack) {
   network_config config;
   caf::actor_system system(config);
   const caf::actor remote = untyped_actor_at(system, served);
-  const caf::actor keys = system.spawn(row_key_stage);
-  const caf::actor loud = system.spawn(exclaiming_stage);
+  const caf::actor keys = row_key_stage(system);
+  const caf::actor loud = spawn_with(system, {[](const std::string& text) { return text + "!"; }});
   BOOST_TEST(answer_of<std::string>(system, keys * remote) == "r");
   BOOST_TEST(answer_of<std::string>(system, loud * (keys * remote)) == "r!");
 
@@ -216,9 +217,8 @@ BOOST_AUTO_TEST_CASE(a_listener_answers_a_node_that_reaches_it_through_another) 
   caf::actor_system far(far_config);
   const caf::actor remote = untyped_actor_at(relay, served);
   const caf::actor front = relay.spawn(delegating, remote);
-  const caf::actor directory = relay.spawn([remote]() -> caf::behavior {
-    return {[remote](const messages::get&) { return caf::actor(remote); }};
-  });
+  const caf::actor directory =
+      spawn_with(relay, {[remote](const messages::get&) { return caf::actor(remote); }});
   const auto from_afar = [&](const caf::actor& published) {
     const std::uint16_t port = caf::io::publish(published, 0, "127.0.0.1").value();
     return caf::io::remote_actor(far, "127.0.0.1", port).value();
@@ -227,7 +227,7 @@ BOOST_AUTO_TEST_CASE(a_listener_answers_a_node_that_reaches_it_through_another) 
 
   const auto passed_on = answer_of<caf::actor>(far, from_afar(directory));
   BOOST_TEST(answer_of<row_reply>(far, passed_on)->row_key == "r");
-  const caf::actor keys = far.spawn(row_key_stage);
+  const caf::actor keys = row_key_stage(far);
   BOOST_TEST(answer_of<std::string>(far, keys * passed_on) == "r");
   BOOST_TEST(served.connections() == 1U);
   for (const caf::actor& each : {front, directory, keys})
