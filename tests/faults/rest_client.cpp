@@ -6,6 +6,7 @@
 #include "support/signing.hpp"
 
 #include <curl/curl.h>
+#include <boost/lexical_cast.hpp>
 
 #include <algorithm>
 #include <iterator>
@@ -31,10 +32,25 @@ std::string_view after(std::string_view label, std::string_view text) {
   return text.substr(0, text.find('\r'));
 }
 
+json_value parsed(const std::string& reply) {
+  auto json = parse_json(reply);
+  demand(static_cast<bool>(json), "the gateway's reply is not JSON: {}", reply);
+  return std::move(*json);
+}
+
+const json_value& member_of(const json_value& object, std::string_view name,
+                            json_value::kind expected) {
+  const json_value& member = object[name];
+  demand(member.is == expected, "the gateway's reply lacks {}, or gives it the wrong type", name);
+  return member;
+}
+
 entity entity_in(const json_value& json) {
-  entity found(json["PartitionKey"].text, json["RowKey"].text);
-  found.etag = etag::parse(json["odata.etag"].text).value();
-  found["n"] = std::stoi(json["n"].text);
+  using kind = json_value::kind;
+  entity found(member_of(json, "PartitionKey", kind::string).text,
+               member_of(json, "RowKey", kind::string).text);
+  found.etag = etag::parse(member_of(json, "odata.etag", kind::string).text).value();
+  found["n"] = boost::lexical_cast<std::int32_t>(member_of(json, "n", kind::number).text);
   return found;
 }
 
@@ -48,16 +64,16 @@ class gateway_client final : public client {
       : base_(fmt::format("http://127.0.0.2:{}/devstoreaccount1/", port)) {}
 
   entity get(const std::string& partition_key, const std::string& row_key) override {
-    return entity_in(parse_json(send(path_of(partition_key, row_key) + "?")).value());
+    return entity_in(parsed(send(path_of(partition_key, row_key) + "?")));
   }
 
   std::vector<entity> read_partition(const std::string& partition_key) override {
     const std::string path =
         fmt::format("{}()?$filter=PartitionKey%20eq%20'{}'&", shared_table, partition_key);
-    const json_value reply = parse_json(send(path)).value();
-    demand(reply["value"].is == json_value::kind::array, "the gateway's reply lacks its entities");
+    const json_value reply = parsed(send(path));
+    const json_value& listed = member_of(reply, "value", json_value::kind::array);
     std::vector<entity> found;
-    std::ranges::transform(reply["value"].items, std::back_inserter(found), entity_in);
+    std::ranges::transform(listed.items, std::back_inserter(found), entity_in);
     return found;
   }
 
