@@ -48,13 +48,18 @@ struct node::parts {
   }
 
   ~parts() {
-    stop_source.request_stop();
-    nodes.close();
+    begin_closing();
     for (const std::shared_ptr<mailbox>& each : {membership, host}) {
       if (each) each->stop().get();
     }
     // Their last jobs may still refer to the other parts.
     workers->stop();
+  }
+
+  void begin_closing() {
+    stop_source.request_stop();
+    nodes.close();
+    *resources.resources.is_closing() = true;
   }
 
   const options settings;
@@ -125,10 +130,7 @@ void node::join(const std::string& address) const {
   parts_->nodes.ask_here<join_cluster>(address).get();
 }
 
-void node::begin_closing() const {
-  parts_->stop_source.request_stop();
-  parts_->nodes.close();
-}
+void node::begin_closing() const { parts_->begin_closing(); }
 
 const std::stop_token& node::closing() const { return parts_->closing; }
 const node_context& node::context() const { return parts_->context; }

@@ -36,7 +36,9 @@ class backend {
   /// For its listeners and its links.
   const transport_factory& make_transport() const { return make_transport_; }
 
-  call::time_point resolve(deadline due) const { return due.resolve(timeout_); }
+  call::time_point resolve(deadline due, call::time_point now = steady_now()) const {
+    return due.resolve(timeout_, now);
+  }
 
   template <class T>
   std::shared_ptr<call_returning<T>> start_call(call::time_point due) const {

@@ -27,6 +27,9 @@ struct call_context {
   /// Ends a peer's reads. For the store's own process it is null, and they end when that closes.
   const std::stop_token* stop = nullptr;
   read_tier tier = read_tier::any;
+
+  /// Reading the clock is a twentieth of a get, so a call does that only as it begins and ends.
+  time_point began = steady_now();
 };
 
 inline void check_may_start(time_point due) {
@@ -63,10 +66,11 @@ class engine final : public backend {
   /// Calls `use(const table_reader&)` on this thread.
   template <class T>
   result<T> read(std::string_view table, const call_context& context, auto use) {
-    const call_meter::timing timed(meter_, context.kind);
+    const call_meter::timing timed(meter_, context.kind, context.began);
     result<T> outcome = inspect<T>([&](const node& open) {
       const std::stop_token& stop = context.stop != nullptr ? *context.stop : open.closing();
-      return use(table_reader(open.source(), table, context.due, stop, context.tier));
+      return use(
+          table_reader(open.source(), table, context.due, stop, context.tier, context.began));
     });
     timed.end(outcome.error().code());
     return outcome;

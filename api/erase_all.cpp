@@ -22,7 +22,9 @@ class eraser {
   std::uint64_t erased() const { return erased_; }
 
   void run() {
-    query_options next{.select = {"RowKey"}};
+    // A delete holds its whole entity, and may log it. Reading whole entities gives their sizes, by
+    // which the transactions are bounded.
+    query_options next;
     do {
       page<entity> found = target_.query_page(where_, next, due_).value();
       erase(found.entities);
@@ -32,13 +34,17 @@ class eraser {
 
  private:
   void erase(const std::vector<entity>& matches) {
+    constexpr std::size_t group_bytes_max = 512 << 10;
     std::vector<transaction> groups;
+    std::size_t bytes = 0;
     for (const entity& each : matches) {
       const auto* last = groups.empty() ? nullptr : &groups.back().operations();
       if (last == nullptr || last->size() == limits::transaction_operations_max ||
-          last->front().target.partition_key != each.partition_key) {
+          bytes >= group_bytes_max || last->front().target.partition_key != each.partition_key) {
         groups.emplace_back();
+        bytes = 0;
       }
+      bytes += page_bytes_of(each);
       groups.back().erase(each.partition_key, each.row_key, each.etag);
     }
     std::vector<pending<etag>> replies;

@@ -34,7 +34,9 @@ Reply<typename Procedure::result_type> invoke(backend& store, const Procedure& p
   if (store.is_inherited()) [[unlikely]]
     return store.deliver<Reply>(result<typename Procedure::result_type>(inherited_error()));
   if (engine* embedded = store.embedded()) {
-    const call_context context{store.resolve(due), procedure.traits.kind};
+    const time_point now = steady_now();
+    const call_context context{
+        .due = store.resolve(due, now), .kind = procedure.traits.kind, .began = now};
     auto outcome = Procedure::run(*embedded, context, arguments...);
     if constexpr (std::same_as<decltype(outcome), future<typename Procedure::result_type>>) {
       return store.deliver<Reply>(outcome, context.due);

@@ -15,6 +15,8 @@ inline constexpr writing<write_request::of> write{"write"};
 inline constexpr writing<write_request::of_transaction> commit{"commit"};
 
 inline constexpr reading<handlers::get, entity> get{"get", call_kind::short_read};
+inline constexpr reading<&table_reader::get_view, entity_view> get_view{"get_view",
+                                                                        call_kind::short_read};
 inline constexpr reading<&table_reader::get_many> get_many{"get_many", call_kind::short_read};
 inline constexpr reading<answer_page> query{"query"};
 inline constexpr reading<answer_count> count{"count"};
@@ -84,15 +86,13 @@ inline constexpr changing<back_up, text, const backup_options&> backup{"backup",
 
 /// Those that a server answers.
 inline constexpr std::tuple all{
-    write,        commit,         get,           get_many,     query,
-    count,        explain,        view,          query_loop,   view_loop,
-    read_changes, wait_for_index, renew_cursor,  close_cursor, open_table,
-    list_tables,  annotations,    list_indexes,  status,       events,
-    ranges,       metrics,        get_map,       list_maps,    verify_index,
-    check,        create_table,   drop_table,    annotate,     ensure_index,
-    create_index, drop_index,     rebuild_index, set_feed,     set_expiry,
-    split,        merge,          move,          add_pool,     rebalance,
-    reserve_pool, drain_pool,     remove_pool,   assign,       assign_default,
-    backup};
+    write,          commit,       get,          get_view,       get_many,    query,
+    count,          explain,      view,         query_loop,     view_loop,   read_changes,
+    wait_for_index, renew_cursor, close_cursor, open_table,     list_tables, annotations,
+    list_indexes,   status,       events,       ranges,         metrics,     get_map,
+    list_maps,      verify_index, check,        create_table,   drop_table,  annotate,
+    ensure_index,   create_index, drop_index,   rebuild_index,  set_feed,    set_expiry,
+    split,          merge,        move,         add_pool,       rebalance,   reserve_pool,
+    drain_pool,     remove_pool,  assign,       assign_default, backup};
 
 }  // namespace tablecast::detail::procedures

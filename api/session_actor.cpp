@@ -86,7 +86,7 @@ class session_actor final : public actor, public session_messages {
       audit(audited);
       return audit_outcome(audited, call->administer(engine_, context));
     }
-    if (traits.name == "get") {
+    if (traits.name == "get" || traits.name == "get_view") {
       if (auto reply = read_from_memory(*call, context))
         return future<std::string>(std::move(*reply));
     }
@@ -184,7 +184,10 @@ class session_actor final : public actor, public session_messages {
       const future<void> room = peer_.wait_for_room().cancelled_by(stop_);
       co_await room;
       executor& workers = is_long ? engine_.long_reads() : engine_.short_reads();
-      const auto reading = workers.run([&] { return call->read(engine_, context); });
+      const auto reading = workers.run([&] {
+        context.began = steady_now();
+        return call->read(engine_, context);
+      });
       reply = co_await reading;
     }
     // A new supervisor takes its indexes back to their stored positions.

@@ -94,6 +94,13 @@ Reply<entity> basic_table<Reply>::get(std::string_view partition_key, std::strin
 }
 
 template <template <class> class Reply>
+Reply<entity_view> basic_table<Reply>::get_view(std::string_view partition_key,
+                                                std::string_view row_key, deadline due) const {
+  return invoke<Reply>(*backend(), procedures::get_view, due, name(),
+                       entity_key{std::string(partition_key), std::string(row_key)});
+}
+
+template <template <class> class Reply>
 Reply<std::vector<std::optional<entity>>> basic_table<Reply>::get_entities(
     const std::vector<entity_key>& keys, deadline due) const {
   return invoke<Reply>(*backend(), procedures::get_many, due, name(), keys);

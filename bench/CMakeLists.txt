@@ -9,7 +9,7 @@ tablecast_add_program(tablecast-bench
   systems/tablecast.cpp
   workloads/change.cpp workloads/failover.cpp workloads/get.cpp workloads/growth.cpp
   workloads/hot_spot.cpp workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
-  workloads/many_ranges.cpp workloads/remote.cpp workloads/ycsb.cpp)
+  workloads/many_ranges.cpp workloads/query_costs.cpp workloads/remote.cpp workloads/ycsb.cpp)
 target_link_libraries(tablecast-bench PRIVATE
   tablecast_server_process tablecast::lmdb CLI11::CLI11 tablecast::rocksdb SQLite::SQLite3
   Threads::Threads)

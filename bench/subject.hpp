@@ -29,6 +29,12 @@ class subject {
   /// Fetches the entity's `read_property`.
   virtual call read(const entity& stored) = 0;
 
+  /// The same, by whatever means copies least.
+  virtual call read_in_place(const entity& stored) { return read(stored); }
+
+  /// Fetches all its properties, and checks that one.
+  virtual call read_whole(const entity& stored) = 0;
+
   /// Changes its `written_property`, and keeps the others.
   virtual call update(const entity& stored, std::string text) = 0;
 

@@ -9,10 +9,14 @@ std::vector<contender> batch_100();
 std::vector<contender> hot_partition();
 std::vector<contender> get_uniform();
 std::vector<contender> get_zipf();
+std::vector<contender> get_whole();
+std::vector<contender> get_view();
+std::vector<contender> get_cold();
 std::vector<contender> scan_filter();
 std::vector<contender> ycsb(char letter);
 std::vector<contender> disk_sync();
 experiment growth();
+experiment query_costs();
 experiment splits_of(std::size_t entities);
 experiment merges_of(std::size_t entities);
 experiment moves_of(std::size_t entities, std::size_t moves);
@@ -41,6 +45,9 @@ std::vector<workload> all_workloads() {
       {"get-uniform", "one property of a random entity, on one thread, with warm caches",
        get_uniform()},
       {"get-zipf", "the same, with a few entities far more popular than the rest", get_zipf()},
+      {"get-whole", "get-uniform of whole entities; the peers copy the row's bytes", get_whole()},
+      {"get-view", "get-uniform by a read that lends the stored row", get_view()},
+      {"get-cold", "get-uniform over four times as much data as the memory budget", get_cold()},
       {"scan-filter", "scans for the 1% that match on a property; counts entities examined",
        scan_filter()},
       {"ycsb-a", "64 threads: 50% reads, 50% updates", ycsb('a')},
@@ -49,6 +56,10 @@ std::vector<workload> all_workloads() {
       {"ycsb-d", "95% reads of the latest entities, 5% inserts", ycsb('d')},
       {"ycsb-e", "95% scans of up to 100 entities, 5% inserts", ycsb('e')},
       {"ycsb-f", "50% reads, 50% reads that are followed by an update", ycsb('f')},
+      {"query-costs",
+       "a top 10 over many shards, a long or, and an index of long arrays",
+       {},
+       query_costs()},
       {"growth",
        "writes, reads, memory, disk and reopening at 1 and 10 million entities",
        {},

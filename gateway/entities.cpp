@@ -16,6 +16,20 @@ pending<response> get_entity(operation call, async_table rows) {
   co_return reply;
 }
 
+// A page may have any size, and a client that follows the tokens misses nothing.
+constexpr std::size_t small_page_entities = 64;
+
+/// How many of them make a small page, or 0 if they do already.
+std::size_t size_of_small_page(const std::vector<entity>& found) {
+  constexpr std::size_t bytes_max = 64 << 10;
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    bytes += size_of(found[i]).value();
+    if (bytes > bytes_max && i > 0) return i;
+  }
+  return 0;
+}
+
 pending<response> query_entities(operation call, async_table rows) {
   const json_style style = call.style();
   const filter wanted = call.where_clause() && call.allowed.keys;
@@ -23,10 +37,16 @@ pending<response> query_entities(operation call, async_table rows) {
   options.select = style.select;
   options.page_size = call.page_size();
   options.continuation = call.where.parameters["NextPartitionKey"];
+  const auto is_short_of_memory = [&asks = call.asked.is_short_of_memory] {
+    return asks && asks();
+  };
+  if (is_short_of_memory()) options.page_size = std::min(options.page_size, small_page_entities);
   page<entity> found;
-  if (options.page_size > 0) {
+  while (options.page_size > 0) {
     auto reading = rows.query_page(wanted, options, call.due);
     found = (co_await std::move(reading)).value();
+    // Only the store can make the token for a shorter page.
+    options.page_size = is_short_of_memory() ? size_of_small_page(found.entities) : 0;
   }
   response reply =
       json_response(200, style.level, entities_to_json(style, rows.name(), found.entities));

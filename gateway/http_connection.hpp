@@ -16,6 +16,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -23,6 +24,12 @@
 #include <stdexcept>
 
 namespace tablecast::rest {
+
+/// The bytes of large bodies that all the connections of a server hold.
+struct held_bytes {
+  std::atomic<std::size_t> arriving = 0;
+  std::atomic<std::size_t> unsent = 0;
+};
 
 /// One client's requests, each answered before the next is read. It lives on one thread.
 class http_connection : public std::enable_shared_from_this<http_connection> {
@@ -35,21 +42,22 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   /// Calls the second argument once, from any thread. The request lives until then.
   using handler = std::function<void(const request&, std::function<void(response)>)>;
 
-  /// All connections share `arriving_bytes`. `on_end` is called when nothing more will happen.
+  /// `on_end` is called when nothing more will happen.
   http_connection(const executor& home, accepted_socket accepted, const tls_context* tls,
-                  clock::duration patience, std::atomic<std::size_t>& arriving_bytes,
-                  handler handle, std::function<void(http_connection*)> on_end)
+                  clock::duration patience, held_bytes& all_held, handler handle,
+                  std::function<void(http_connection*)> on_end)
       : socket_(home),
         permit_(std::move(accepted.permit)),
         tls_files_(tls),
         patience_(patience),
-        arriving_bytes_(arriving_bytes),
+        all_held_(all_held),
         handle_(std::move(handle)),
         on_end_(std::move(on_end)) {
     accepted.move_into(socket_);
     request_.peer = unmapped(accepted.remote.address()).to_string();
     request_.client = std::move(accepted.peer);
     request_.is_secure = tls != nullptr;
+    request_.is_short_of_memory = [&all_held] { return all_held.unsent > unsent_bytes_max / 4; };
     if (tls != nullptr) tls_.emplace(socket_, tls->new_connection());
   }
 
@@ -83,6 +91,8 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   static constexpr std::uint64_t body_bytes_max = 4 << 20;
   /// Of large bodies that are still arriving, and so have not been authenticated.
   static constexpr std::size_t arriving_bytes_max = 256 << 20;
+  /// Of large replies that their clients have yet to take.
+  static constexpr std::size_t unsent_bytes_max = 32 << 20;
   static constexpr std::size_t small_body_bytes_max = 64 << 10;
   static constexpr std::size_t read_bytes = 16 << 10;
   static constexpr std::chrono::seconds farewell{5};
@@ -109,9 +119,8 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
 
   void send(std::string bytes, void (http_connection::*next)()) {
     output_ = std::move(bytes);
-    with_stream([&](auto& stream) {
-      boost::asio::async_write(stream, boost::asio::buffer(output_), then(next));
-    });
+    const std::array both{boost::asio::buffer(output_), boost::asio::buffer(output_body_)};
+    with_stream([&](auto& stream) { boost::asio::async_write(stream, both, then(next)); });
   }
 
   void allow(clock::duration time) { due_ = clock::now() + time; }
@@ -129,6 +138,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     permit_.reset();
     timer_.cancel();
     count_arriving(0);
+    all_held_.unsent -= std::exchange(own_unsent_bytes_, 0);
     if (on_end_) std::exchange(on_end_, nullptr)(this);
   }
 
@@ -177,6 +187,11 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     count_arriving(0);
     request_.body = std::move(parser_->get().body());
     is_last_ = is_last_ || !parser_->keep_alive() || parser_->get().version() < 11;
+    // Only the replies to these can take the unsent bytes this far, as a read is refused earlier.
+    const bool may_have_large_reply = request_.body.size() > small_body_bytes_max ||
+                                      request_.target.find("batch") != std::string::npos;
+    if (may_have_large_reply && all_held_.unsent >= 2 * unsent_bytes_max)
+      return reply(router::refuse(request_, server_busy()));
     request_.arrived = clock::now();
     request_.has_admin_certificate = has_admin_certificate();
     due_ = clock::time_point::max();
@@ -209,8 +224,8 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   bool count_arriving(std::size_t body_bytes) {
     const std::size_t counted = body_bytes > small_body_bytes_max ? body_bytes : 0;
     if (counted == own_arriving_bytes_) return true;
-    arriving_bytes_ -= std::exchange(own_arriving_bytes_, counted);
-    return (arriving_bytes_ += counted) <= arriving_bytes_max;
+    all_held_.arriving -= std::exchange(own_arriving_bytes_, counted);
+    return (all_held_.arriving += counted) <= arriving_bytes_max;
   }
 
   void take_header() {
@@ -236,13 +251,18 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     reply(router::refuse(request_, refusal));
   }
 
+  // A read can be refused after it has been made, and a write cannot.
   void reply(response given) {
+    if (given.body.size() > small_body_bytes_max && on_end_) {
+      const bool has_room = all_held_.unsent < unsent_bytes_max || request_.method != "GET";
+      if (!has_room) return reply(router::refuse(request_, server_busy()));
+      all_held_.unsent += own_unsent_bytes_ = given.body.size();
+    }
     if (given.status != 204) given.headers.add("Content-Length", std::to_string(given.body.size()));
     if (is_last_) given.headers.add("Connection", "close");
-    std::string bytes = given.head();
-    if (request_.method != "HEAD") bytes += given.body;
+    if (request_.method != "HEAD") output_body_ = std::move(given.body);
     allow(patience_);
-    send(std::move(bytes), &http_connection::go_on);
+    send(given.head(), &http_connection::go_on);
   }
 
   /// A socket that has failed has none.
@@ -252,6 +272,8 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   }
 
   void go_on() {
+    std::string().swap(output_body_);
+    all_held_.unsent -= std::exchange(own_unsent_bytes_, 0);
     if (!is_last_) return begin_request();
     if (!has_unread_input_ && !has_input()) return end();
     // Closing with input unread would reset the connection, and the client might lose the reply.
@@ -273,8 +295,9 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   boost::asio::steady_timer timer_{socket_.get_executor()};
   clock::duration patience_;
   clock::time_point due_;  // The greatest while the store has the request.
-  std::atomic<std::size_t>& arriving_bytes_;
+  held_bytes& all_held_;
   std::size_t own_arriving_bytes_ = 0;
+  std::size_t own_unsent_bytes_ = 0;
   const handler handle_;
   std::function<void(http_connection*)> on_end_;
 
@@ -284,6 +307,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
   std::optional<parser> parser_;
   request request_;
   std::string output_;
+  std::string output_body_;
   bool is_last_ = false;
   bool has_unread_input_ = false;
 };

@@ -148,8 +148,8 @@ class beast_server final : public http_server {
       home.connections.erase(ended);
     };
     auto made = std::make_shared<http_connection>(home.context.get_executor(), std::move(client),
-                                                  tls_.get(), settings_.idle_timeout,
-                                                  arriving_bytes_, handle, on_end);
+                                                  tls_.get(), settings_.idle_timeout, held_bytes_,
+                                                  handle, on_end);
     ++count;
     if (is_surplus) made->answer_only_once();
     if (settings_.behind_tls_proxy) made->count_as_secure();
@@ -194,12 +194,12 @@ class beast_server final : public http_server {
 
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> surplus_ = 0;
-  std::atomic<std::size_t> arriving_bytes_ = 0;
+  held_bytes held_bytes_;
   std::atomic<std::size_t> accepted_bytes_ = 0;
 
   std::deque<event_loop> loops_;
   const std::unique_ptr<executor> workers_ = make_thread_pool();
-  job_queue writers_{*workers_, writer_threads_max};
+  job_queue writers_{*workers_, writer_threads_max, (loops_.size() + 1) / 2};
   job_queue queries_;
 
   // These belong to the first loop.

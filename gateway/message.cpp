@@ -33,7 +33,7 @@ std::string response::head() const {
   constexpr std::size_t usual_bytes = 512;
   const std::string_view reason = obsolete_reason(boost::beast::http::int_to_status(status));
   std::string text;
-  text.reserve(usual_bytes + body.size());
+  text.reserve(usual_bytes);
   fmt::format_to(std::back_inserter(text), "HTTP/1.1 {} {}\r\n", status, reason);
   for (const auto& [name, each] : headers.fields)
     text.append(name).append(": ").append(each).append("\r\n");

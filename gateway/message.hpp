@@ -7,6 +7,7 @@
 #include "peer_identity.hpp"
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,6 +42,9 @@ struct request {
 
   /// Whether the client has shown a certificate that may administer every table.
   bool has_admin_certificate = false;
+
+  /// Whether so many replies wait for their clients that a page should be small.
+  std::function<bool()> is_short_of_memory{};
 };
 
 struct response {

@@ -13,6 +13,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <string>
 #include <string_view>
 
@@ -24,27 +25,30 @@ static_assert(std::endian::native == std::endian::little);
 [[noreturn]] void throw_too_many_items();
 [[noreturn]] void throw_unknown_version(std::uint8_t found, std::uint8_t known);
 
+/// Returns the iterator after it.
+auto write_length(std::uint64_t length, auto out) {
+  for (; length >= 0x80; length >>= 7) *out++ = static_cast<char>(length | 0x80);
+  *out++ = static_cast<char>(length);
+  return out;
+}
+
 class writer : public cereal::OutputArchive<writer> {
  public:
   explicit writer(std::string& out) : OutputArchive(this), out_(out) {}
 
   void put(std::string_view bytes) { out_.append(bytes); }
 
-  void put_length(std::uint64_t length) {
-    for (; length >= 0x80; length >>= 7) out_ += static_cast<char>(length | 0x80);
-    out_ += static_cast<char>(length);
-  }
+  void put_length(std::uint64_t length) { write_length(length, std::back_inserter(out_)); }
 
  private:
   std::string& out_;
 };
 
-/// Throws `errc::corruption` rather than read past the end, or believe a length that would.
-class reader : public cereal::InputArchive<reader> {
+/// Throws `errc::corruption` rather than read past the end, or believe a length that would. Unlike
+/// an archive, it costs nothing to make.
+class byte_reader {
  public:
-  /// An item of a list can take far more memory than bytes, so a peer's lists get `items_max`.
-  explicit reader(std::string_view in, std::uint64_t items_max = UINT64_MAX)
-      : InputArchive(this), in_(in), items_left_(items_max) {}
+  explicit byte_reader(std::string_view in) : in_(in) {}
 
   std::string_view take(std::size_t count) {
     if (count > in_.size()) throw_malformed("it ends too soon");
@@ -64,13 +68,6 @@ class reader : public cereal::InputArchive<reader> {
     throw_malformed("a length exceeds the bytes that follow it");
   }
 
-  std::uint64_t take_count() {
-    const std::uint64_t count = take_length();
-    if (count > items_left_) throw_too_many_items();
-    items_left_ -= count;
-    return count;
-  }
-
   bool at_end() const { return in_.empty(); }
 
   /// Reads the byte with which an encoding starts, and throws unless it is from 1 to `latest`.
@@ -84,6 +81,22 @@ class reader : public cereal::InputArchive<reader> {
  private:
   std::uint8_t version_ = 0;
   std::string_view in_;
+};
+
+class reader : public cereal::InputArchive<reader>, public byte_reader {
+ public:
+  /// An item of a list can take far more memory than bytes, so a peer's lists get `items_max`.
+  explicit reader(std::string_view in, std::uint64_t items_max = UINT64_MAX)
+      : InputArchive(this), byte_reader(in), items_left_(items_max) {}
+
+  std::uint64_t take_count() {
+    const std::uint64_t count = take_length();
+    if (count > items_left_) throw_too_many_items();
+    items_left_ -= count;
+    return count;
+  }
+
+ private:
   std::uint64_t items_left_;
 };
 

@@ -70,6 +70,9 @@ node combine(node::kind kind, const std::vector<filter>& operands) {
   if (made.depth > limits::filter_depth_max) {
     return refused(fmt::format("the filter nests deeper than {} levels", limits::filter_depth_max));
   }
+  constexpr std::size_t indexed_operands_min = 12;
+  if (kind == node::kind::any_of && made.operands.size() >= indexed_operands_min)
+    made.index = std::make_shared<node::lazy_index>();
   return made;
 }
 

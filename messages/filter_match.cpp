@@ -9,31 +9,16 @@
 namespace tablecast {
 namespace {
 
-std::partial_ordering order(value_view stored, value_view operand) {
-  if (stored.type != operand.type) {
-    return is_number(stored.type) && is_number(operand.type)
-               ? exact_number(stored) <=> exact_number(operand)
-               : std::partial_ordering::unordered;
-  }
-  switch (stored.type) {
-    case value_type::int32: return stored.read<std::int32_t>() <=> operand.read<std::int32_t>();
-    case value_type::int64: return stored.read<std::int64_t>() <=> operand.read<std::int64_t>();
-    case value_type::float64: return stored.read<double>() <=> operand.read<double>();
-    case value_type::datetime: return stored.read<datetime>() <=> operand.read<datetime>();
-    default: return stored.bytes <=> operand.bytes;
-  }
-}
-
 bool holds(value_view stored, comparison op, value_view operand) {
   if (stored.type == value_type::null) return false;
   if (is_function(op) && stored.type != value_type::string) return false;
   switch (op) {
-    case comparison::eq: return std::is_eq(order(stored, operand));
-    case comparison::ne: return std::is_neq(order(stored, operand));
-    case comparison::lt: return std::is_lt(order(stored, operand));
-    case comparison::le: return std::is_lteq(order(stored, operand));
-    case comparison::gt: return std::is_gt(order(stored, operand));
-    case comparison::ge: return std::is_gteq(order(stored, operand));
+    case comparison::eq: return std::is_eq(compare_values(stored, operand));
+    case comparison::ne: return std::is_neq(compare_values(stored, operand));
+    case comparison::lt: return std::is_lt(compare_values(stored, operand));
+    case comparison::le: return std::is_lteq(compare_values(stored, operand));
+    case comparison::gt: return std::is_gt(compare_values(stored, operand));
+    case comparison::ge: return std::is_gteq(compare_values(stored, operand));
     case comparison::starts_with: return stored.bytes.starts_with(operand.bytes);
     case comparison::contains:
       // Unlike string_view::find, memmem takes linear time on any input.
@@ -51,6 +36,31 @@ bool any_element_matches(const filter::node& any, value_view array) {
   });
 }
 
+const operand_index& index_of(const filter::node& any_of) {
+  filter::node::lazy_index& index = *any_of.index;
+  std::call_once(index.is_made, [&] { index.made.emplace(index.operands = any_of.operands); });
+  return *index.made;
+}
+
+/// `property` takes a name, and gives its value.
+bool holds_for(const filter& where, const auto& property) {
+  const filter::node& node = where.root();
+  const auto operand_holds = [&](const filter& operand) { return holds_for(operand, property); };
+  switch (node.is) {
+    case filter::node::kind::all_of: return std::ranges::all_of(node.operands, operand_holds);
+    case filter::node::kind::any_of:
+      return node.index ? index_of(node).any_of(std::cref(property), operand_holds)
+                        : std::ranges::any_of(node.operands, operand_holds);
+    case filter::node::kind::negation: return !operand_holds(node.operands[0]);
+    case filter::node::kind::any_element: return any_element_matches(node, property(node.property));
+    case filter::node::kind::member:
+      return operand_holds(property(node.property).type == value_type::null ? node.if_absent()
+                                                                            : node.if_present());
+    case filter::node::kind::compare: break;
+  }
+  return holds(property(node.property), node.op, value_view::of(node.operand));
+}
+
 }  // namespace
 
 value_view property_of(std::string_view name, std::string_view partition_key,
@@ -64,23 +74,28 @@ value_view property_of(std::string_view name, std::string_view partition_key,
 
 bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
              const record& body) {
+  return holds_for(where, [&](std::string_view name) {
+    return property_of(name, partition_key, row_key, body);
+  });
+}
+
+bool matches_encoded(const filter& where, std::string_view partition_key, std::string_view row_key,
+                     std::string_view encoded) {
+  record head;
+  return holds_for(where, [&](std::string_view name) {
+    if (!is_system_property(name)) return find_property(encoded, name);
+    if (name == timestamp_name) head.timestamp = timestamp_of(encoded);
+    return property_of(name, partition_key, row_key, head);
+  });
+}
+
+std::size_t cost_of(const filter& where) {
   const filter::node& node = where.root();
-  const auto operand_matches = [&](const filter& operand) {
-    return matches(operand, partition_key, row_key, body);
-  };
-  switch (node.is) {
-    case filter::node::kind::all_of: return std::ranges::all_of(node.operands, operand_matches);
-    case filter::node::kind::any_of: return std::ranges::any_of(node.operands, operand_matches);
-    case filter::node::kind::negation: return !operand_matches(node.operands[0]);
-    case filter::node::kind::any_element:
-      return any_element_matches(node, property_of(node.property, partition_key, row_key, body));
-    case filter::node::kind::member:
-      return operand_matches(body.find(node.property).type == value_type::null ? node.if_absent()
-                                                                               : node.if_present());
-    case filter::node::kind::compare: break;
-  }
-  return holds(property_of(node.property, partition_key, row_key, body), node.op,
-               value_view::of(node.operand));
+  if (node.is == filter::node::kind::compare) return 1;
+  if (node.index) return index_of(node).cost();
+  std::size_t cost = 0;
+  for (const filter& each : node.operands) cost += cost_of(each);
+  return std::min(cost, node.comparisons);
 }
 
 bool filter::matches(const entity& candidate) const {

@@ -2,10 +2,13 @@
 
 #include <tablecast/filter.hpp>
 
+#include "operand_index.hpp"
 #include "record.hpp"
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -43,6 +46,16 @@ struct filter::node {
 
   std::size_t depth = 0;
   std::size_t comparisons = 0;
+
+  /// A long `any_of` makes this when it is first matched, since most are only steps towards a
+  /// longer one. It is null in other nodes. It has its own copy of the operands, as nodes are
+  /// copied.
+  struct lazy_index {
+    std::once_flag is_made;
+    std::vector<filter> operands;
+    std::optional<operand_index> made;
+  };
+  std::shared_ptr<lazy_index> index;
 
   /// Why the filter cannot be used. Such a node has no operands, so no tree outgrows the limits.
   error refusal;
@@ -84,5 +97,13 @@ value_view property_of(std::string_view name, std::string_view partition_key,
 
 bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
              const record& body);
+
+/// The same for a record that is still encoded, of which it reads only what it compares. That is
+/// faster for a few comparisons.
+bool matches_encoded(const filter& where, std::string_view partition_key, std::string_view row_key,
+                     std::string_view encoded);
+
+/// About how many comparisons it takes to test an entity.
+std::size_t cost_of(const filter& where);
 
 }  // namespace tablecast

@@ -1,6 +1,7 @@
 #include "record.hpp"
 
-#include "wire.hpp"
+#include "archive.hpp"
+#include "prefetch.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -38,12 +39,39 @@ bool has_right_size(const value_view& stored) {
   return false;
 }
 
-/// Asks for the bytes' cache lines all at once. Met one after another, each would be a wait.
-void prefetch(std::string_view bytes) {
-  constexpr std::size_t line_bytes = 64;
-  constexpr std::size_t useful_bytes_max = 2048;
-  const std::size_t wanted = std::min(bytes.size(), useful_bytes_max);
-  for (std::size_t i = 0; i < wanted; i += line_bytes) __builtin_prefetch(&bytes[i]);
+/// Reads what the record's Cereal form holds. Making an archive takes longer than all of that.
+class record_reader {
+ public:
+  explicit record_reader(std::string_view encoded) : in_(encoded) {
+    in_.take_version(encoding_version<record>);
+    timestamp_ = value_view{value_type::datetime, in_.take(sizeof timestamp_)}.read<datetime>();
+    left_ = in_.take_length();
+  }
+
+  datetime timestamp() const { return timestamp_; }
+  std::size_t properties_left() const { return left_; }
+
+  /// Its value has not been checked.
+  property_view next() {
+    --left_;
+    const std::string_view name = in_.take(in_.take_length());
+    const auto type = static_cast<value_type>(in_.take(1)[0]);
+    return {name, {type, in_.take(in_.take_length())}};
+  }
+
+  void finish() const {
+    if (!in_.at_end()) throw_malformed("bytes follow its end");
+  }
+
+ private:
+  byte_reader in_;
+  datetime timestamp_;
+  std::size_t left_ = 0;
+};
+
+void add_property(entity& built, std::string_view name, const value_view& stored) {
+  if (stored.type != value_type::null)
+    built.properties.emplace_hint(built.properties.end(), name, stored.copy());
 }
 
 }  // namespace
@@ -88,17 +116,34 @@ record record::of(const entity& viewed) {
 
 void record::decode(std::string_view bytes) {
   prefetch(bytes);
-  decode_into(bytes, *this);
+  record_reader in(bytes);
+  timestamp = in.timestamp();
+  properties.resize(in.properties_left());
+  for (property_view& each : properties) (each = in.next()).value.check();
+  in.finish();
 }
 
 std::string record::encode() const {
-  constexpr std::size_t header_bytes_max = 11;
-  constexpr std::size_t property_framing_bytes_max = 6;
+  constexpr std::size_t header_bytes_max = 14;
+  constexpr std::size_t property_framing_bytes_max = 11;
   std::size_t bytes = header_bytes_max;
   for (const auto& [name, stored] : properties) {
     bytes += property_framing_bytes_max + name.size() + stored.bytes.size();
   }
-  return tablecast::encode(*this, bytes);
+  std::string encoded(bytes, '\0');
+  char* out = encoded.data();
+  const auto put_text = [&](std::string_view text) {
+    out = std::ranges::copy(text, write_length(text.size(), out)).out;
+  };
+  *out++ = encoding_version<record>;
+  out = write_length(properties.size(), std::ranges::copy(bytes_of(timestamp), out).out);
+  for (const auto& [name, stored] : properties) {
+    put_text(name);
+    *out++ = static_cast<char>(stored.type);
+    put_text(stored.bytes);
+  }
+  encoded.resize(out - encoded.data());
+  return encoded;
 }
 
 value_view record::find(std::string_view name) const {
@@ -116,15 +161,49 @@ record record::merged_with(const record& changes) const {
 entity record::to_entity(entity_key key, std::span<const std::string> select) const {
   entity built(std::move(key.partition_key), std::move(key.row_key));
   built.etag = etag(timestamp);
-  const auto add = [&](std::string_view name, const value_view& stored) {
-    if (stored.type != value_type::null)
-      built.properties.emplace_hint(built.properties.end(), name, stored.copy());
-  };
   if (select.empty()) {
-    for (const auto& [name, stored] : properties) add(name, stored);
+    for (const auto& [name, stored] : properties) add_property(built, name, stored);
   }
-  for (const std::string& name : select) add(name, find(name));
+  for (const std::string& name : select) add_property(built, name, find(name));
   return built;
+}
+
+value_view find_property(std::string_view encoded, std::string_view name) {
+  for (record_reader in(encoded); in.properties_left() > 0;) {
+    const property_view next = in.next();
+    if (next.name != name) continue;
+    next.value.check();
+    return next.value;
+  }
+  return {};
+}
+
+entity entity_of(entity_key key, std::string_view encoded, std::span<const std::string> select) {
+  // Each search starts again from the front.
+  constexpr std::size_t searches_max = 3;
+  if (select.size() > searches_max) {
+    record body;
+    body.decode(encoded);
+    return body.to_entity(std::move(key), select);
+  }
+
+  entity built(std::move(key.partition_key), std::move(key.row_key));
+  record_reader in(encoded);
+  built.etag = etag(in.timestamp());
+  while (select.empty() && in.properties_left() > 0) {
+    const property_view next = in.next();
+    next.value.check();
+    add_property(built, next.name, next.value);
+  }
+  for (const std::string& name : select) add_property(built, name, find_property(encoded, name));
+  return built;
+}
+
+std::size_t page_bytes_of(const entity& found) {
+  std::size_t bytes = found.partition_key.size() + found.row_key.size();
+  for (const auto& [name, each] : found.properties)
+    bytes += name.size() + value_view::of(each).bytes.size();
+  return bytes;
 }
 
 void stamp_record(std::string& encoded, datetime timestamp) {

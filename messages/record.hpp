@@ -72,6 +72,18 @@ struct record {
   entity to_entity(entity_key key, std::span<const std::string> select = {}) const;
 };
 
+// These two take an encoded record, and read no more of it than they need.
+
+/// Null if the property is absent.
+value_view find_property(std::string_view encoded, std::string_view name);
+
+/// An empty `select` selects everything.
+entity entity_of(entity_key key, std::string_view encoded,
+                 std::span<const std::string> select = {});
+
+/// The size of its keys, and of its properties' names and values. That is what bounds a page.
+std::size_t page_bytes_of(const entity& found);
+
 /// The timestamp has a fixed place in an encoded record, so the caller's thread can do the encoding
 /// and the partition actor only stamps it.
 void stamp_record(std::string& encoded, datetime timestamp);

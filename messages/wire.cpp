@@ -1,6 +1,7 @@
 #include "wire.hpp"
 
 #include <tablecast/limits.hpp>
+#include "shared_bytes.hpp"
 
 #include "filter_node.hpp"
 
@@ -49,6 +50,12 @@ filter load_filter(reader& in, std::size_t depth) {
 }
 
 }  // namespace
+
+void load(reader& in, entity_view& received) {
+  shared_bytes copy = shared_bytes::copy_of(in.take(in.take_length()));
+  record().decode(copy.bytes);  // So that the view's own calls cannot fail.
+  received = {std::move(copy.owner), copy.bytes};
+}
 
 void save(writer& out, const entity& sent) {
   out(sent.partition_key, sent.row_key, record::of(sent));

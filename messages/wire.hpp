@@ -3,6 +3,7 @@
 // The Cereal forms of values, records and whatever else is both stored and sent.
 
 #include <tablecast/backup.hpp>
+#include <tablecast/entity_view.hpp>
 #include <tablecast/index.hpp>
 #include <tablecast/query.hpp>
 #include <tablecast/status.hpp>
@@ -56,6 +57,9 @@ inline void load(reader& in, value& loaded) {
 void serialize(auto& archive, property_view& property) { archive(property.name, property.value); }
 void serialize(auto& archive, record& body) { archive(body.timestamp, body.properties); }
 void serialize(auto& archive, entity_key& key) { archive(key.partition_key, key.row_key); }
+
+inline void save(writer& out, const entity_view& sent) { out(sent.stored()); }
+void load(reader& in, entity_view& received);
 
 void save(writer& out, const entity& sent);
 void load(reader& in, entity& received);

@@ -25,14 +25,6 @@ struct sort_order {
   bool operator()(const sort_key& a, const sort_key& b) const { return descending ? b < a : a < b; }
 };
 
-std::size_t bytes_of(const entity& found) {
-  std::size_t bytes = found.partition_key.size() + found.row_key.size();
-  for (const auto& [name, each] : found.properties) {
-    bytes += name.size() + value_view::of(each).bytes.size();
-  }
-  return bytes;
-}
-
 class index_page_builder {
  public:
   /// `snapshot` is null for a page of the latest state.
@@ -49,7 +41,8 @@ class index_page_builder {
                                          is_named_ ? shape_.index().name : "")),
         snapshot_(snapshot),
         expiry_(snapshot != nullptr ? snapshot->expiry : table.expiry_for_read(*chosen.index)),
-        is_covering_(chosen.is_covering && shows_expiry(shape_, *expiry_.policy)) {
+        is_covering_(chosen.is_covering && shows_expiry(shape_, *expiry_.policy)),
+        known_(snapshot != nullptr ? snapshot->known : std::make_shared<known_places>()) {
     std::ranges::sort(select_);
     if (!is_named_)
       window_ = {sort_key_of(chosen.seeks.front().low), sort_key_of(chosen.seeks.back().high)};
@@ -104,6 +97,7 @@ class index_page_builder {
       sort_key place = is_named_ ? sort_key(key) : sort_key_of(entry.source);
       if (place < unread.low || place >= unread.high) return true;
       if (next_ && !sorts_before_(place, next_->first)) return false;
+      if (taken > 0 && passes_over(entry.source, place)) return true;
       if (taken > count / lanes || bytes > limits::page_bytes_max / lanes) {
         next_ = {std::move(place), std::move(entry.source)};
         return false;
@@ -183,6 +177,7 @@ class index_page_builder {
     while (!rows.empty() && !is_full() &&
            keys.size() < std::min(lookup_batch_max, wanted() - found_.size())) {
       auto row = rows.extract(rows.begin());
+      if (is_ruled_out(row.mapped().source, row.key())) continue;
       const bool may_differ =
           snapshot_ != nullptr && snapshot_->changed.contains(row.mapped().source);
       if (is_covering_ && !row.mapped().copy.empty() && !may_differ) {
@@ -196,8 +191,29 @@ class index_page_builder {
     work_ += lookup_work * keys.size();
     const auto entities = partition_ ? partition_->rows->get_many(keys) : look_up(keys);
     for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (entities[i]) offer(keys[i], record::of(*entities[i]), &places[i]);
+      if (entities[i] && !is_ruled_out(keys[i], places[i]))
+        offer(keys[i], record::of(*entities[i]), &places[i]);
     }
+  }
+
+  /// A small entity cannot have many rows.
+  static bool is_worth_noting(const record& body) {
+    constexpr std::size_t short_array_bytes_max = 64;
+    return std::ranges::any_of(body.properties, [](const property_view& each) {
+      return each.value.bytes.size() > short_array_bytes_max &&
+             each.value.bytes.find(',') != std::string_view::npos;
+    });
+  }
+
+  /// A row that is ruled out costs the page no more than one that a scan passes over.
+  bool passes_over(const entity_key& key, const sort_key& row) {
+    if (work_ >= table_.store().settings.page_work || !is_ruled_out(key, row)) return false;
+    ++work_;
+    return true;
+  }
+
+  bool is_ruled_out(const entity_key& key, const sort_key& row) const {
+    return has_repeats_ && known_->rules_out(key, row);
   }
 
   /// The table may have gained a shard since the query began, with writes that the index has.
@@ -209,14 +225,16 @@ class index_page_builder {
 
   /// `found_at` is the row that led to the entity, if one did.
   void offer(const entity_key& key, const record& body, const sort_key* found_at) {
-    if (expiry_.has_expired(body)) return;
-    const auto place = place_in_query(request_, chosen_, key, body);
+    const auto place =
+        expiry_.has_expired(body) ? std::nullopt : place_in_query(request_, chosen_, key, body);
+    if (has_repeats_ && found_at != nullptr && is_worth_noting(body))
+      known_->note(key, place.value_or(""));
     if (!place || (found_at != nullptr && *place != *found_at)) return;
     if (*place < window_.low || *place >= window_.high) return;
     if (next_ && !sorts_before_(*place, next_->first)) return;
     withdraw(key);
     entity found = body.to_entity(key, select_);
-    const std::size_t bytes = bytes_of(found);
+    const std::size_t bytes = page_bytes_of(found);
     // Under a unique key, this may displace an entity that has since expired.
     if (found_.insert_or_assign(*place, found_entity{std::move(found), bytes}).second)
       bytes_ += bytes;
@@ -272,6 +290,8 @@ class index_page_builder {
   const index_snapshot* const snapshot_;
   const expiry_cutoff expiry_;
   const bool is_covering_;
+  const std::shared_ptr<known_places> known_;
+  const bool has_repeats_ = is_named_ && shape_.has_array();  // An entity can have several rows.
 
   std::optional<range_scan> partition_;   // For a local index: one snapshot of rows and entities.
   key_interval window_{"", end_of_keys};  // The sort keys that earlier pages have not passed.

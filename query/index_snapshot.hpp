@@ -1,6 +1,7 @@
 #pragma once
 
 #include "index_choice.hpp"
+#include "known_places.hpp"
 #include "unapplied_log.hpp"
 
 #include <map>
@@ -32,6 +33,9 @@ struct index_snapshot {
 
   /// Where those of them stand that the query returns.
   std::map<sort_key, entity_key> places{};
+
+  /// What its pages have learnt so far.
+  std::shared_ptr<known_places> known = std::make_shared<known_places>();
 };
 
 /// Takes the snapshots, into the one that `table` reads within. `unapplied` is null if the query is

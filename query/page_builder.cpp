@@ -20,11 +20,11 @@ struct cursor {
   range_scan scan;
   std::size_t next_batch;  // Doubles with each step, in case the page comes mostly from here.
   std::deque<found_entity> found{};
+  std::size_t found_bytes = 0;
 
   /// Its next entity is larger than its share of the page, so it is read only when its turn comes.
   bool is_parked = false;
 
-  bool is_starved() const { return found.empty() && !scan.seeks.empty(); }
   bool is_finished() const { return found.empty() && scan.seeks.empty(); }
 };
 
@@ -115,6 +115,8 @@ class page_builder {
     lane& first = *heap_.back();
     cursor& source = first.open.front();
     bytes_ += source.found.front().stored_bytes;
+    source.found_bytes -= source.found.front().stored_bytes;
+    if (page_.entities.empty()) page_.entities.reserve(source.found.size());
     page_.entities.push_back(std::move(source.found.front().found));
     ++position_.returned;
     source.found.pop_front();
@@ -150,9 +152,18 @@ class page_builder {
     const std::size_t threads = table_.store().settings.threads;
     if (lanes_.size() > 1 || !should_read_ahead()) return chosen;
     lane& only = lanes_.front();
-    while (only.open.size() < threads && !only.unopened.seeks.empty()) open_next(only);
+    // A step ends with its slowest thread, so a long search gives each several ranges to even that
+    // out.
+    const std::size_t open_max = threads * std::clamp<std::size_t>(work_ / step_work_max, 1, 4);
+    while (only.open.size() < open_max && !only.unopened.seeks.empty()) open_next(only);
+    // The ranges that are open go on for as long as the page could take what they have found.
+    std::size_t entities = 0;
+    std::size_t bytes = bytes_;
     for (cursor& ahead : only.open) {
-      if (ahead.is_starved() && !ahead.is_parked && &ahead != chosen.front())
+      entities += ahead.found.size();
+      bytes += ahead.found_bytes;
+      if (entities >= wanted() || bytes >= limits::page_bytes_max) break;
+      if (!ahead.scan.seeks.empty() && !ahead.is_parked && &ahead != chosen.front())
         chosen.push_back(&ahead);
     }
     return chosen;
@@ -175,6 +186,7 @@ class page_builder {
       quota.must_advance = index == 0;
       each.next_batch = 2 * quota.entities;
       const scan_progress progress = each.scan.step(spec_, quota, each.found);
+      each.found_bytes += progress.bytes;
       each.is_parked = progress.is_out_of_bytes;
       work_done += progress.work;
     });

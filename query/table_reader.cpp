@@ -25,14 +25,14 @@ range_place next_place(const shard_seeks& rest) {
 }  // namespace
 
 table_reader::table_reader(data_source& store, std::string_view table, time_point due,
-                           const std::stop_token& stop, read_tier tier)
+                           const std::stop_token& stop, read_tier tier, time_point now)
     : store_(store),
       map_(store.map),
       table_(map_.table(table)),
       due_(due),
       stop_(&stop),
       tier_(tier) {
-  check_may_go_on();
+  check_may_go_on(now);
 }
 
 table_reader table_reader::eventual() const {
@@ -89,9 +89,9 @@ expiry_cutoff table_reader::expiry_for_read(const live_index& index) const {
                      : table_->live_expiry->cutoff_now();
 }
 
-void table_reader::check_may_go_on() const {
+void table_reader::check_may_go_on(time_point now) const {
   if (stop_->stop_requested()) throw exception(closed_error());
-  if (steady_now() >= due_) {
+  if (now >= due_) {
     throw exception(errc::timed_out, "the deadline passed before the read had finished");
   }
 }
@@ -106,12 +106,18 @@ std::optional<shard_ref> table_reader::locate(const entity_key& key) const {
 result<entity> table_reader::get(const entity_key& key,
                                  const std::vector<std::string>& select) const {
   if (error refusal = check_select(select)) return refusal;
+  const result<entity_view> found = get_view(key);
+  if (!found) return found.error();
+  return entity_of(key, found->stored(), select);
+}
+
+result<entity_view> table_reader::get_view(const entity_key& key) const {
   for (const auto shard = locate(key); shard;) {
     const auto range = map_.range_at(*shard, key.partition_key);
-    auto found = range_reader(range, tier_).get_latest(key, select, while_wanted());
+    shared_bytes found = range_reader(range, tier_).get_latest(key, while_wanted());
     if (range->generation->has_ended()) continue;
     range->meter->record(key.partition_key, 1);
-    if (found) return std::move(*found);
+    if (found) return entity_view(std::move(found.owner), found.bytes);
     break;
   }
   return error(errc::not_found,

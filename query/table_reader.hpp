@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tablecast/deadline.hpp>
+#include <tablecast/entity_view.hpp>
 #include <tablecast/query.hpp>
 
 #include "range_scan.hpp"
@@ -22,9 +23,13 @@ struct shard_seeks {
 /// One call's reads of one table, on the calling thread. Failures are exceptions.
 class table_reader {
  public:
-  /// `stop` must outlive it. With `read_tier::memory`, `get` may throw `would_block`.
+  /// `stop` must outlive it. With `read_tier::memory`, `get` and `get_view` may throw
+  /// `would_block`.
   table_reader(data_source& store, std::string_view table, time_point due,
-               const std::stop_token& stop, read_tier tier = read_tier::any);
+               const std::stop_token& stop, read_tier tier = read_tier::any,
+               time_point now = steady_now());
+
+  result<entity_view> get_view(const entity_key& key) const;
 
   /// An empty `select` selects everything.
   result<entity> get(const entity_key& key, const std::vector<std::string>& select) const;
@@ -78,7 +83,7 @@ class table_reader {
   std::optional<range_scan> freeze_partition(std::string_view partition_key) const;
 
   /// Throws if the deadline has passed, or a stop has been requested.
-  void check_may_go_on() const;
+  void check_may_go_on(time_point now = steady_now()) const;
 
  private:
   /// Empty if the key's shard does not exist.

@@ -1,6 +1,7 @@
 #include <tablecast/call.hpp>
 
 #include "callback_thread.hpp"
+#include "spin_wait.hpp"
 
 #include <deque>
 
@@ -84,6 +85,8 @@ error call::wait() {
     return {errc::outcome_unknown,
             "a callback cannot wait() for a call that needs its thread; use then() or co_await"};
   }
+  static constinit spin_wait for_lone_write(std::chrono::microseconds(200));
+  for_lone_write.poll(lock, is_over);
   if (!ended_.wait_until(lock, due_, is_over)) {
     lock.unlock();
     expire();

@@ -27,7 +27,8 @@ class call_meter {
   class timing {
    public:
     timing() = default;
-    timing(call_meter& meter, call_kind kind) : meter_(&meter), kind_(kind), began_(steady_now()) {}
+    timing(call_meter& meter, call_kind kind, time_point began = steady_now())
+        : meter_(&meter), kind_(kind), began_(began) {}
 
     void end(errc outcome) const {
       if (meter_ != nullptr) meter_->record(kind_, steady_now() - began_, outcome);

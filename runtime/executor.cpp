@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <vector>
 
 namespace tablecast {
 namespace {
@@ -53,14 +54,21 @@ void executor::for_each_index(std::size_t count, std::size_t threads,
 }
 
 struct job_queue::state : std::enable_shared_from_this<state> {
-  state(executor& given_workers, std::size_t given_width)
-      : workers(given_workers), width(given_width) {}
+  state(executor& given_workers, std::size_t given_width, std::size_t given_width_at_once)
+      : workers(given_workers), width(given_width), width_at_once(given_width_at_once) {}
 
   void post(std::function<void()> job) {
     std::unique_lock lock(mutex);
-    if (running == width) return jobs.push_back(std::move(job));
-    ++running;
-    lock.unlock();
+    if (running < width_at_once) {
+      ++running;
+      lock.unlock();
+      return start_runner(std::move(job));
+    }
+    jobs.push_back(std::move(job));
+    if (width > width_at_once && !std::exchange(is_watched, true)) watch(std::move(lock));
+  }
+
+  void start_runner(std::function<void()> job) {
     workers.post([self = shared_from_this(), job = std::move(job)]() mutable {
       for (; job; job = self->take_next()) std::exchange(job, nullptr)();
     });
@@ -74,18 +82,41 @@ struct job_queue::state : std::enable_shared_from_this<state> {
     }
     auto next = std::move(jobs.front());
     jobs.pop_front();
+    ++taken;
     return next;
+  }
+
+  /// Looks again in a moment at the jobs that are waiting now.
+  void watch(std::unique_lock<std::mutex> lock) {
+    const std::uint64_t last = taken + jobs.size();
+    lock.unlock();
+    workers.post_after(std::chrono::milliseconds(5),
+                       [self = shared_from_this(), last] { self->widen_for(last); });
+  }
+
+  void widen_for(std::uint64_t last) {
+    std::unique_lock lock(mutex);
+    std::vector<std::function<void()>> started;
+    for (; taken < last && running < width; ++taken, ++running, jobs.pop_front())
+      started.push_back(std::move(jobs.front()));
+    // At full width, a runner that is done takes the next job itself.
+    is_watched = !jobs.empty() && running < width;
+    is_watched ? watch(std::move(lock)) : lock.unlock();
+    for (std::function<void()>& each : started) start_runner(std::move(each));
   }
 
   executor& workers;
   const std::size_t width;
+  const std::size_t width_at_once;
   std::mutex mutex;
   std::size_t running = 0;
   std::deque<std::function<void()>> jobs;
+  std::uint64_t taken = 0;  ///< How many have left `jobs`.
+  bool is_watched = false;
 };
 
-job_queue::job_queue(executor& workers, std::size_t width)
-    : state_(std::make_shared<state>(workers, width)) {}
+job_queue::job_queue(executor& workers, std::size_t width, std::size_t width_at_once)
+    : state_(std::make_shared<state>(workers, width, std::min(width, width_at_once))) {}
 
 void job_queue::post(std::function<void()> job) { state_->post(std::move(job)); }
 

@@ -52,7 +52,10 @@ std::unique_ptr<executor> make_thread_pool();
 /// Runs at most `width` of its jobs at a time on another executor, and starts them in order.
 class job_queue final : public executor {
  public:
-  job_queue(executor& workers, std::size_t width);
+  /// Beyond `width_at_once`, a job gets a thread only when it has waited for a few milliseconds.
+  /// That suits short jobs that seldom block, since waking a thread for each costs more than they
+  /// do.
+  job_queue(executor& workers, std::size_t width, std::size_t width_at_once = SIZE_MAX);
 
   void post(std::function<void()> job) override;
   void post_after(deadline::clock::duration delay, std::function<void()> job) override;

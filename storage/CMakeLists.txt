@@ -1,11 +1,12 @@
 tablecast_add_layer(storage
   SOURCES
-    rocks/database.cpp rocks/database_resources.cpp rocks/database_space.cpp rocks/disk_reserve.cpp
-    rocks/file_handle.cpp rocks/log_check.cpp rocks/log_guard.cpp rocks/overlay_files.cpp
-    rocks/private_files.cpp rocks/rocksdb_fork.cpp rocks/row_cache.cpp rocks/shortage_guard.cpp
-    rocks/table_guard.cpp
+    rocks/cached_rows.cpp rocks/commit_log.cpp rocks/database.cpp rocks/database_log.cpp
+    rocks/database_resources.cpp rocks/database_space.cpp rocks/direct_files.cpp
+    rocks/disk_reserve.cpp rocks/file_handle.cpp rocks/log_format.cpp rocks/log_reader.cpp
+    rocks/overlay_files.cpp rocks/private_files.cpp rocks/record_files.cpp rocks/rocksdb_fork.cpp
+    rocks/row_cache.cpp rocks/shortage_guard.cpp rocks/table_guard.cpp
     pool/change_log.cpp pool/clock_state.cpp pool/commit_queue.cpp pool/format_1_moves.cpp
-    pool/key_layout.cpp pool/pool.cpp pool/range_copy.cpp pool/stamp_clock.cpp
+    pool/garbage_map.cpp pool/key_layout.cpp pool/pool.cpp pool/range_copy.cpp pool/stamp_clock.cpp
     rows/expiry.cpp rows/index_key.cpp rows/index_rows.cpp rows/local_indexes.cpp
     rows/range_reader.cpp rows/seek_list.cpp rows/sharding.cpp rows/slice.cpp
     rows/unindexed_keys.cpp rows/view_totals.cpp rows/write_draft.cpp

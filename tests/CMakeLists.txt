@@ -12,7 +12,8 @@ tablecast_set_warnings(tablecast_test_support)
 add_library(tablecast_faulty_disk STATIC support/faulty_disk.cpp)
 target_compile_features(tablecast_faulty_disk PUBLIC cxx_std_20)
 target_include_directories(tablecast_faulty_disk PUBLIC .)
-target_link_libraries(tablecast_faulty_disk PRIVATE tablecast::rocksdb)
+target_include_directories(tablecast_faulty_disk PRIVATE ${PROJECT_SOURCE_DIR}/storage)
+target_link_libraries(tablecast_faulty_disk PRIVATE tablecast::tablecast tablecast::rocksdb)
 tablecast_set_warnings(tablecast_faulty_disk)
 
 # Whatever links this can include the library's private headers.

@@ -29,8 +29,7 @@ void handovers::add_record(pool_id home, const move_record& move) {
 
 future<void> handovers::erase_leftovers(pool_id home, move_record move) {
   if (!moves_.contains(home, move)) return ready_future();
-  return compactions_.erase(context_.map.pool(home), move.range.span.extent(),
-                            moves_.erase(home, move));
+  return context_.map.pool(home)->apply_eventually(moves_.erase(home, move));
 }
 
 // The source.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "host/compaction_queue.hpp"
 #include "host/move_registry.hpp"
 #include "host/partition_set.hpp"
 
@@ -15,9 +14,8 @@ namespace tablecast {
 /// has a part in it.
 class handovers final : public move_messages {
  public:
-  handovers(const node_context& context, partition_set& partitions, move_registry& moves,
-            compaction_queue& compactions)
-      : context_(context), partitions_(partitions), moves_(moves), compactions_(compactions) {}
+  handovers(const node_context& context, partition_set& partitions, move_registry& moves)
+      : context_(context), partitions_(partitions), moves_(moves) {}
 
   // As the target.
   future<void> handle(begin_move asked) override;
@@ -54,7 +52,6 @@ class handovers final : public move_messages {
   const node_context context_;
   partition_set& partitions_;
   move_registry& moves_;
-  compaction_queue& compactions_;
   std::set<datetime> under_way_;  // The epochs of the moves whose source is at work here.
   notifier added_;
 };

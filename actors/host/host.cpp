@@ -102,7 +102,7 @@ class host final : public actor {
     for (const pool_ptr& each : context_.map.pools())
       co_await each->apply().ready_by(time_point::max());
     const result<void> compacted = co_await compactions_.finish(context_.map.pools()).outcome();
-    context_.log.note_outcome("compact a full pool", compacted);
+    context_.log.note_outcome("give space back", compacted);
     co_await pools_.close_all();
   }
 
@@ -110,11 +110,11 @@ class host final : public actor {
   const host_parts parts_;
 
   move_registry moves_;
-  compaction_queue compactions_{context_.workers, context_.log};
+  compaction_queue compactions_{context_.workers};
   pool_set pools_{context_, parts_.routes, parts_.files};
   partition_set partitions_{context_, parts_.routes, parts_.writes};
-  table_reconciler tables_{context_, parts_.routes, partitions_, moves_, compactions_};
-  handovers handovers_{context_, partitions_, moves_, compactions_};
+  table_reconciler tables_{context_, parts_.routes, partitions_, moves_};
+  handovers handovers_{context_, partitions_, moves_};
   catalog_follower catalog_{context_, parts_.routes, parts_.files, parts_.agreed,
                             pools_,   tables_,       handovers_,   stopping()};
   range_changes changes_{context_, partitions_, moves_, handovers_};

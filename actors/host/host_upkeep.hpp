@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/compaction_queue.hpp"
 #include "host/handovers.hpp"
 #include "host/load_sampler.hpp"
 #include "reads/problems.hpp"

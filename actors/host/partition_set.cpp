@@ -31,8 +31,8 @@ future<void> partition_set::hold(const region& keys, const std::vector<range_spa
     const auto report_failure = [&nodes = context_.nodes, &log = context_.log, span] {
       log.watch("restart a partition actor", nodes.ask_here<restart_partition>(span));
     };
-    successors.push_back(
-        spawn_partition_actor(context_.actors, span, context_.on_work, report_failure));
+    successors.push_back(spawn_partition_actor(context_.actors, context_.workers, span,
+                                               context_.on_work, report_failure));
   }
 
   const auto before = writes_.inboxes().get();

@@ -183,7 +183,7 @@ future<void> table_reconciler::erase_data(table_id id) {
       if (pool == home->id() && move.range.span.shard.table == id)
         erasure.append(moves_.erase(pool, move));
     }
-    erasures.push_back(compactions_.erase(home, keys, std::move(erasure)));
+    erasures.push_back(home->apply_eventually(std::move(erasure)));
   }
   return when_all(erasures);
 }

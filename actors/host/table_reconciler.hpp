@@ -1,6 +1,5 @@
 #pragma once
 
-#include "host/compaction_queue.hpp"
 #include "host/move_registry.hpp"
 #include "host/partition_set.hpp"
 
@@ -13,12 +12,8 @@ namespace tablecast {
 class table_reconciler {
  public:
   table_reconciler(const node_context& context, range_map& routes, partition_set& partitions,
-                   move_registry& moves, compaction_queue& compactions)
-      : context_(context),
-        routes_(routes),
-        partitions_(partitions),
-        moves_(moves),
-        compactions_(compactions) {}
+                   move_registry& moves)
+      : context_(context), routes_(routes), partitions_(partitions), moves_(moves) {}
 
   /// With the tables that hold the rows of its indexes.
   future<void> reconcile(catalog_ptr catalog, table_id id);
@@ -37,7 +32,6 @@ class table_reconciler {
   range_map& routes_;
   partition_set& partitions_;
   move_registry& moves_;
-  compaction_queue& compactions_;
 };
 
 }  // namespace tablecast

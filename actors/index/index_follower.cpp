@@ -15,7 +15,10 @@ namespace tablecast {
 namespace {
 
 constexpr std::size_t batch_log_bytes = 1 << 20;
-constexpr std::size_t batch_rows = 8192;
+
+/// A batch ends with the log entry that takes its rows past this. A backfill may fill it to twice
+/// that, and an entry that has more than this by itself is divided.
+constexpr std::size_t batch_row_bytes = 2 << 20;
 
 }  // namespace
 
@@ -40,9 +43,10 @@ future<bool> index_follower::step(std::stop_token stop) {
   context_.on_work(actor_kind::index);
   co_await write_to_owners(context_, term_, std::move(next->work));
   applied_bytes_ = next->applied_bytes;
+  done_in_part_ = std::move(next->done_in_part);
   index_->advance(next->reached, applied_bytes_);
   // Looking once more would take a worker, only to find nothing.
-  co_return next->reached.backfill_from.has_value();
+  co_return next->reached.backfill_from.has_value() || !done_in_part_.empty();
 }
 
 std::optional<datetime> index_follower::position() const {
@@ -84,7 +88,7 @@ future<void> index_follower::mark_stale_if_stuck() {
 
 std::optional<index_follower::batch> index_follower::prepare() {
   const index_progress before = index_->progress();
-  batch next{before, applied_bytes_};
+  batch next{.reached = before, .applied_bytes = applied_bytes_, .done_in_part = done_in_part_};
   if (!index_->log()) {
     if (before.backfill_from) backfill_locally(next);
   } else {
@@ -99,7 +103,8 @@ std::optional<index_follower::batch> index_follower::prepare() {
       next.work.rows.push_back({derived_key(id, row), std::move(stored)});
     }
   }
-  if (next.reached == before && next.applied_bytes == applied_bytes_) return std::nullopt;
+  if (next.reached == before && next.applied_bytes == applied_bytes_ && next.row_bytes == 0)
+    return std::nullopt;
   return next;
 }
 
@@ -110,12 +115,22 @@ void index_follower::read_log(batch& next, derived_changes& changes) const {
   std::size_t bytes = 0;
   entity_key key;
   const auto apply = [&](const log_entry& entry) {
-    if (bytes >= batch_log_bytes || changes.size() >= batch_rows) return false;
-    bytes += entry.stored_bytes;
-    for (const row_change& row : entry.rows) {
-      if (!decode_row_key(row.key, key)) continue;
-      index_->shape()->add_difference(key, row.before, row.after, changes);
+    if (bytes >= batch_log_bytes || next.row_bytes >= batch_row_bytes) return false;
+    // A view's group must never show half of a transaction. An index's rows are in many ranges, and
+    // so never change together anyway.
+    const std::size_t cut_at =
+        index_->record().is_view ? SIZE_MAX : next.row_bytes + batch_row_bytes;
+    for (auto row = entry.rows.begin(); row != entry.rows.end(); ++row) {
+      if (next.row_bytes >= cut_at) {
+        for (auto done = entry.rows.begin(); done != row; ++done)
+          next.done_in_part.emplace(done->key);
+        return false;
+      }
+      if (!next.done_in_part.contains(row->key) && decode_row_key(row->key, key))
+        next.row_bytes += index_->shape()->add_difference(key, row->before, row->after, changes);
     }
+    next.done_in_part.clear();
+    bytes += entry.stored_bytes;
     return true;
   };
   next.reached.applied =
@@ -132,8 +147,8 @@ void index_follower::backfill(batch& next, derived_changes& changes) {
   const auto add = [&](std::string_view stored_key, std::string_view stored) {
     if (!decode_row_key(stored_key, key)) return true;
     ++next.reached.backfilled;
-    index_->shape()->add_difference(key, std::nullopt, stored, changes);
-    return changes.size() < 2 * batch_rows;
+    next.row_bytes += index_->shape()->add_difference(key, std::nullopt, stored, changes);
+    return next.row_bytes < 2 * batch_row_bytes;
   };
   auto rest = walk_table_step(source_, next.reached.backfill_from.value(), add);
   // Without the sync, a power cut could take entities that have rows. Until the log has come as far
@@ -152,7 +167,7 @@ void index_follower::backfill_locally(batch& next) const {
       index.is_dropped ? internal_write::kind::put : internal_write::kind::reindex, {}, index.id};
   next.work.is_backfill = !index.is_dropped;
   entity_key key;
-  const auto add = [&](std::string_view stored_key, std::string_view /*stored*/) {
+  const auto add = [&](std::string_view stored_key, std::string_view stored) {
     const bool is_entity = decode_row_key(stored_key, key);
     if (is_entity) ++next.reached.backfilled;
     const bool is_wanted = index.is_dropped
@@ -160,7 +175,12 @@ void index_follower::backfill_locally(batch& next) const {
                                      shard_in(stored_key), key.partition_key, index.id))
                                : is_entity;
     if (is_wanted) next.work.rows.push_back({std::string(stored_key)});
-    return true;
+    // Without an array, the rows take no more than the entities, which the walk bounds.
+    if (is_wanted && is_entity && index_->shape()->has_array()) {
+      derived_changes rows;
+      next.row_bytes += index_->shape()->add_difference(key, std::nullopt, stored, rows);
+    }
+    return next.row_bytes < batch_row_bytes / 2;  // They may go into the change log too.
   };
   next.reached.backfill_from = walk_table_step(source_, next.reached.backfill_from.value(), add);
 }

@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
+#include <string>
 
 namespace tablecast {
 
@@ -32,6 +34,10 @@ class index_follower final : public follower {
     index_progress reached;
     std::uint64_t applied_bytes = 0;
     internal_write work{};
+    std::size_t row_bytes = 0;  ///< The memory that its rows take.
+
+    /// The keys that are done of the entry after `reached`, if that is too large for one batch.
+    std::set<std::string, std::less<>> done_in_part{};
   };
 
   // These block.
@@ -49,6 +55,7 @@ class index_follower final : public follower {
   const table_id table_;
   const std::shared_ptr<live_index> index_;
   std::uint64_t applied_bytes_;
+  std::set<std::string, std::less<>> done_in_part_;
   std::optional<datetime> backfill_saw_;  // The backfill has seen no later write.
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "executor.hpp"
 #include "partition/write_job.hpp"
 #include "rows/hosted_range.hpp"
 #include "system/actor_system.hpp"
@@ -17,8 +18,9 @@ class partition_inbox {
 
   virtual const range_span& span() const = 0;
 
-  /// The job answers its own caller, from the commit thread. False, and the job is left alone, once
-  /// the actor has been retired.
+  /// The job answers its own caller, usually from the commit thread. If the actor is idle, this
+  /// thread does its part, and so a refusal may be answered before this returns. False, and the job
+  /// is left alone, once the actor has been retired.
   virtual bool send(std::shared_ptr<write_job>& job) = 0;
 
   // These are for the host.
@@ -37,8 +39,8 @@ class partition_inbox {
 };
 
 /// `on_failure` is called as such an actor ends. `on_work` must outlive the actor.
-std::shared_ptr<partition_inbox> spawn_partition_actor(actor_system& actors, range_span span,
-                                                       const fault_hook& on_work,
+std::shared_ptr<partition_inbox> spawn_partition_actor(actor_system& actors, executor& workers,
+                                                       range_span span, const fault_hook& on_work,
                                                        std::function<void()> on_failure);
 
 }  // namespace tablecast

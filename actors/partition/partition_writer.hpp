@@ -1,47 +1,84 @@
 #pragma once
 
+#include "executor.hpp"
 #include "partition/write_job.hpp"
 #include "rows/slice.hpp"
+#include "system/fault_hook.hpp"
 
+#include <exception>
 #include <functional>
 #include <list>
 #include <memory>
-#include <optional>
+#include <mutex>
 
 namespace tablecast {
 
 /// What a partition actor does: feeds its writes to the slice in order, and holds them back while
 /// it has no slice yet or the pool is congested.
-class partition_writer {
+///
+/// One thread at a time has the turn to use the slice. That is usually the actor's. A caller that
+/// finds the writer idle takes the turn for its own write, which spares waking a thread. A write
+/// that must read the disk takes the turn to a worker, so that no actor or caller waits for that.
+class partition_writer : public std::enable_shared_from_this<partition_writer> {
  public:
-  /// `request_resume` is called from the commit thread, and must lead to a call of `resume`.
-  explicit partition_writer(std::function<void()> request_resume)
-      : request_resume_(std::move(request_resume)) {}
+  explicit partition_writer(executor& workers) : workers_(workers) {}
 
-  void start(hosted_range range);
+  // These are for the actor. They throw if a write has, on whichever thread.
+
+  /// `request_resume` is called on any thread, and must lead to a call of `resume`.
+  void start(hosted_range range, std::function<void()> request_resume);
   void accept(std::shared_ptr<write_job> job);
   void resume();
 
   /// No more writes will come. If it never started, the range has left for another node.
   void retire();
 
-  /// Lets go of the range and of any writes that it has left, which fail.
-  void withdraw() {
-    backlog_.clear();
-    rows_.reset();
-  }
+  /// Lets go of the range and of any writes that it has left, which fail. Calls `on_end` once no
+  /// other thread can hand a write to the pool.
+  void withdraw(std::function<void()> on_end);
 
   /// Whether it has retired and handed everything that it could to the pool.
-  bool is_finished() const { return is_retiring_ && backlog_.empty(); }
+  bool is_finished() const;
+
+  // These are for any thread.
+
+  /// Takes the turn and returns the slice, if a write could start at once. `write_in_turn` must
+  /// then follow.
+  std::shared_ptr<slice> try_take_turn();
+
+  /// Does that one write, and leaves any others to the actor.
+  void write_in_turn(const std::shared_ptr<slice>& rows, std::shared_ptr<write_job> job,
+                     const fault_hook& on_work);
 
  private:
-  void work();
+  enum class turn : std::uint8_t {
+    free,
+    taken,
+    awaits_resume,  ///< It is the actor's as soon as that is resumed.
+  };
 
+  /// Who has the turn.
+  enum class holder : std::uint8_t { actor, caller, worker };
+
+  void take_turn_if(turn expected, std::unique_lock<std::mutex> lock);
+  void work(holder who, const std::shared_ptr<slice>& rows, std::shared_ptr<write_job> job);
+  void end_loan(std::unique_lock<std::mutex> lock, bool wakes_actor);
+  void work_outside_actor(const auto& part);
+
+  /// Gives the turn up if it returns null.
+  std::shared_ptr<write_job> next_job(holder who);
+
+  executor& workers_;
+
+  mutable std::mutex mutex_;
+  turn turn_ = turn::free;
+  std::shared_ptr<slice> rows_;
   std::function<void()> request_resume_;
-  std::optional<slice> rows_;
   std::list<std::shared_ptr<write_job>> backlog_;
-  bool awaits_resume_ = false;
+  std::exception_ptr thrown_;
   bool is_retiring_ = false;
+  bool is_lent_ = false;  ///< A caller or a worker is using the slice.
+  std::function<void()> on_end_;
 };
 
 }  // namespace tablecast

@@ -19,7 +19,7 @@ class write_job {
   write_job(slice_request request, std::optional<admission::ticket> room,
             std::shared_ptr<detail::call_returning<etag>> caller,
             detail::call_meter::timing timed = {})
-      : request_(std::move(request)),
+      : work_{std::move(request)},
         room_(std::move(room)),
         caller_(std::move(caller)),
         timed_(timed) {}
@@ -31,9 +31,13 @@ class write_job {
   write_job(const write_job&) = delete;
   write_job& operator=(const write_job&) = delete;
 
+  slice_write& work() { return work_; }
+  bool has_ended() const { return caller_->has_ended(); }
+  bool is_from_user() const { return std::holds_alternative<write_request>(work_.request); }
+
   /// Empty if the deadline has passed, in which case nothing must be written.
-  std::optional<slice_request> begin() {
-    if (caller_->begin()) return std::move(request_);
+  std::optional<slice_write> begin() {
+    if (caller_->begin()) return std::move(work_);
     timed_.end(errc::timed_out);
     caller_.reset();
     return std::nullopt;
@@ -46,7 +50,7 @@ class write_job {
   }
 
  private:
-  slice_request request_;
+  slice_write work_;
   std::optional<admission::ticket> room_;
   std::shared_ptr<detail::call_returning<etag>> caller_;
   detail::call_meter::timing timed_;

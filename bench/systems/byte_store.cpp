@@ -36,6 +36,15 @@ call byte_store::read(const entity& stored) {
   };
 }
 
+// It copies the row's bytes, where tablecast builds an entity.
+call byte_store::read_whole(const entity& stored) {
+  return [this, key = key_of(stored), expected = stored[read_property].as<std::string>()] {
+    std::string copy;
+    get_row(key, [&](std::string_view row) { copy = row; });
+    expect(decoded(copy).find(read_property).bytes == expected, "a value is read as written");
+  };
+}
+
 // Unlike tablecast, it lets another write come between the two steps, which is to its advantage.
 call byte_store::update(const entity& stored, std::string text) {
   return [this, key = key_of(stored), text = std::move(text)] {

@@ -24,6 +24,7 @@ class byte_store : public subject {
   call insert(std::span<const entity> batch) final;
   std::size_t batch_max() const final { return 5000; }
   call read(const entity& stored) final;
+  call read_whole(const entity& stored) final;
   call update(const entity& stored, std::string text) final;
   call scan(const entity& first, std::size_t count) final;
   call find_below(std::string bound, std::size_t matches) final;

@@ -86,7 +86,14 @@ class bare_rocksdb final : public byte_store {
 
 opener rocksdb_with_our_options() {
   return [](const std::filesystem::path& directory) {
-    return std::make_unique<bare_rocksdb>(directory, database_resources(memory_budget).options());
+    // The store partitions its indexes to bound their memory. Whole ones are faster on these keys.
+    rocksdb::Options ours = database_resources(memory_budget).options();
+    auto files = *ours.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
+    files.index_type = rocksdb::BlockBasedTableOptions::kBinarySearch;
+    files.index_block_restart_interval = 1;
+    files.partition_filters = false;
+    ours.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
+    return std::make_unique<bare_rocksdb>(directory, ours);
   };
 }
 

@@ -22,13 +22,17 @@ class table_subject final : public subject {
 
   std::size_t batch_max() const override { return limits::transaction_operations_max; }
 
-  call read(const entity& stored) override {
+  call read(const entity& stored) override { return read_selected(stored, select_); }
+
+  call read_in_place(const entity& stored) override {
     return [this, key = entity_key{stored.partition_key, stored.row_key},
             expected = stored[read_property].as<std::string>()] {
-      const result<entity> found = rows_.get(key.partition_key, key.row_key, select_);
-      expect((*found)[read_property].as<std::string>() == expected, "a value is read as written");
+      const result<entity_view> found = rows_.get_view(key.partition_key, key.row_key);
+      expect(found->text(read_property) == expected, "a value is read as written");
     };
   }
+
+  call read_whole(const entity& stored) override { return read_selected(stored, everything_); }
 
   call update(const entity& stored, std::string text) override {
     const entity change(stored.partition_key, stored.row_key,
@@ -57,8 +61,17 @@ class table_subject final : public subject {
   std::size_t count() override { return rows_.count().value(); }
 
  private:
+  call read_selected(const entity& stored, const std::vector<std::string>& select) const {
+    return [this, &select, key = entity_key{stored.partition_key, stored.row_key},
+            expected = stored[read_property].as<std::string>()] {
+      const result<entity> found = rows_.get(key.partition_key, key.row_key, select);
+      expect((*found)[read_property].as<std::string>() == expected, "a value is read as written");
+    };
+  }
+
   const table rows_;
   const std::vector<std::string> select_ = {read_property};
+  const std::vector<std::string> everything_;
 };
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include "failures.hpp"
 #include "rocks/file_handle.hpp"
-#include "rocks/log_check.hpp"
 #include "rocks/private_files.hpp"
+#include "rocks/record_files.hpp"
 #include "rocks/rocksdb_compat.hpp"
 #include "rocks/rocksdb_status.hpp"
 
@@ -86,8 +86,6 @@ void lock_backups(file_handle& handle, const fs::path& backups) {
     throw exception(errc::locked, "another backup is being written to " + backups.string());
 }
 
-/// It is opened for writing, which turns its log into table files. Later releases of RocksDB leave
-/// the log out of a backup of a read-only database, and with it a part of the latest writes.
 std::unique_ptr<rocksdb::DB> open_checkpoint(const fs::path& directory, rocksdb::Options options) {
   options.disable_auto_compactions = true;  // They would leave nothing to share with other backups.
   const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
@@ -185,7 +183,7 @@ void collect_garbage(const fs::path& backups) {
 
 pool_backup add_backup(const fs::path& source, const fs::path& backups, const std::string& name,
                        const rocksdb::Options& options, backup_verifier& verifier) {
-  check_log_headers(source);
+  prepare_record_files(*options.env->GetFileSystem(), source);
   const std::map<std::string, fs::path> tables = shared_tables(source, verifier);
   const std::vector<backup_metadata> earlier = read_backup_metadata(backups);
 

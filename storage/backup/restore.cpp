@@ -102,7 +102,7 @@ std::uint64_t restored_identity(const backup_manifest& manifest, std::uint64_t o
 
 void relabel_pool(const fs::path& directory, std::uint64_t identity) {
   const effects label = identity_record(identity);
-  database(directory, database_resources(memory_bytes), open_mode::existing)
+  database(directory, database_resources(memory_bytes), open_mode::restored)
       .write(std::array{&label}, /*sync=*/true);
 }
 

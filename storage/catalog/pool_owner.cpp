@@ -107,7 +107,7 @@ std::optional<std::string> check_owner(const fs::path& store, const pool_options
 void relocate_pool(const fs::path& store, std::string_view name, const fs::path& directory) {
   constexpr std::size_t memory_bytes = 16 << 20;
   check_rocksdb_is_usable();
-  const store_directory held(store, {.create_if_missing = false});
+  store_directory held(store, {.create_if_missing = false});
   pool_context context{database_resources(memory_bytes), stamp_clock(), durability::synced,
                        memory_bytes};
   catalog records(held.path() / "catalog", context.resources, open_mode::existing);
@@ -132,6 +132,7 @@ void relocate_pool(const fs::path& store, std::string_view name, const fs::path&
   if (owner) opened.data().write_file(owner_file, *owner);
   if (is_in_cluster) return;
   edit.put(found);
+  held.mark_upgraded();
   records.rewrite(edit.changes());
 }
 

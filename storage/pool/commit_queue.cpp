@@ -59,11 +59,17 @@ void commit_queue::submit(commit submitted) {
   wake_.notify_one();
 }
 
-std::optional<commit_queue::queued_row> commit_queue::find_queued(std::string_view key) const {
+bool commit_queue::find_queued(std::span<database::row_lookup> lookups) const {
   const std::lock_guard lock(mutex_);
-  const auto found = queued_rows_.find(key);
-  if (found == queued_rows_.end()) return std::nullopt;
-  return queued_row{found->second->value};
+  bool has_found = false;
+  for (database::row_lookup& each : lookups) {
+    if (each.is_done || queued_rows_.empty()) continue;
+    const auto found = queued_rows_.find(each.key);
+    if (found == queued_rows_.end()) continue;
+    each.row = found->second->value;
+    each.is_done = has_found = true;
+  }
+  return has_found;
 }
 
 std::vector<std::pair<std::string, std::string>> commit_queue::queued_in(
@@ -99,7 +105,9 @@ void commit_queue::run() {
 
 std::vector<commit> commit_queue::take_group() {
   std::unique_lock lock(mutex_);
-  wake_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
+  const auto has_work = [&] { return stopping_ || !waiting_.empty(); };
+  for_next_write_.poll(lock, has_work);
+  wake_.wait(lock, has_work);
   // Only every other group overtakes, so that the rest cannot starve.
   std::vector<commit> group = has_been_overtaken_ ? std::vector<commit>() : take_overtakers();
   has_been_overtaken_ = !group.empty() && !waiting_.empty();

@@ -3,7 +3,8 @@
 #include <tablecast/result.hpp>
 
 #include "platform.hpp"
-#include "rocks/effects.hpp"
+#include "rocks/database.hpp"
+#include "spin_wait.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -67,11 +68,6 @@ class commit_queue {
   /// Writes a group atomically, or throws. Called with no commits, it tests the disk.
   using group_writer = std::function<void(std::span<const commit>)>;
 
-  /// A row's state once all that is queued has been written.
-  struct queued_row {
-    std::optional<std::string> record;
-  };
-
   commit_queue(group_writer write, std::size_t queued_bytes_max);
 
   /// Finishes all that was submitted.
@@ -79,8 +75,9 @@ class commit_queue {
 
   void submit(commit submitted);
 
-  /// Empty if no owner's queued commit changes the row. The database is then up to date for it.
-  std::optional<queued_row> find_queued(std::string_view key) const;
+  /// Does the lookups of the rows that owners' queued commits change, and returns whether there
+  /// were any. The database is up to date for the others.
+  bool find_queued(std::span<database::row_lookup> lookups) const;
 
   /// The keys and records of the rows in the interval that queued commits store.
   std::vector<std::pair<std::string, std::string>> queued_in(const key_interval& keys) const;
@@ -115,6 +112,7 @@ class commit_queue {
 
   mutable std::mutex mutex_;
   condition wake_;
+  spin_wait for_next_write_{std::chrono::microseconds(60)};
   std::deque<commit> waiting_;
   boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
   error last_failure_;

@@ -43,7 +43,7 @@ pool::pool(pool_label label, const std::filesystem::path& directory, pool_contex
            open_mode mode)
     : label_(std::move(label)),
       context_(context),
-      data_(directory, context.resources, mode),
+      data_(directory, context.resources, mode, context.durability),
       commits_(std::make_unique<commit_queue>([this](auto group) { write_group(group); },
                                               context.queued_bytes_max)) {
   // Read first, since a new pool stores the running clock, a second ahead, with its identity.
@@ -193,7 +193,7 @@ void pool::write_group(std::span<const commit> group) {
 
   std::vector<const effects*> batch;
   for (const auto& each : owed) batch.push_back(each.get());
-  bool sync = !owed.empty();
+  bool sync = !owed.empty() || group.empty();
   for (const commit& each : group) {
     if (each.sync == sync_need::all_before && has_unsynced_writes_) sync = true;
     if (each.changes.empty()) continue;
@@ -201,7 +201,7 @@ void pool::write_group(std::span<const commit> group) {
     sync = sync || !each.owner ||
            (each.sync == sync_need::as_configured && context_.durability == durability::synced);
   }
-  if (batch.empty() && !sync && !group.empty()) return;
+  if (batch.empty() && !sync) return;
 
   // The stored clock runs ahead of the stamps, so that it is rarely written and can always be
   // synced. Not even a buffered write that a power cut loses can have its ETag given out again.
@@ -213,6 +213,8 @@ void pool::write_group(std::span<const commit> group) {
     batch.push_back(&raise);
     sync = true;
   }
+  const effects garbage = garbage_.note(batch);
+  batch.push_back(&garbage);
   if (!sync) has_unsynced_writes_ = true;
   data_.write(batch, sync);
   has_unsynced_writes_ = !sync;
@@ -222,6 +224,20 @@ void pool::write_group(std::span<const commit> group) {
   }
   lock.lock();
   owed_.erase(owed_.begin(), owed_.begin() + std::ssize(owed));
+}
+
+void pool::reclaim_space(bool is_urgent, std::atomic<bool>& cancel) {
+  if (cancel || context_.resources.is_read_only()) return;
+  if (data_.is_nearly_full()) data_.reclaim_all(cancel);
+  const bool has_collected = garbage_.collect(is_urgent, [&](const garbage_map::area& each) {
+    return !cancel && data_.reclaim(each.in, each.keys, cancel);
+  });
+  // Any change stores the map.
+  if (has_collected) apply(identity_record(label_.identity)).get();
+
+  constexpr auto idle_after = 5s;
+  if (std::exchange(seen_version_, data_.version()) != data_.version()) seen_at_ = steady_now();
+  if (steady_now() >= seen_at_ + idle_after) data_.shrink_log();
 }
 
 future<void> sync_pools(std::span<const pool_ptr> pools) {

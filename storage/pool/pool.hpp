@@ -4,6 +4,7 @@
 
 #include "future.hpp"
 #include "pool/commit_queue.hpp"
+#include "pool/garbage_map.hpp"
 #include "pool/range.hpp"
 #include "pool/stamp_clock.hpp"
 #include "rocks/database.hpp"
@@ -31,7 +32,7 @@ struct pool_label {
   std::uint64_t identity = 0;
 };
 
-/// One RocksDB with its commit queue: a physical shard. It stores the descriptors of the ranges
+/// One database with its commit queue: a physical shard. It stores the descriptors of the ranges
 /// that it holds, and they alone decide what it serves. Thread-safe.
 class pool {
  public:
@@ -89,11 +90,10 @@ class pool {
 
   void follow_budgets() { data_.follow_budgets(); }
 
-  void reclaim_all(std::atomic<bool>& cancel) { data_.reclaim_all(cancel); }
-
-  void reclaim(const region& erased, std::atomic<bool>& cancel) {
-    data_.reclaim(erased.keys(), cancel);
-  }
+  /// Gives the disk back the space of deleted rows, and that of the commit log if the pool is idle.
+  /// It blocks, and ends early once `cancel` is set. Call it often, from one thread at a time.
+  /// Unless `is_urgent`, it waits for a run of deletions to end.
+  void reclaim_space(bool is_urgent, std::atomic<bool>& cancel);
 
  private:
   void check_identity(open_mode mode);
@@ -103,6 +103,11 @@ class pool {
   const pool_label label_;
   pool_context& context_;
   database data_;
+  garbage_map garbage_{data_};
+
+  /// What `reclaim_space` saw when the database last changed.
+  std::uint64_t seen_version_ = 0;
+  time_point seen_at_;
 
   /// It covers every stamp that this pool has ever stored.
   mutable std::mutex stored_clock_mutex_;

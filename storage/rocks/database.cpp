@@ -2,13 +2,16 @@
 
 #include <tablecast/result.hpp>
 
+#include "heap_trimmer.hpp"
 #include "platform.hpp"
+#include "prefetch.hpp"
+#include "rocks/commit_log.hpp"
+#include "rocks/direct_files.hpp"
 #include "rocks/file_handle.hpp"
-#include "rocks/log_check.hpp"
-#include "rocks/log_guard.hpp"
 #include "rocks/overlay_files.hpp"
 #include "rocks/private_files.hpp"
 #include "rocks/read_failures.hpp"
+#include "rocks/record_files.hpp"
 #include "rocks/rocksdb_compat.hpp"
 #include "rocks/rocksdb_fork.hpp"
 #include "rocks/rocksdb_status.hpp"
@@ -19,17 +22,13 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/utilities/checkpoint.h>
+#include <boost/container/small_vector.hpp>
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 namespace tablecast {
 namespace {
-
-/// A scan steps over every deleted row until compaction drops it. So this many are reason enough to
-/// flush the write buffer.
-constexpr std::uint64_t buffered_deletions_max = 32'768;
 
 /// Only a folder that has the marker was made by `make_checkpoint`.
 constexpr std::string_view checkpoint_prefix = "checkpoint-";
@@ -55,58 +54,79 @@ class env_with_files final : public rocksdb::EnvWrapper {
   Env& base_;
 };
 
+rocksdb::ReadOptions options_for(read_tier tier) {
+  rocksdb::ReadOptions options;
+  if (tier == read_tier::memory) options.read_tier = rocksdb::kBlockCacheTier;
+  return options;
+}
+
+/// RocksDB also says so by finding an empty row, as if it had been asked whether the key may exist.
+bool needs_disk(read_tier tier, const rocksdb::Status& status, const rocksdb::Slice& row) {
+  return tier == read_tier::memory &&
+         (status.IsIncomplete() || status.IsBusy() || (status.ok() && row.empty()));
+}
+
 }  // namespace
 
 database::database(std::filesystem::path directory, const database_resources& resources,
-                   open_mode mode)
-    : directory_(std::move(directory)), resources_(resources), recent_rows_(resources.cache()) {
+                   open_mode mode, durability promised)
+    : directory_(std::move(directory)),
+      resources_(resources),
+      promised_(promised),
+      cached_(resources.rows()) {
   // RocksDB would leave files in the directory before it noticed.
-  if (mode == open_mode::existing && !exists_in(directory_)) {
+  if (mode != open_mode::create_if_missing && !exists_in(directory_)) {
     throw exception(errc::corruption,
                     fmt::format("the store's files in {} are missing", directory_.string()));
   }
   create_directories_durably(directory_);
-  check_log_headers(directory_);
   table_bytes_ = table_bytes_for(directory_);
 
-  std::shared_ptr<rocksdb::FileSystem> files = resources.env().GetFileSystem();
+  std::shared_ptr<rocksdb::FileSystem> files = resources.files();
   if (resources.is_read_only()) {
     files = overlay_on(files);
-    spare_bytes_ = static_cast<std::int64_t>(resources.write_buffer_bytes(column::rows));
+    spare_bytes_ = static_cast<std::int64_t>(resources.write_buffer_bytes());
   } else {
-    files = shortages_ =
-        std::make_shared<shortage_guard>(std::make_shared<private_files>(files), directory_);
+    files = shortages_ = std::make_shared<shortage_guard>(std::make_shared<private_files>(files),
+                                                          directory_, resources.is_closing());
   }
-  logs_ = std::make_shared<log_guard>(std::make_shared<table_guard>(files, directory_), directory_);
-  env_ = std::make_shared<env_with_files>(resources.env(), logs_);
+  prepare_record_files(*files, directory_);
+  env_ = std::make_shared<env_with_files>(resources.env(),
+                                          std::make_shared<table_guard>(files, directory_));
+  open(mode);
+  try {
+    if (mode != open_mode::restored) replay_log();
+    if (shortages_) remove_old_checkpoints();
+    measure_disk();
+    if (log_) shortages_->allow_waits(true);
+  } catch (...) {
+    close();
+    throw;
+  }
+}
 
+void database::open(open_mode mode) {
   rocksdb::Options rows = options();
   rows.create_if_missing = mode == open_mode::create_if_missing;
   rows.create_missing_column_families = rows.create_if_missing;
-  // The keys of the other columns are hardly ever looked up one by one.
-  const auto scanned = [&](column in) {
-    rocksdb::ColumnFamilyOptions other = rows;
-    other.memtable_prefix_bloom_size_ratio = 0;
-    other.write_buffer_size = write_buffer_bytes(in);
-    return other;
-  };
+  // Its keys are hardly ever looked up one by one.
+  rocksdb::ColumnFamilyOptions system = rows;
+  system.memtable_prefix_bloom_size_ratio = 0;
   const std::vector<rocksdb::ColumnFamilyDescriptor> columns = {
-      {rocksdb::kDefaultColumnFamilyName, scanned(column::system)},
+      {rocksdb::kDefaultColumnFamilyName, system},
       {"rows", rows},
-      {"log", scanned(column::log)}};
-  const auto open = [&](auto* opened) {
+      {"log", resources_.log_options(rows)}};
+  const auto open_columns = [&](auto* opened) {
     return rocksdb::DB::Open(rows, directory_.string(), columns, &columns_, opened);
   };
-  rocksdb::Status opening = open_into(db_, open);
-  if (shortage_guard::is_lack_of_space(opening) && exists_in(directory_)) {
+  rocksdb::Status opening = open_into(db_, open_columns);
+  if (is_lack_of_space(opening) && exists_in(directory_)) {
     remove_old_checkpoints();
     delete_unfinished_tables(columns);
-    opening = open_into(db_, open);
+    opening = open_into(db_, open_columns);
   }
   guard_exit_after_fork();
-  check_written(opening, "open");
-  if (shortages_) remove_old_checkpoints();
-  measure_disk();
+  check(opening, "open", directory_);
 }
 
 rocksdb::Options database::options() const {
@@ -114,37 +134,29 @@ rocksdb::Options database::options() const {
   options.env = env_.get();
   if (scans_drop_errors) options.statistics = std::make_shared<read_failures>();
   fit_to_disk(options);
-  options.bgerror_resume_retry_interval = 200'000;
+  // The log's position is right only if the columns reach the disk together.
+  options.atomic_flush = true;
+  options.avoid_flush_during_shutdown = true;
+  options.allow_concurrent_memtable_write = false;  // There is one writer.
+  options.max_bgerror_resume_count = 0;             // `shortage_guard` waits instead.
+  options.listeners = {shortage_guard::make_listener()};
   // In memory, each compaction would only add to what is held.
   options.disable_auto_compactions = resources_.is_read_only();
   return options;
 }
 
-rocksdb::FlushOptions database::without_delay() {
-  rocksdb::FlushOptions options;
-  options.allow_write_stall = true;
-  return options;
-}
-
-void database::check_written(const rocksdb::Status& status, std::string_view action) const {
-  if (shortage_guard::is_lack_of_space(status)) {
-    throw exception(
-        errc::disk_full,
-        fmt::format("cannot {} {}: its disk is full, and the store's reserve is used up; "
-                    "free some space there",
-                    action, directory_.string()));
-  }
-  check(status, action, directory_);
-}
-
 database::~database() {
-  if (shortages_) shortages_->end_retries();
-  // Leaves no log to replay, and makes buffered writes durable. If this fails, the log remains.
-  db_->Flush(without_delay(), columns_).PermitUncheckedError();
-  // RocksDB 7.8 never finishes closing between two retries of a flush, so wait for the last one.
+  if (shortages_) shortages_->allow_waits(false);
+  // This leaves nothing to replay, and makes buffered writes durable. If it fails, the log remains.
+  if (log_ && flush(/*wait=*/true).ok()) trim_log(/*keeps_spares=*/false);
+  close();
+}
+
+void database::close() {
+  if (shortages_) shortages_->allow_waits(false);
   rocksdb::CancelAllBackgroundWork(db_.get(), /*wait=*/true);
-  while (db_->Resume().IsBusy()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   for (auto* column_handle : columns_) db_->DestroyColumnFamilyHandle(column_handle);
+  resources_.rows().reserve_for_indexes(-index_bytes_);
 }
 
 bool database::exists_in(const std::filesystem::path& directory) {
@@ -157,6 +169,8 @@ void database::destroy(const std::filesystem::path& directory,
   std::error_code ignored;  // RocksDB meets the same failure.
   for (const std::string_view name : {disk_reserve::file_name, owner_file})
     remove(directory / name, ignored);
+  for (const std::uint64_t segment : segments_in(*resources.files(), directory))
+    remove(segment_path(directory, segment), ignored);
   check(rocksdb::DestroyDB(directory.string(), resources.options()), "delete", directory);
 }
 
@@ -168,31 +182,62 @@ database::snapshot database::take_snapshot() const {
   return {db_->GetSnapshot(), [db = db_.get()](const auto* taken) { db->ReleaseSnapshot(taken); }};
 }
 
-void database::read(std::string_view key, const snapshot& at, const row_cache::row_user& use,
-                    read_tier tier) const {
-  rocksdb::ReadOptions options;
+shared_bytes database::read_row(std::string_view key, const snapshot& at, read_tier tier) const {
+  const cached_rows::lookup cached(cached_, key);
+  if (shared_bytes found = at ? shared_bytes() : cached.find()) return found;
+
+  if (tier == read_tier::any) resources_.heap().trim_if_needed();
+  rocksdb::ReadOptions options = options_for(tier);
   options.snapshot = at.get();
-  if (tier == read_tier::memory) options.read_tier = rocksdb::kBlockCacheTier;
-  rocksdb::PinnableSlice value;
-  const auto status = db_->Get(options, handle(column::rows), key, &value);
-  if (status.IsNotFound()) return;
-  if (status.IsIncomplete() && tier == read_tier::memory) throw would_block();
+  rocksdb::PinnableSlice row;
+  const auto status = db_->Get(options, handle(column::rows), key, &row);
+  if (status.IsNotFound()) return {};
+  if (needs_disk(tier, status, row)) throw would_block();
   check(status, "read", directory_);
-  use(value.ToStringView());
+  return at ? shared_bytes::copy_of(row.ToStringView()) : cached.offer(row.ToStringView());
 }
 
-void database::read_row(std::string_view key, const snapshot& at, const row_cache::row_user& use,
-                        read_tier tier) const {
-  if (at) return read(key, at, use, tier);
-  const auto fetch = [&](const row_cache::row_user& found) { read(key, {}, found, tier); };
-  recent_rows_.read(key, std::cref(fetch), use);
+bool database::look_up(std::span<row_lookup> lookups, read_tier tier) const {
+  // This is as many as RocksDB takes at a time.
+  constexpr std::size_t together = 32;
+  boost::container::small_vector<row_lookup*, together> missed;
+  boost::container::small_vector<rocksdb::Slice, together> keys;
+  for (row_lookup& each : lookups) {
+    if (each.is_done) continue;
+    if (const shared_bytes found = cached_rows::lookup(cached_, each.key).find()) {
+      each.row = found.bytes;
+      each.is_done = true;
+    } else {
+      missed.push_back(&each);
+      keys.emplace_back(each.key);
+    }
+  }
+  if (missed.empty()) return true;
+
+  boost::container::small_vector<rocksdb::PinnableSlice, 1> rows(keys.size());
+  boost::container::small_vector<rocksdb::Status, 1> statuses(keys.size());
+  if (keys.size() == 1) {  // For one key, a `MultiGet` takes half as long again.
+    statuses[0] = db_->Get(options_for(tier), handle(column::rows), keys[0], rows.data());
+  } else {
+    std::optional<page_cache_only> without_waiting;
+    if (tier == read_tier::memory) without_waiting.emplace();
+    db_->MultiGet(options_for(tier), handle(column::rows), keys.size(), keys.data(), rows.data(),
+                  statuses.data());
+  }
+  for (std::size_t i = 0; i < missed.size(); ++i) {
+    if (needs_disk(tier, statuses[i], rows[i])) continue;
+    if (!statuses[i].IsNotFound()) {
+      check(statuses[i], "read", directory_);
+      missed[i]->row = rows[i].ToStringView();
+    }
+    missed[i]->is_done = true;
+  }
+  return std::ranges::all_of(missed, &row_lookup::is_done);
 }
 
 std::optional<std::string> database::get(column in, std::string_view key) const {
-  rocksdb::ReadOptions options;
-  options.fill_cache = false;
   std::string value;
-  const auto status = db_->Get(options, handle(in), key, &value);
+  const auto status = db_->Get({}, handle(in), key, &value);
   if (status.IsNotFound()) return std::nullopt;
   check(status, "read", directory_);
   return value;
@@ -200,6 +245,7 @@ std::optional<std::string> database::get(column in, std::string_view key) const 
 
 void database::scan(column in, const key_interval& keys, direction order, const snapshot& at,
                     const visitor& visit) const {
+  resources_.heap().trim_if_needed();
   const rocksdb::Slice low(keys.low);
   const rocksdb::Slice high(keys.high);
   rocksdb::ReadOptions options;
@@ -218,8 +264,11 @@ void database::scan(column in, const key_interval& keys, direction order, const 
       const bool has_row = row->Valid();
       if (!has_row) check(row->status(), "read", directory_);
       if (read_failures::of_this_thread() != failures_before) return false;
-      if (!has_row || !each_row(row->key().ToStringView(), row->value().ToStringView()))
-        return true;
+      if (!has_row) return true;
+      // The next row usually follows it in the same block.
+      const std::string_view value = row->value().ToStringView();
+      prefetch(std::to_address(value.begin()), 2 * value.size());
+      if (!each_row(row->key().ToStringView(), value)) return true;
       ++visited;
       step = ascending ? &Iterator::Next : &Iterator::Prev;
     }
@@ -234,51 +283,6 @@ void database::scan(column in, const key_interval& keys, direction order, const 
                   fmt::format("cannot read {}: one of its files failed", directory_.string()));
 }
 
-void database::write(std::span<const effects* const> batch, bool sync) {
-  constexpr std::size_t framing_bytes = 16;
-  std::size_t bytes = 0;
-  for (const effects* each : batch)
-    bytes += each->bytes() + (framing_bytes * (each->changes.size() + 1));
-  rocksdb::WriteBatch encoded(bytes);
-  for (const effects* each : batch) {
-    for (const auto& [in, keys] : each->erasures) {
-      // Given reversed bounds, RocksDB applies half of the batch and then refuses all writes.
-      if (keys.low >= keys.high) continue;
-      check(encoded.DeleteRange(handle(in), keys.low, keys.high), "write to", directory_);
-    }
-    for (const auto& [in, key, value] : each->changes) {
-      check(value ? encoded.Put(handle(in), key, *value) : encoded.Delete(handle(in), key),
-            "write to", directory_);
-    }
-  }
-  rocksdb::WriteOptions options;
-  options.sync = sync;
-  options.memtable_insert_hint_per_batch = true;
-
-  const std::lock_guard lock(write_mutex_);
-  if (is_log_torn_) leave_log_behind();
-  if (shortages_ && spare_bytes_ < static_cast<std::int64_t>(bytes)) protect_reserve(batch, bytes);
-  const std::uint64_t appends_before = logs_->appends();
-  const row_cache::write_guard uncached(recent_rows_, batch);
-  rocksdb::Status written = db_->Write(options, &encoded);
-  if (written.IsBusy()) written = rocksdb::Status::IOError(written.getState());
-  is_log_torn_ = logs_->take_tear();
-  if (!written.ok() && !is_log_torn_ && logs_->appends() != appends_before) {
-    logs_->note_failed_sync(written);
-    throw exception(errc::outcome_unknown,
-                    fmt::format("cannot sync {}: {}", directory_.string(), written.ToString()));
-  }
-  check_written(written, "write to");
-  if (encoded.HasDelete()) flush_if_full_of_deletions();
-  if (encoded.HasDelete() || encoded.HasDeleteRange()) has_erased_ = true;
-
-  spare_bytes_ -= static_cast<std::int64_t>(bytes);
-  unmeasured_bytes_ += bytes;
-  if (unmeasured_bytes_ < table_bytes_ / 8) return;
-  unmeasured_bytes_ = 0;
-  measure_disk();
-}
-
 void database::write_file(std::string_view name, std::string_view bytes) const {
   if (!shortages_) return;
   const auto write = [&] {
@@ -288,26 +292,7 @@ void database::write_file(std::string_view name, std::string_view bytes) const {
     written.value();
     return rocksdb::IOStatus::OK();
   };
-  check_written(shortages_->attempt(write), "write to");
-}
-
-// Only a flush starts a new log, and only if it has something to flush.
-void database::leave_log_behind() {
-  rocksdb::WriteOptions unlogged;
-  unlogged.disableWAL = true;
-  check_written(db_->Delete(unlogged, handle(column::system), ""), "write to");
-  check_written(db_->Flush(without_delay(), columns_), "write to");
-  is_log_torn_ = false;
-}
-
-void database::flush_if_full_of_deletions() {
-  std::uint64_t deletions = 0;
-  db_->GetIntProperty(handle(column::rows), "rocksdb.num-deletes-active-mem-table", &deletions);
-  if (deletions < buffered_deletions_max) return;
-  rocksdb::FlushOptions in_background = without_delay();
-  in_background.wait = false;
-  // A failure shows in the next write.
-  db_->Flush(in_background, handle(column::rows)).PermitUncheckedError();
+  check(shortages_->attempt(directory_ / name, write), "write to", directory_);
 }
 
 std::uint64_t database::stored_bytes(column in, const key_interval& keys) const {
@@ -321,19 +306,28 @@ std::uint64_t database::stored_bytes(column in, const key_interval& keys) const 
 
 std::uint64_t database::version() const { return db_->GetLatestSequenceNumber(); }
 
+bool database::has_snapshot_before(std::uint64_t version) const {
+  std::uint64_t oldest = 0;
+  db_->GetIntProperty("rocksdb.oldest-snapshot-sequence", &oldest);
+  return oldest != 0 && oldest < version;
+}
+
 void database::verify_checksums() const { check(db_->VerifyChecksum(), "read", directory_); }
 
 std::filesystem::path database::make_checkpoint() const {
   const std::filesystem::path folder =
       directory_ / fmt::format("{}{:08x}", checkpoint_prefix, random_number() >> 32);
-  check_written(env_->GetFileSystem()->CreateDir(folder, {}, nullptr), "checkpoint");
+  check(flush(/*wait=*/true), "checkpoint", directory_);
+  check(env_->GetFileSystem()->CreateDir(folder, {}, nullptr), "checkpoint", directory_);
   rocksdb::Checkpoint* made = nullptr;
   rocksdb::Status status = rocksdb::WriteStringToFile(env_.get(), "", folder / checkpoint_marker);
   if (status.ok()) status = rocksdb::Checkpoint::Create(db_.get(), &made);
-  if (status.ok())
-    status = std::unique_ptr<rocksdb::Checkpoint>(made)->CreateCheckpoint(folder / "files");
+  if (status.ok()) {
+    status = std::unique_ptr<rocksdb::Checkpoint>(made)->CreateCheckpoint(
+        folder / "files", /*log_size_for_flush=*/UINT64_MAX);
+  }
   if (std::error_code ignored; !status.ok()) remove_all(folder, ignored);
-  check_written(status, "checkpoint");
+  check(status, "checkpoint", directory_);
   return folder / "files";
 }
 
@@ -353,20 +347,24 @@ void database::remove_old_checkpoints() const {
   }
 }
 
+bool database::is_flushing() const {
+  std::uint64_t unflushed = 0;
+  db_->GetIntProperty(handle(column::rows), "rocksdb.num-immutable-mem-table", &unflushed);
+  return unflushed > 0;
+}
+
 bool database::is_behind() const {
   // Writes stop when a second buffer fills before the first is flushed, and slow at 20 files.
   constexpr int first_level_files_max = 12;
-  std::uint64_t unflushed = 0;
   std::string files = "0";
-  db_->GetIntProperty(handle(column::rows), "rocksdb.num-immutable-mem-table", &unflushed);
   db_->GetProperty(handle(column::rows), "rocksdb.num-files-at-level0", &files);
-  return unflushed > 0 || std::stoi(files) >= first_level_files_max;
+  return is_flushing() || std::stoi(files) >= first_level_files_max;
 }
 
 // A failure costs only speed, or descriptors.
 void database::follow_budgets() {
-  for (const column in : {column::rows, column::log}) {
-    const std::size_t bytes = write_buffer_bytes(in);
+  for (const column in : {column::system, column::rows, column::log}) {
+    const std::size_t bytes = write_buffer_bytes();
     if (db_->GetOptions(handle(in)).write_buffer_size == bytes) continue;
     db_->SetOptions(handle(in), {{"write_buffer_size", std::to_string(bytes)}})
         .PermitUncheckedError();

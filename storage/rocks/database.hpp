@@ -1,11 +1,12 @@
 #pragma once
 
+#include <tablecast/options.hpp>
 #include <tablecast/result.hpp>
 
 #include "archive.hpp"
+#include "rocks/cached_rows.hpp"
 #include "rocks/database_resources.hpp"
 #include "rocks/effects.hpp"
-#include "rocks/row_cache.hpp"
 
 #include <atomic>
 #include <cstddef>
@@ -25,18 +26,24 @@ class DB;
 class Env;
 class Snapshot;
 class Status;
+class WriteBatch;
 struct ColumnFamilyDescriptor;
-struct FlushOptions;
 struct Options;
 }  // namespace rocksdb
 // NOLINTEND(readability-identifier-naming)
 
 namespace tablecast {
 
-class log_guard;
+class commit_log;
 class shortage_guard;
+struct log_position;
 
-enum class open_mode : std::uint8_t { existing, create_if_missing };
+enum class open_mode : std::uint8_t {
+  existing,
+  create_if_missing,
+  restored,  ///< It is a copy of a checkpoint, and so has no commit log.
+};
+
 enum class direction : std::uint8_t { ascending, descending };
 
 /// The file beside a pool's database that names its store.
@@ -49,7 +56,8 @@ enum class read_tier : std::uint8_t { any, memory };
 
 inline error read_only_error() { return {errc::forbidden, "the store is open read-only"}; }
 
-/// One RocksDB. Thread-safe. Every failure is a `tablecast::exception`.
+/// One commit log, and the RocksDB to which its records are applied. Thread-safe. Every failure is
+/// a `tablecast::exception`.
 class database {
  public:
   /// Null reads the latest state. A snapshot must not outlive its database.
@@ -58,8 +66,11 @@ class database {
   /// Returns false to end the scan.
   using visitor = std::function<bool(std::string_view key, std::string_view value)>;
 
-  /// `resources` must outlive it.
-  database(std::filesystem::path directory, const database_resources& resources, open_mode mode);
+  /// `resources` must outlive it. `promised` is what its callers are promised. Under `buffered`, a
+  /// write without a sync survives the process. Under `synced`, such a write is one that nobody
+  /// relies on, and it may wait in memory for the next sync.
+  database(std::filesystem::path directory, const database_resources& resources, open_mode mode,
+           durability promised = durability::buffered);
   ~database();
 
   database(const database&) = delete;
@@ -72,12 +83,21 @@ class database {
 
   snapshot take_snapshot() const;
 
-  /// Shows the row to `use`, without copying it, if the key is there. A read of the latest state
-  /// goes through the cache of rows.
-  void read_row(std::string_view key, const snapshot& at, const row_cache::row_user& use,
-                read_tier tier = read_tier::any) const;
+  /// A read of the latest state goes through the cache of rows.
+  shared_bytes read_row(std::string_view key, const snapshot& at,
+                        read_tier tier = read_tier::any) const;
 
-  /// For writers, whose reads would only crowd the cache.
+  /// The latest state of a row, for a writer.
+  struct row_lookup {
+    std::string key;
+    std::optional<std::string> row{};
+    bool is_done = false;
+  };
+
+  /// Does those that are not done, together, and adds none to the cache of rows. Returns false if
+  /// some are left because they need the disk.
+  bool look_up(std::span<row_lookup> lookups, read_tier tier) const;
+
   std::optional<std::string> get(column in, std::string_view key) const;
 
   void scan(column in, const key_interval& keys, direction order, const snapshot& at,
@@ -119,6 +139,9 @@ class database {
   /// Rises with every write.
   std::uint64_t version() const;
 
+  /// Whether a snapshot from before that version is still held.
+  bool has_snapshot_before(std::uint64_t version) const;
+
   /// Reads every file.
   void verify_checksums() const;
 
@@ -137,35 +160,51 @@ class database {
 
   const std::filesystem::path& directory() const { return directory_; }
 
-  /// Gives the space of erased rows back to the disk. Slow; ends early once `cancel` is set.
-  void reclaim(const key_interval& keys, std::atomic<bool>& cancel);
+  /// Gives back the space that the commit log needs only while writes arrive.
+  void shrink_log();
+
+  /// Gives the space of erased keys back to the disk. Slow; returns false if it failed, or ended
+  /// early because `cancel` was set.
+  bool reclaim(column in, const key_interval& keys, std::atomic<bool>& cancel);
 
   /// As `reclaim`, for all that has been erased and that compaction has yet to reach.
   void reclaim_all(std::atomic<bool>& cancel);
 
  private:
-  static rocksdb::FlushOptions without_delay();
   rocksdb::Options options() const;
-  void check_written(const rocksdb::Status& status, std::string_view action) const;
+  void open(open_mode mode);
+  void close();
   void remove_old_checkpoints() const;
   rocksdb::ColumnFamilyHandle* handle(column in) const;
-  void read(std::string_view key, const snapshot& at, const row_cache::row_user& use,
-            read_tier tier) const;
-  void leave_log_behind();
-  void flush_if_full_of_deletions();
+  bool is_flushing() const;
+
+  // In database_log.cpp.
+  std::uint64_t segment_bytes() const;
+  std::optional<log_position> flushed_position() const;
+  void replay_log();
+  void start_log();
+  void touch_columns(rocksdb::WriteBatch& batch) const;
+  /// Returns how many keys they delete.
+  std::uint64_t add_effects(rocksdb::WriteBatch& encoded,
+                            std::span<const effects* const> batch) const;
+  void apply(rocksdb::WriteBatch& batch, const log_position& after);
+  rocksdb::Status flush(bool wait) const;
+  void limit_log();
+  void trim_log(bool keeps_spares);
 
   // In database_space.cpp.
   static std::uint64_t table_bytes_for(const std::filesystem::path& directory);
   void fit_to_disk(rocksdb::Options& options) const;
-  std::size_t write_buffer_bytes(column in) const;
+  std::size_t write_buffer_bytes() const;
   void measure_disk() const;
   std::uint64_t buffered_bytes() const;
   void protect_reserve(std::span<const effects* const> batch, std::size_t bytes);
   void delete_unfinished_tables(const std::vector<rocksdb::ColumnFamilyDescriptor>& columns) const;
-  void compact(column in, const key_interval& keys, std::atomic<bool>& cancel);
+  void compact_all(std::atomic<bool>& cancel);
 
   std::filesystem::path directory_;
   const database_resources& resources_;
+  const durability promised_;
 
   /// The size of table files, from which that of write buffers, levels and the reserve follow.
   std::uint64_t table_bytes_ = 0;
@@ -174,18 +213,23 @@ class database {
   mutable std::atomic<std::int64_t> spare_bytes_ = 0;
   mutable std::atomic<std::size_t> refused_bytes_ = 0;
   mutable std::atomic<std::uint64_t> reserve_bytes_ = 0;  ///< What the reserve should hold.
-  std::uint64_t unmeasured_bytes_ = 0;
+  mutable std::atomic<std::int64_t> index_bytes_ = 0;     ///< What the row cache leaves to it.
 
   /// What was written to a full disk since the last `reclaim_all`.
   std::atomic<std::uint64_t> unreclaimed_bytes_ = 0;
   std::atomic<bool> has_erased_ = false;
 
-  mutable row_cache recent_rows_;
+  mutable std::atomic<std::uint64_t> buffered_deletions_ = 0;
+
+  mutable cached_rows cached_;
   std::shared_ptr<shortage_guard> shortages_;  ///< Null if it is read-only.
-  std::shared_ptr<log_guard> logs_;
   std::shared_ptr<rocksdb::Env> env_;
+
   std::mutex write_mutex_;
-  bool is_log_torn_ = false;
+  std::uint64_t unbalanced_bytes_ = 0;
+  std::unique_ptr<commit_log> log_;           ///< Null until RocksDB's files refer to it.
+  std::unique_ptr<commit_log> starting_log_;  ///< Holds it until then.
+
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> columns_;
 };

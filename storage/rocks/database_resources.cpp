@@ -2,10 +2,13 @@
 
 #include <tablecast/result.hpp>
 
+#include "heap_trimmer.hpp"
 #include "log_throttle.hpp"
 #include "platform.hpp"
+#include "rocks/direct_files.hpp"
 #include "rocks/file_handle.hpp"
 #include "rocks/rocksdb_compat.hpp"
+#include "rocks/row_cache.hpp"
 
 #include <fmt/format.h>
 #include <rocksdb/cache.h>
@@ -19,6 +22,7 @@
 #include <bit>
 #include <chrono>
 #include <cstdio>
+#include <thread>
 
 namespace tablecast {
 namespace {
@@ -29,13 +33,21 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20;
 /// them is compacted at once.
 constexpr std::size_t deletion_run = 4096;
 
-/// A pool's lock, its manifest, its directory twice, two logs, and files that a flush or a
-/// compaction has open.
+/// A pool's lock, its manifest, its directory twice, its commit log, RocksDB's empty log, and files
+/// that a flush or a compaction has open.
 constexpr std::size_t fixed_descriptors = 8;
 constexpr std::size_t open_tables_min = 2;
 
 /// The other half is for connections, and for the program that the store is part of.
 std::size_t descriptor_budget() { return open_files_limit() / 2; }
+
+/// Of the cache, for the blocks that were read more than once. One scan cannot displace those.
+constexpr double reused_share = 0.8;
+
+/// A shard has at least 8 MiB, so that a few large blocks cannot fill it.
+int cache_shard_bits(std::size_t bytes) {
+  return std::min(static_cast<int>(std::bit_width(bytes / (16 * mebibyte))), 6);
+}
 
 /// Takes the place of RocksDB's file LOG. Debian's build aborts when it cannot write to that.
 class error_logger final : public rocksdb::Logger {
@@ -63,10 +75,14 @@ class error_logger final : public rocksdb::Logger {
 
 // The write buffers are charged to the cache, so reads have their share while nothing is written.
 database_resources::database_resources(std::size_t memory_bytes, settings given)
-    : cache_(rocksdb::NewLRUCache(memory_bytes, /*num_shard_bits=*/4)),
+    : cache_(rocksdb::NewLRUCache(memory_bytes, cache_shard_bits(memory_bytes),
+                                  /*strict_capacity_limit=*/false, reused_share)),
       write_buffers_(std::make_shared<rocksdb::WriteBufferManager>(memory_bytes / 2, cache_)),
+      rows_(std::make_shared<row_cache>(cache_, write_buffers_)),
+      heap_(std::make_shared<heap_trimmer>(memory_bytes)),
       logger_(std::make_shared<error_logger>(std::move(given.log_error))),
       env_(given.env != nullptr ? given.env : rocksdb::Env::Default()),
+      files_(given.env != nullptr ? given.env->GetFileSystem() : direct_files()),
       is_read_only_(given.is_read_only) {}
 
 rocksdb::Options database_resources::options() const {
@@ -77,6 +93,10 @@ rocksdb::Options database_resources::options() const {
   files.pin_l0_filter_and_index_blocks_in_cache = true;
   // Every insert looks for a key that is nearly always absent.
   files.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  // With long keys, a whole index can be larger than the cache, and would be read for every seek.
+  files.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  files.index_block_restart_interval = 8;
+  files.partition_filters = true;
 
   rocksdb::Options options;
   options.env = env_;
@@ -84,9 +104,7 @@ rocksdb::Options database_resources::options() const {
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.write_buffer_manager = write_buffers_;
-  options.write_buffer_size = write_buffer_bytes(column::rows);
-  // The system column rarely fills a buffer, and would otherwise keep every log file alive.
-  options.max_total_wal_size = 4 * options.write_buffer_size;
+  options.write_buffer_size = write_buffer_bytes();
   options.arena_block_size = mebibyte / 8;  // Small enough for the smallest buffer.
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
@@ -98,7 +116,7 @@ rocksdb::Options database_resources::options() const {
   // Opening loads only a few files, and starting threads for them costs more than it saves.
   options.max_file_opening_threads = 1;
 
-  // The default mode stops at damage in mid-log, and silently drops the synced writes after it.
+  // Only format 1 has such a log. The default mode would silently stop at damage in it.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 
   options.info_log = logger_;
@@ -107,10 +125,35 @@ rocksdb::Options database_resources::options() const {
   return options;
 }
 
-std::size_t database_resources::write_buffer_bytes(column in) const {
+rocksdb::Options database_resources::log_options(rocksdb::Options rows) const {
+  rocksdb::BlockBasedTableOptions files;
+  files.format_version = table_format_version;
+  files.block_cache = cache_;
+  files.cache_index_and_filter_blocks = true;
+  // A seek would otherwise load a block from each file that it passes.
+  files.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;
+  files.block_size = 32 << 10;
+  rows.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
+  rows.memtable_prefix_bloom_size_ratio = 0;
+  // Most of it is trimmed before it leaves the first level.
+  rows.compression_per_level = {rocksdb::kNoCompression, rows.compression};
+  return rows;
+}
+
+// All the databases of a process share RocksDB's threads, and it starts one of each kind. A pool
+// whose disk is slow would then hold up the flushes of the others.
+void database_resources::set_pool_count(std::size_t pools) {
+  pools_ = pools;
+  constexpr std::size_t flush_threads_max = 16;
+  const std::size_t cores = std::max(std::thread::hardware_concurrency(), 2U);
+  env_->IncBackgroundThreadsIfNeeded(static_cast<int>(std::min(pools + 1, flush_threads_max)),
+                                     rocksdb::Env::HIGH);
+  env_->IncBackgroundThreadsIfNeeded(static_cast<int>(std::min(pools, cores)), rocksdb::Env::LOW);
+}
+
+std::size_t database_resources::write_buffer_bytes() const {
   const std::size_t share = write_buffers_->buffer_size() / std::max<std::size_t>(pools_, 1);
-  if (in == column::system) return mebibyte;
-  return std::clamp(in == column::rows ? share / 2 : share / 4, mebibyte, 128 * mebibyte);
+  return std::clamp(share / 2, mebibyte, 128 * mebibyte);
 }
 
 // The catalog counts as a pool. A power of two rarely changes, and each change writes a file.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "rocks/effects.hpp"
-
 #include <atomic>
 #include <cstddef>
 #include <functional>
@@ -12,6 +10,7 @@
 namespace rocksdb {
 class Cache;
 class Env;
+class FileSystem;
 class Logger;
 class WriteBufferManager;
 struct Options;
@@ -19,6 +18,9 @@ struct Options;
 // NOLINTEND(readability-identifier-naming)
 
 namespace tablecast {
+
+class heap_trimmer;
+class row_cache;
 
 /// What all the databases of a store share: a file system, and budgets of memory and of file
 /// descriptors. Thread-safe.
@@ -40,6 +42,10 @@ class database_resources {
 
   bool is_read_only() const { return is_read_only_; }
   rocksdb::Env& env() const { return *env_; }
+  const std::shared_ptr<rocksdb::FileSystem>& files() const { return files_; }
+
+  /// Once it is set, no database waits any longer for disk space or descriptors.
+  const std::shared_ptr<std::atomic<bool>>& is_closing() const { return is_closing_; }
 
   /// For a failure that there is no caller to tell of.
   void log_error(const std::string& message) const;
@@ -47,12 +53,17 @@ class database_resources {
   /// The settings for a column of rows.
   rocksdb::Options options() const;
 
+  /// Those for the change log, whose keys are short and whose values may be large.
+  rocksdb::Options log_options(rocksdb::Options rows) const;
+
   const std::shared_ptr<rocksdb::Cache>& cache() const { return cache_; }
+  row_cache& rows() const { return *rows_; }
+  heap_trimmer& heap() const { return *heap_; }
 
   /// Says how many pools share the budgets. Open ones follow in `database::follow_budgets`.
-  void set_pool_count(std::size_t pools) { pools_ = pools; }
+  void set_pool_count(std::size_t pools);
 
-  std::size_t write_buffer_bytes(column in) const;
+  std::size_t write_buffer_bytes() const;
 
   /// RocksDB's option of that name, which keeps each pool to its share of the descriptors.
   int max_open_files() const;
@@ -63,9 +74,13 @@ class database_resources {
  private:
   std::shared_ptr<rocksdb::Cache> cache_;
   std::shared_ptr<rocksdb::WriteBufferManager> write_buffers_;
+  std::shared_ptr<row_cache> rows_;
+  std::shared_ptr<heap_trimmer> heap_;
   std::shared_ptr<rocksdb::Logger> logger_;
   rocksdb::Env* env_;
+  std::shared_ptr<rocksdb::FileSystem> files_;
   bool is_read_only_;
+  std::shared_ptr<std::atomic<bool>> is_closing_ = std::make_shared<std::atomic<bool>>();
   std::atomic<std::size_t> pools_ = 1;
 };
 

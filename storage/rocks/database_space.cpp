@@ -31,17 +31,18 @@ std::uint64_t database::table_bytes_for(const std::filesystem::path& directory) 
 }
 
 void database::fit_to_disk(rocksdb::Options& options) const {
-  options.write_buffer_size = write_buffer_bytes(column::rows);
-  options.max_total_wal_size = std::min(options.max_total_wal_size, 4 * table_bytes_);
+  options.write_buffer_size = write_buffer_bytes();
   options.arena_block_size = std::min(options.arena_block_size, options.write_buffer_size / 8);
-  options.target_file_size_base = table_bytes_;
+  // A compaction builds the index of a whole file in memory.
+  options.target_file_size_base =
+      std::min<std::uint64_t>(table_bytes_, options.write_buffer_manager->buffer_size() / 2);
   options.max_manifest_file_size = table_bytes_;
   options.max_bytes_for_level_base = tables_in_first_level * table_bytes_;
   options.max_compaction_bytes = tables_in_compaction_max * table_bytes_;
 }
 
-std::size_t database::write_buffer_bytes(column in) const {
-  const std::size_t share = resources_.write_buffer_bytes(in);
+std::size_t database::write_buffer_bytes() const {
+  const std::size_t share = resources_.write_buffer_bytes();
   return table_bytes_ < table_bytes_max ? std::min(share, table_bytes_ / 2) : share;
 }
 
@@ -74,6 +75,10 @@ void database::measure_disk() const {
   if (!shortages_) return;
   std::uint64_t in_files = 0;
   db_->GetAggregatedIntProperty("rocksdb.total-sst-files-size", &in_files);
+  // That is their share of a file whose rows have 1 KiB.
+  const auto index_bytes = static_cast<std::int64_t>(in_files / 100);
+  resources_.rows().reserve_for_indexes(index_bytes - index_bytes_.exchange(index_bytes));
+
   const std::uint64_t in_buffers = buffered_bytes();
   // Whole steps keep the file from being resized at every look.
   constexpr std::uint64_t step = disk_reserve::bytes_min;
@@ -98,22 +103,26 @@ void database::protect_reserve(std::span<const effects* const> batch, std::size_
     measure_disk();
     return spare_bytes_ + static_cast<std::int64_t>(table_bytes_ + reserve_bytes_);
   };
-  // The batch goes into RocksDB's log and is flushed with the buffers. Reopening needs the rest.
+  // The batch goes into the commit log and is flushed with the buffers. Reopening needs the rest.
   const auto fits = [&] {
     return std::cmp_greater(usable_bytes(),
                             (2 * bytes) + buffered_bytes() + (disk_reserve::bytes_min / 2));
   };
-  std::atomic<bool> never = false;
+  const auto reclaim_now = [&] {
+    std::atomic<bool> never = false;
+    compact_all(never);
+    trim_log(/*keeps_spares=*/false);
+  };
   // The other three quarters are for the flush and the compaction.
   if (has_erased_ && std::cmp_greater(4 * (unreclaimed_bytes_ + bytes), usable_bytes()))
-    reclaim_all(never);
+    reclaim_now();
   unreclaimed_bytes_ += bytes;
   if (std::ranges::none_of(batch, is_logged) || fits()) return;
 
   // Compactions that run side by side can fail for lack of the room that each has borrowed.
   constexpr int attempts = 3;
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (attempt > 0) reclaim_all(never);
+    if (attempt > 0) reclaim_now();
     check(db_->PauseBackgroundWork(), "write to", directory_);
     const bool fits_at_rest = fits();
     check(db_->ContinueBackgroundWork(), "write to", directory_);
@@ -145,36 +154,41 @@ void database::delete_unfinished_tables(
   }
 }
 
-void database::reclaim(const key_interval& keys, std::atomic<bool>& cancel) {
-  compact(column::rows, keys, cancel);
+void database::reclaim_all(std::atomic<bool>& cancel) {
+  shrink_log();
+  compact_all(cancel);
+  shrink_log();
+  measure_disk();
 }
 
-void database::reclaim_all(std::atomic<bool>& cancel) {
+void database::compact_all(std::atomic<bool>& cancel) {
   unreclaimed_bytes_ = 0;
   // A failure shows in the next write.
   if (has_erased_.exchange(false) || refused_bytes_ > 0)
-    db_->Flush(without_delay(), columns_).PermitUncheckedError();
+    flush(/*wait=*/true).PermitUncheckedError();
   for (const column in : {column::log, column::rows}) {
     rocksdb::ColumnFamilyMetaData stored;
     db_->GetColumnFamilyMetaData(handle(in), &stored);
     for (const rocksdb::LevelMetaData& level : stored.levels) {
       for (const rocksdb::SstFileMetaData& file : level.files) {
         if (file.num_deletions > 0 && !cancel)
-          compact(in, {file.smallestkey, file.largestkey}, cancel);
+          reclaim(in, {file.smallestkey, file.largestkey}, cancel);
       }
     }
   }
-  measure_disk();
 }
 
-void database::compact(column in, const key_interval& keys, std::atomic<bool>& cancel) {
+bool database::reclaim(column in, const key_interval& keys, std::atomic<bool>& cancel) {
+  if (shortages_ && !shortages_->shortage().ok()) return false;
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.canceled = &cancel;
   const rocksdb::Slice low(keys.low);
   const rocksdb::Slice high(keys.high);
   // Whatever this leaves, ordinary compaction reaches later.
-  db_->CompactRange(options, handle(in), &low, &high).PermitUncheckedError();
+  const bool is_done = db_->CompactRange(options, handle(in), &low, &high).ok();
+  measure_disk();
+  return is_done;
 }
 
 }  // namespace tablecast

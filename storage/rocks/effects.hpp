@@ -37,11 +37,15 @@ struct effects {
   std::vector<erasure> erasures;
   std::vector<change> changes;
 
+  /// The size of the values that its changes delete, as far as that is known.
+  std::size_t deleted_bytes = 0;
+
   bool empty() const { return erasures.empty() && changes.empty(); }
 
   void append(effects more) {
     std::ranges::move(more.erasures, std::back_inserter(erasures));
     std::ranges::move(more.changes, std::back_inserter(changes));
+    deleted_bytes += more.deleted_bytes;
   }
 
   std::size_t bytes() const {

@@ -45,7 +45,7 @@ class overlay_files final : public rocksdb::FileSystemWrapper {
     return holder_of(path).GetFileSize(path, io, bytes, debug);
   }
 
-  // RocksDB reopens a log only to trim its end, and does without if it cannot.
+  // RocksDB reopens a log of format 1 only to trim its end, and does without if it cannot.
   IOStatus ReopenWritableFile(const std::string& path, const rocksdb::FileOptions& /*options*/,
                               std::unique_ptr<rocksdb::FSWritableFile>* /*file*/,
                               IODebugContext* /*debug*/) override {

@@ -40,21 +40,4 @@ rocksdb::Status open_into(std::unique_ptr<rocksdb::DB>& db, const auto& open) {
 #endif
 }
 
-/// Hands the cache a block from `operator new`, which it frees on eviction. The cache must have no
-/// strict capacity limit, so that it refuses nothing.
-inline void insert_into_cache(rocksdb::Cache& cache, const rocksdb::Slice& key, void* block,
-                              std::size_t bytes) {
-#if ROCKSDB_MAJOR >= 8 || ROCKSDB_MINOR >= 10
-  static const rocksdb::Cache::CacheItemHelper helper(
-      rocksdb::CacheEntryRole::kMisc,
-      [](void* evicted, rocksdb::MemoryAllocator* /*allocator*/) { operator delete(evicted); });
-  cache.Insert(key, block, &helper, bytes).PermitUncheckedError();
-#else
-  const auto destroy = [](const rocksdb::Slice& /*key*/, void* evicted) {
-    operator delete(evicted);
-  };
-  cache.Insert(key, block, bytes, destroy).PermitUncheckedError();
-#endif
-}
-
 }  // namespace tablecast

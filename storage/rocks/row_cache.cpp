@@ -1,86 +1,130 @@
 #include "rocks/row_cache.hpp"
 
+#include "prefetch.hpp"
 #include "rocks/rocksdb_compat.hpp"
 
-#include <fmt/format.h>
-#include <xxhash.h>
+#include <rocksdb/write_buffer_manager.h>
 
-#include <cstring>
+#include <utility>
 
 namespace tablecast {
 namespace {
 
-/// A write costs the cache all the rows that share its counter.
-constexpr std::size_t counter_count = 16'384;
+/// An entry's place in the table and in the clock, and the header of its allocation.
+constexpr std::size_t entry_overhead_bytes = 112;
 
-// A counter's low bits count the writes under way, and its high bits those that have ended.
-constexpr std::uint64_t one_ended = std::uint64_t{1} << 20;
-
-bool is_at_rest(std::uint64_t counter) { return counter % one_ended == 0; }
-
-/// The row's bytes follow it, in the same allocation.
-struct cached_row {
-  std::uint64_t version;
-  std::size_t size;
-
-  static cached_row* make(std::uint64_t version, std::string_view row) {
-    auto* made =
-        new (operator new(sizeof(cached_row) + row.size())) cached_row{version, row.size()};
-    std::memcpy(made + 1, row.data(), row.size());
-    return made;
-  }
-
-  std::string_view row() const { return {reinterpret_cast<const char*>(this + 1), size}; }
-};
+constexpr std::size_t rebalance_bytes = 64 << 10;
 
 }  // namespace
 
-row_cache::write_guard::write_guard(row_cache& cache, std::span<const effects* const> batch) {
-  for (const effects* each : batch) {
-    for (const effects::erasure& erased : each->erasures) {
-      if (erased.in == column::rows) raised_.push_back(&cache.erasures_);
+row_cache::row_cache(std::shared_ptr<rocksdb::Cache> blocks,
+                     std::shared_ptr<rocksdb::WriteBufferManager> write_buffers)
+    : blocks_(std::move(blocks)),
+      write_buffers_(std::move(write_buffers)),
+      budget_(blocks_->GetCapacity()) {
+  rebalance();
+}
+
+shared_bytes row_cache::find(const row_key& key) {
+  shard& home = shard_of(key.hash);
+  const std::lock_guard lock(home.mutex);
+  const auto found = home.entries.find(key.hash);
+  if (found == home.entries.end()) return {};
+  entry& held = found->second;
+  if (!held.key_and_row || held.epoch != key.epoch) return {};
+  const char* const start = held.key_and_row.get();
+  prefetch(start, held.key_bytes + std::size_t{held.row_bytes});
+  if (key.bytes != std::string_view(start, held.key_bytes)) return {};
+  held.was_read = true;
+  return {held.key_and_row, {start + held.key_bytes, held.row_bytes}};
+}
+
+shared_bytes row_cache::offer(const row_key& key, std::string_view row,
+                              const std::function<bool()>& is_current) {
+  shared_bytes copy = shared_bytes::copy_of(row, key.bytes);
+  shard& home = shard_of(key.hash);
+  std::unique_lock lock(home.mutex);
+  if (is_worth_keeping(home, key.hash, row.size()) && is_current()) {
+    const auto [place, is_new] = home.entries.try_emplace(key.hash);
+    if (is_new) {
+      home.clock.push_back(key.hash);
+      home.bytes += entry_overhead_bytes;
     }
-    for (const effects::change& changed : each->changes) {
-      if (changed.in == column::rows) raised_.push_back(&cache.counter_of(changed.key));
+    store(home, place->second, key, copy);
+    evict(home);
+  }
+
+  home.bytes_since_rebalance += entry_overhead_bytes + row.size();
+  if (home.bytes_since_rebalance < rebalance_bytes) return copy;
+  home.bytes_since_rebalance = 0;
+  lock.unlock();
+  rebalance();
+  return copy;
+}
+
+bool row_cache::is_worth_keeping(shard& home, std::uint64_t hash, std::size_t bytes) const {
+  if (home.bytes + (2 * (entry_overhead_bytes + bytes)) <= shard_bytes_max_) return true;
+  if (bytes > shard_bytes_max_ / 2) return false;
+  // It remembers about as many misses as the cache could hold rows of 2 KiB.
+  home.missed.resize(1 + (budget_ / shard_count / 2048));
+  const auto fingerprint = static_cast<std::uint16_t>(hash >> 48);
+  return std::exchange(home.missed[(hash / shard_count) % home.missed.size()], fingerprint) ==
+         fingerprint;
+}
+
+void row_cache::store(shard& home, entry& place, const row_key& key, const shared_bytes& row) {
+  home.bytes -= place.key_bytes + place.row_bytes;
+  place.key_and_row = row.owner;
+  place.epoch = key.epoch;
+  place.key_bytes = static_cast<std::uint32_t>(key.bytes.size());
+  place.row_bytes = row.bytes.size() & 0x7fffffffU;
+  home.bytes += place.key_bytes + place.row_bytes;
+}
+
+void row_cache::evict(shard& home) const {
+  for (const std::size_t bytes_max = shard_bytes_max_; home.bytes > bytes_max;
+       home.clock.pop_front()) {
+    const auto next = home.entries.find(home.clock.front());
+    if (next->second.was_read && next->second.key_and_row) {
+      next->second.was_read = false;
+      home.clock.push_back(next->first);
+    } else {
+      home.bytes -= entry_overhead_bytes + next->second.key_bytes + next->second.row_bytes;
+      home.entries.erase(next);
     }
   }
-  for (auto* counter : raised_) ++*counter;
 }
 
-row_cache::write_guard::~write_guard() {
-  for (auto* counter : raised_) *counter += one_ended - 1;
+bool row_cache::invalidate(std::uint64_t hash) {
+  shard& home = shard_of(hash);
+  const std::lock_guard lock(home.mutex);
+  const auto found = home.entries.find(hash);
+  if (found == home.entries.end() || !found->second.key_and_row) return false;
+  store(home, found->second, {}, {});
+  return true;
 }
 
-row_cache::row_cache(std::shared_ptr<rocksdb::Cache> memory)
-    : memory_(std::move(memory)), id_(memory_->NewId()), counters_(counter_count) {}
-
-std::atomic<std::uint64_t>& row_cache::counter_of(std::string_view key) {
-  return counters_[XXH3_64bits(key.data(), key.size()) % counter_count];
+void row_cache::refill(const row_key& key, std::string_view row) {
+  const shared_bytes copy = shared_bytes::copy_of(row, key.bytes);
+  shard& home = shard_of(key.hash);
+  const std::lock_guard lock(home.mutex);
+  const auto found = home.entries.find(key.hash);
+  if (found == home.entries.end()) return;
+  store(home, found->second, key, copy);
+  evict(home);
 }
 
-void row_cache::read(std::string_view key, const std::function<void(const row_user&)>& fetch,
-                     const row_user& use) {
-  // Both only rise, so their sum stays the same only if both do.
-  const std::uint64_t version = counter_of(key) + erasures_;
-  if (!is_at_rest(version)) return fetch(use);
-
-  // This is longer than the 16 bytes of RocksDB's own keys, and so is never one of them.
-  fmt::memory_buffer spelt;
-  spelt.append(std::string_view(reinterpret_cast<const char*>(&id_), sizeof id_));
-  spelt.append(key);
-  const rocksdb::Slice name(spelt.data(), spelt.size());
-
-  const auto release = [this](rocksdb::Cache::Handle* held) { memory_->Release(held); };
-  if (const std::unique_ptr<rocksdb::Cache::Handle, decltype(release)> held{memory_->Lookup(name),
-                                                                            release}) {
-    const auto& found = *static_cast<const cached_row*>(memory_->Value(held.get()));
-    if (found.version == version) return use(found.row());
+// A quarter always stays with the blocks, which scans need.
+void row_cache::rebalance() {
+  const std::size_t taken = (budget_ / 4) + write_buffers_->memory_usage() + index_bytes_;
+  shard_bytes_max_ = (budget_ - std::min(budget_, taken)) / shard_count;
+  std::size_t rows = 0;
+  for (shard& each : shards_) {
+    const std::lock_guard lock(each.mutex);
+    evict(each);
+    rows += each.bytes;
   }
-  fetch([&](std::string_view row) {
-    insert_into_cache(*memory_, name, cached_row::make(version, row),
-                      sizeof(cached_row) + row.size());
-    use(row);
-  });
+  blocks_->SetCapacity(budget_ - rows);
 }
 
 }  // namespace tablecast

@@ -1,7 +1,11 @@
 #include "rocks/shortage_guard.hpp"
 
+#include "rocks/rocksdb_status.hpp"
+
 #include <cerrno>
+#include <chrono>
 #include <limits>
+#include <thread>
 #include <utility>
 
 namespace tablecast {
@@ -18,7 +22,18 @@ constexpr std::uint64_t first_release_bytes = 64 << 10;
 /// A table file that does not fit must leave enough for the log to take deletes.
 constexpr std::uint64_t kept_for_log = disk_reserve::bytes_min / 4;
 
-constexpr const char* out_of_space = "the disk is full, and the reserve is used up";
+/// Each of RocksDB's threads does only one kind.
+enum class job_kind : std::uint8_t { none, flush, compaction };
+thread_local job_kind job_of_thread = job_kind::none;
+
+struct job_listener final : rocksdb::EventListener {
+  void OnFlushBegin(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*job*/) override {
+    job_of_thread = job_kind::flush;
+  }
+  void OnCompactionBegin(rocksdb::DB* /*db*/, const rocksdb::CompactionJobInfo& /*job*/) override {
+    job_of_thread = job_kind::compaction;
+  }
+};
 
 }  // namespace
 
@@ -44,7 +59,7 @@ class shortage_guard::guarded_file final : public rocksdb::FSWritableFileOwnerWr
     // RocksDB gives flushes the high priority. After a crash in a compaction, opening needs one.
     const std::uint64_t kept_for_flush =
         io.rate_limiter_priority == rocksdb::Env::IO_HIGH ? 0 : guard_.flush_bytes_.load();
-    return guard_.attempt(std::ref(append_rest),
+    return guard_.attempt(path_, std::ref(append_rest),
                           path_.ends_with(".sst") ? kept_for_log + kept_for_flush : 0);
   }
 
@@ -63,6 +78,21 @@ class shortage_guard::guarded_file final : public rocksdb::FSWritableFileOwnerWr
   std::uint64_t bytes_ = 0;
 };
 
+class shortage_guard::guarded_segment final : public rocksdb::FSRandomRWFileOwnerWrapper {
+ public:
+  guarded_segment(shortage_guard& guard, std::unique_ptr<FSRandomRWFile> real)
+      : FSRandomRWFileOwnerWrapper(std::move(real)), guard_(guard) {}
+
+  IOStatus Write(std::uint64_t offset, const rocksdb::Slice& data, const IOOptions& io,
+                 IODebugContext* debug) override {
+    const auto write = [&] { return target()->Write(offset, data, io, debug); };
+    return guard_.attempt("", std::ref(write));
+  }
+
+ private:
+  shortage_guard& guard_;
+};
+
 std::uint64_t shortage_guard::free_bytes() {
   std::uint64_t bytes = 0;
   const bool is_known = target()->GetFreeSpace(directory_, {}, &bytes, nullptr).ok();
@@ -78,32 +108,58 @@ std::int64_t shortage_guard::keep_reserve(std::uint64_t wanted, std::uint64_t fl
   return static_cast<std::int64_t>(free_bytes()) - static_cast<std::int64_t>(headroom + missing);
 }
 
-bool shortage_guard::is_lack_of_space(const rocksdb::Status& failure) {
-  return !failure.ok() && failure.ToString().find(out_of_space) != std::string::npos;
+std::shared_ptr<rocksdb::EventListener> shortage_guard::make_listener() {
+  return std::make_shared<job_listener>();
 }
 
-IOStatus shortage_guard::shortage(const char* cause) const {
-  IOStatus failure = IOStatus::IOError(cause != nullptr ? cause : "");
-  failure.SetRetryable(allows_retries_);
-  return failure;
+IOStatus shortage_guard::shortage() const {
+  if (waiting_steps_ == 0) return {};
+  const std::lock_guard lock(mutex_);
+  return last_shortage_;
 }
 
-IOStatus shortage_guard::attempt(const std::function<IOStatus()>& step, std::uint64_t kept) {
-  for (std::uint64_t bytes = first_release_bytes;; bytes *= 2) {
-    errno = 0;
-    IOStatus outcome = step();
-    if (outcome.ok()) return outcome;
-    if (errno == EMFILE || errno == ENFILE) return shortage(outcome.getState());
-    if (!outcome.IsNoSpace()) return outcome;
-    if (!reserve_.release(bytes, kept)) return shortage(out_of_space);
+void shortage_guard::note_waiting(int change, const IOStatus& cause) {
+  const std::lock_guard lock(mutex_);
+  if (change > 0) last_shortage_ = cause;
+  waiting_steps_ += change;
+}
+
+IOStatus shortage_guard::attempt(const std::string& path, const std::function<IOStatus()>& step,
+                                 std::uint64_t kept) {
+  bool is_short = false;
+  const auto use_reserve = [&] {
+    for (std::uint64_t bytes = first_release_bytes;; bytes *= 2) {
+      errno = 0;
+      IOStatus outcome = step();
+      is_short = !outcome.ok() && (errno == EMFILE || errno == ENFILE);
+      if (is_short || !outcome.IsNoSpace()) return outcome;
+      // On `NoSpace`, RocksDB would wait for more free space than the reserve leaves it.
+      is_short = !reserve_.release(bytes, kept);
+      if (is_short) return IOStatus::IOError(out_of_space);
+    }
+  };
+  IOStatus outcome = use_reserve();
+  if (!is_short || job_of_thread == job_kind::none) return outcome;
+  if (job_of_thread == job_kind::compaction && path.ends_with(".sst")) {
+    outcome.SetRetryable(true);
+    return outcome;
   }
+
+  note_waiting(1, outcome);
+  while (is_short && allows_waits_ && !*is_closing_) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    outcome = use_reserve();
+  }
+  note_waiting(-1, outcome);
+  return outcome;
 }
 
 IOStatus shortage_guard::NewWritableFile(const std::string& path,
                                          const rocksdb::FileOptions& options,
                                          std::unique_ptr<rocksdb::FSWritableFile>* file,
                                          IODebugContext* debug) {
-  IOStatus created = attempt([&] { return target()->NewWritableFile(path, options, file, debug); });
+  IOStatus created =
+      attempt(path, [&] { return target()->NewWritableFile(path, options, file, debug); });
   if (created.ok()) *file = std::make_unique<guarded_file>(*this, path, std::move(*file));
   return created;
 }
@@ -112,22 +168,31 @@ IOStatus shortage_guard::NewRandomAccessFile(const std::string& path,
                                              const rocksdb::FileOptions& options,
                                              std::unique_ptr<rocksdb::FSRandomAccessFile>* file,
                                              IODebugContext* debug) {
-  return attempt([&] { return target()->NewRandomAccessFile(path, options, file, debug); });
+  return attempt(path, [&] { return target()->NewRandomAccessFile(path, options, file, debug); });
+}
+
+IOStatus shortage_guard::NewRandomRWFile(const std::string& path,
+                                         const rocksdb::FileOptions& options,
+                                         std::unique_ptr<rocksdb::FSRandomRWFile>* file,
+                                         IODebugContext* debug) {
+  IOStatus opened = target()->NewRandomRWFile(path, options, file, debug);
+  if (opened.ok()) *file = std::make_unique<guarded_segment>(*this, std::move(*file));
+  return opened;
 }
 
 IOStatus shortage_guard::CreateDir(const std::string& path, const IOOptions& io,
                                    IODebugContext* debug) {
-  return attempt([&] { return target()->CreateDir(path, io, debug); });
+  return attempt(path, [&] { return target()->CreateDir(path, io, debug); });
 }
 
 IOStatus shortage_guard::RenameFile(const std::string& from, const std::string& to,
                                     const IOOptions& io, IODebugContext* debug) {
-  return attempt([&] { return target()->RenameFile(from, to, io, debug); });
+  return attempt(to, [&] { return target()->RenameFile(from, to, io, debug); });
 }
 
 IOStatus shortage_guard::LinkFile(const std::string& from, const std::string& to,
                                   const IOOptions& io, IODebugContext* debug) {
-  return attempt([&] { return target()->LinkFile(from, to, io, debug); });
+  return attempt(to, [&] { return target()->LinkFile(from, to, io, debug); });
 }
 
 // What the reserve gave must return to it before another program takes it.

@@ -65,6 +65,11 @@ index_shape::index_shape(index_record index, shard_key_rule tenant_rule)
   for (const std::string& part : definition().on) copied_.emplace(key_part::of(part).property);
 }
 
+bool index_shape::has_array() const {
+  return std::ranges::any_of(definition().on,
+                             [](const std::string& each) { return key_part::of(each).is_array; });
+}
+
 bool index_shape::copies(std::string_view property) const {
   return definition().include_all || copied_.contains(property) ||
          (!copied_.empty() && is_system_property(property));
@@ -153,15 +158,24 @@ derived_rows index_shape::view_rows(const entity_key& key, const record& body) c
   return rows;
 }
 
-void index_shape::add_difference(const entity_key& key, std::optional<std::string_view> before,
-                                 std::optional<std::string_view> after,
-                                 derived_changes& changes) const {
+std::size_t index_shape::add_difference(const entity_key& key,
+                                        std::optional<std::string_view> before,
+                                        std::optional<std::string_view> after,
+                                        derived_changes& changes) const {
+  std::size_t bytes = 0;
+  const auto change = [&](const entity_key& row, std::optional<std::string> stored) {
+    constexpr std::size_t overhead_bytes = 256;
+    bytes += overhead_bytes + row.partition_key.size() + row.row_key.size() +
+             (stored ? stored->size() : 0);
+    changes[row] = std::move(stored);
+  };
   derived_rows old_rows = rows_of(key, before);
   for (auto& [row, stored] : rows_of(key, after)) {
     const auto old_row = old_rows.extract(row);
-    if (!old_row || old_row.mapped() != stored) changes[row] = std::move(stored);
+    if (!old_row || old_row.mapped() != stored) change(row, std::move(stored));
   }
-  for (const auto& [row, stored] : old_rows) changes[row] = std::nullopt;
+  for (const auto& [row, stored] : old_rows) change(row, std::nullopt);
+  return bytes;
 }
 
 index_record describe_index(std::string_view name, index_options definition, bool is_view) {

@@ -59,6 +59,9 @@ class index_shape {
   const index_options& definition() const { return index_.definition; }
   const shard_key_rule& tenant_rule() const { return tenant_rule_; }
 
+  /// Whether an entity can have many rows.
+  bool has_array() const;
+
   /// The keys of an index's rows for the entity, in order.
   std::vector<std::string> keys_of(const entity_key& key, const record& body) const;
 
@@ -66,8 +69,9 @@ class index_shape {
   derived_rows rows_of(const entity_key& key, std::optional<std::string_view> stored) const;
 
   /// Adds what must change when `before` becomes `after`, over any earlier change to the same rows.
-  void add_difference(const entity_key& key, std::optional<std::string_view> before,
-                      std::optional<std::string_view> after, derived_changes& changes) const;
+  /// Returns about how much memory that takes.
+  std::size_t add_difference(const entity_key& key, std::optional<std::string_view> before,
+                             std::optional<std::string_view> after, derived_changes& changes) const;
 
   /// Whether the rows' copies have this property whenever their entities do.
   bool copies(std::string_view property) const;

@@ -12,14 +12,18 @@ namespace {
 constexpr std::size_t bytes_per_work = 1024;
 constexpr std::size_t comparisons_per_work = 32;
 
-std::size_t selected_bytes(const record& body, const std::vector<std::string>& select) {
-  std::size_t bytes = 0;
-  for (const auto& [name, stored] : body.properties) {
-    if (select.empty() || std::binary_search(select.begin(), select.end(), name)) {
-      bytes += name.size() + stored.bytes.size();
-    }
-  }
-  return bytes;
+/// With more, it is faster to decode a record once than to search it for each.
+constexpr std::size_t encoded_comparisons_max = 4;
+
+bool add_if_it_fits(entity&& found, const scan_quota& quota, scan_progress& progress,
+                    std::deque<found_entity>& out) {
+  const std::size_t bytes = page_bytes_of(found);
+  const bool fits = progress.bytes + bytes <= quota.bytes;
+  progress.is_out_of_bytes = !fits && (progress.matched > 0 || !quota.must_advance);
+  if (progress.is_out_of_bytes) return false;
+  out.push_back({std::move(found), bytes});
+  progress.bytes += bytes;
+  return true;
 }
 
 /// A string from `low` to `high`, about halfway if they are read as fractions.
@@ -51,55 +55,48 @@ bool range_reader::freeze(expired_rows expired, const wait_check& check_wanted) 
   return !range_->generation->has_ended();
 }
 
-std::optional<entity> range_reader::read(const entity_key& key, std::span<const std::string> select,
-                                         const auto& has_expired) const {
-  std::optional<entity> found;
-  range_->home->data().read_row(
-      row_key_of(range_->span().shard, key.partition_key, key.row_key), snapshot_,
-      [&](std::string_view stored) {
-        record body;
-        body.decode(stored);
-        if (!has_expired(body)) found = body.to_entity(key, select);
-      },
-      tier_);
-  return found;
+shared_bytes range_reader::read(const entity_key& key) const {
+  return range_->home->data().read_row(row_key_of(span().shard, key.partition_key, key.row_key),
+                                       snapshot_, tier_);
 }
 
-std::optional<entity> range_reader::get(const entity_key& key,
-                                        std::span<const std::string> select) const {
-  return read(key, select, [this](const record& body) { return expiry_.has_expired(body); });
+shared_bytes range_reader::read_unexpired(const entity_key& key) const {
+  shared_bytes found = read(key);
+  if (!found || !expiry_.policy) return found;
+  record body;
+  body.decode(found.bytes);
+  return expiry_.has_expired(body) ? shared_bytes() : found;
 }
 
 // Only two kinds of entity need a snapshot: one that looks expired, whose renewal may be in flight,
 // and one that was written after the time by which it would be judged.
-std::optional<entity> range_reader::get_latest(const entity_key& key,
-                                               std::span<const std::string> select,
-                                               const wait_check& check_wanted) {
-  if (!range_->rules.expiry) return get(key, select);
+shared_bytes range_reader::get_latest(const entity_key& key, const wait_check& check_wanted) {
+  if (!range_->rules.expiry) return read(key);
   const expiry_cutoff cutoff = range_->rules.expiry->cutoff_now();
-  bool is_in_doubt = false;
-  auto found = read(key, select, [&](const record& body) {
-    return is_in_doubt = cutoff.has_expired(body) || body.timestamp > cutoff.now;
-  });
-  if (is_in_doubt && tier_ == read_tier::memory) throw would_block();
-  if (is_in_doubt && freeze(expired_rows::hide, check_wanted)) found = get(key, select);
-  return found;
+  shared_bytes found = read(key);
+  if (!found) return found;
+  record body;
+  body.decode(found.bytes);
+  if (!cutoff.has_expired(body) && body.timestamp <= cutoff.now) return found;
+  if (tier_ == read_tier::memory) throw would_block();
+  return freeze(expired_rows::hide, check_wanted) ? read_unexpired(key) : shared_bytes();
 }
 
 std::vector<std::optional<entity>> range_reader::get_many(
     const std::vector<entity_key>& keys) const {
-  std::vector<std::optional<entity>> found;
-  found.reserve(keys.size());
-  for (const entity_key& key : keys) found.push_back(get(key));
+  std::vector<std::optional<entity>> found(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const shared_bytes row = read_unexpired(keys[i])) found[i] = entity_of(keys[i], row.bytes);
+  }
   return found;
 }
 
 std::vector<std::optional<std::string>> range_reader::get_stored(
     const std::vector<std::string>& keys) const {
   std::vector<std::optional<std::string>> found(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i)
-    range_->home->data().read_row(keys[i], snapshot_,
-                                  [&](std::string_view row) { found[i] = row; });
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const auto row = range_->home->data().read_row(keys[i], snapshot_)) found[i] = row.bytes;
+  }
   return found;
 }
 
@@ -160,7 +157,7 @@ void range_reader::read_seek(const seek& keys, direction order,
   const key_interval stored{row_key_of(span().shard, keys.low.partition_key, keys.low.row_key),
                             row_key_of(span().shard, keys.high.partition_key, keys.high.row_key)};
   if (keys.is_point()) {  // Only a point read can use the bloom filters.
-    data.read_row(stored.low, snapshot_, [&](std::string_view value) { visit(stored.low, value); });
+    if (const auto row = data.read_row(stored.low, snapshot_)) visit(stored.low, row.bytes);
   } else {
     data.scan(column::rows, stored, order, snapshot_, visit);
   }
@@ -168,25 +165,26 @@ void range_reader::read_seek(const seek& keys, direction order,
 
 scan_progress range_reader::scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
                                  std::deque<found_entity>& out) const {
-  const std::size_t work_per_row = 1 + (spec.where.root().comparisons / comparisons_per_work);
+  const std::size_t comparisons = cost_of(spec.where);
+  const std::size_t work_per_row = 1 + (comparisons / comparisons_per_work);
   scan_progress progress;
   entity_key key = seeks.empty() ? entity_key() : seeks.next().low;
   record body;
 
+  const auto is_match = [&](std::string_view stored) {
+    if (!expiry_.policy && comparisons <= encoded_comparisons_max)
+      return matches_encoded(spec.where, key.partition_key, key.row_key, stored);
+    body.decode(stored);
+    return !expiry_.has_expired(body) && matches(spec.where, key.partition_key, key.row_key, body);
+  };
+
   // Returns false, having left the row for later, when the quota is used up.
   const auto examine = [&](std::string_view stored) {
     if (progress.examined > 0 && progress.work >= quota.work) return false;
-    body.decode(stored);
-    if (!expiry_.has_expired(body) && matches(spec.where, key.partition_key, key.row_key, body)) {
-      if (!spec.count_only) {
-        const std::size_t bytes =
-            key.partition_key.size() + key.row_key.size() + selected_bytes(body, spec.select);
-        const bool fits = progress.bytes + bytes <= quota.bytes;
-        progress.is_out_of_bytes = !fits && (progress.matched > 0 || !quota.must_advance);
-        if (progress.is_out_of_bytes) return false;
-        out.push_back({body.to_entity(key, spec.select), bytes});
-        progress.bytes += bytes;
-      }
+    if (is_match(stored)) {
+      if (!spec.count_only &&
+          !add_if_it_fits(entity_of(key, stored, spec.select), quota, progress, out))
+        return false;
       ++progress.matched;
     }
     ++progress.examined;

@@ -79,10 +79,9 @@ class range_reader : public range_snapshot {
   explicit range_reader(std::shared_ptr<const hosted_range> range, read_tier tier = read_tier::any)
       : range_(std::move(range)), tier_(tier) {}
 
-  /// The entity as it is now, unless it has expired. That is valid only if the generation has not
-  /// ended afterwards.
-  std::optional<entity> get_latest(const entity_key& key, std::span<const std::string> select,
-                                   const wait_check& check_wanted);
+  /// The entity's record as it is now, unless it has expired. That is valid only if the generation
+  /// has not ended afterwards.
+  shared_bytes get_latest(const entity_key& key, const wait_check& check_wanted);
 
   /// Reads from one snapshot from here on. False if the generation has ended, so that the rows may
   /// be somewhere else by now.
@@ -91,7 +90,6 @@ class range_reader : public range_snapshot {
 
   const range_span& span() const override { return range_->span(); }
 
-  std::optional<entity> get(const entity_key& key, std::span<const std::string> select = {}) const;
   std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const override;
 
   scan_progress scan(seek_list& seeks, const scan_spec& spec, const scan_quota& quota,
@@ -112,9 +110,9 @@ class range_reader : public range_snapshot {
   std::optional<std::string> middle_partition() const;
 
  private:
-  /// Empty if the row is absent, or if `has_expired(const record&)`.
-  std::optional<entity> read(const entity_key& key, std::span<const std::string> select,
-                             const auto& has_expired) const;
+  /// Expired or not.
+  shared_bytes read(const entity_key& key) const;
+  shared_bytes read_unexpired(const entity_key& key) const;
   std::optional<std::string> first_partition_in(const key_interval& keys, direction order) const;
   void read_seek(const seek& keys, direction order, const database::visitor& visit) const;
 

@@ -64,12 +64,47 @@ error refusal_by_machine(pool& home, const slice_request& request) {
   return bytes > 0 ? home.room_for(bytes) : error();
 }
 
+/// Whether it may turn out to need rows other than its own.
+bool reads_further_rows(const slice_request& request, const write_rules& rules) {
+  if (const auto* work = std::get_if<internal_write>(&request))
+    return work->is != internal_write::kind::put;
+  return std::ranges::any_of(
+      rules.local_indexes, [](const local_index& each) { return each.shape->definition().unique; });
+}
+
 }  // namespace
 
-void slice::write(slice_request request, completion done) {
+// A row leaves the queue only after it has reached the database, so this order misses nothing.
+bool slice::look_up(slice_write& work, read_tier tier) const {
+  if (tier == read_tier::memory && reads_further_rows(work.request, range_.rules)) return false;
+  const commit_queue& commits = range_.home->commits();
+  const auto* request = std::get_if<write_request>(&work.request);
+  if (!work.basis) work.basis = commits.failures();
+  if (request == nullptr) return true;
+
+  if (work.rows.empty()) {
+    const write_rules& rules = range_.rules;
+    const bool may_be_blind = !rules.log && rules.local_indexes.empty() && !rules.expiry;
+    work.rows.reserve(request->rows.size());
+    for (const row_write& row : request->rows) {
+      work.rows.push_back(
+          {.key = row_key_of(range_.span().shard, request->partition_key, row.row_key),
+           .is_done = may_be_blind && row.kind == write_kind::insert_or_replace});
+    }
+    work.has_read_queued_rows = commits.find_queued(work.rows);
+  }
+  const result<bool> is_done =
+      detail::capture<bool>([&] { return range_.home->data().look_up(work.rows, tier); });
+  work.read_failure = is_done.error();
+  return !is_done || *is_done;
+}
+
+void slice::write(slice_write work, completion done) {
+  slice_request& request = work.request;
+  if (work.read_failure) return done(std::move(work.read_failure));
   if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
   commit_queue& commits = range_.home->commits();
-  const std::uint64_t basis = commits.failures();
+  const std::uint64_t basis = work.basis.value();
   std::shared_ptr<logged_write> logged;
   write_stamp stamp;
   const auto take_stamp = [&] {
@@ -85,9 +120,7 @@ void slice::write(slice_request request, completion done) {
     take_stamp();
   }
   write_draft draft(range_, stamp, expiry.get(), unindexed_);
-  error refusal = detail::capture<void>([&] {
-                    return std::visit([&](auto& each) { return draft.add(each); }, request);
-                  }).error();
+  error refusal = detail::capture<void>([&] { return draft.add(work); }).error();
 
   if (!refusal) {
     if (expiry) expiry->finish_checks();
@@ -101,7 +134,7 @@ void slice::write(slice_request request, completion done) {
                       failure ? done(failure) : done(version);
                     },
                     sync_need_of(request), is_for_index_table(request, range_.span())});
-  } else if (draft.has_read_queued_rows()) {
+  } else if (work.has_read_queued_rows || draft.has_read_queued_rows()) {
     // The refusal gives away a write that a crash could still undo, so it waits for that write.
     commits.submit({{},
                     range_.generation,

@@ -33,6 +33,19 @@ struct internal_write {
 
 using slice_request = std::variant<write_request, internal_write>;
 
+/// A request, with what has been read for it so far.
+struct slice_write {
+  slice_request request;
+
+  /// For a `write_request`: what each of its rows holds before it.
+  std::vector<database::row_lookup> rows{};
+  bool has_read_queued_rows = false;
+  error read_failure{};
+
+  /// `commit_queue::failures()` from before the first read.
+  std::optional<std::uint64_t> basis{};
+};
+
 /// A range's rows, with the rules for changing them. It is the range's only writer, and is not
 /// thread-safe. It never waits for a sync: each write is checked against the writes still in
 /// flight as well as the disk, and then handed to the pool.
@@ -43,8 +56,13 @@ class slice {
 
   explicit slice(hosted_range range) : range_(std::move(range)) {}
 
-  /// Applies all the rows or none. They share one Timestamp.
-  void write(slice_request request, completion done);
+  /// Reads what the write depends on. Returns false if the write needs more than `tier`, and must
+  /// then be called again with `read_tier::any`.
+  bool look_up(slice_write& work, read_tier tier) const;
+
+  /// Follows `look_up`, with no other write between. Applies all the rows or none. They share one
+  /// Timestamp.
+  void write(slice_write work, completion done);
 
   /// Whether to hold further writes back until `when_drained` calls.
   bool is_congested() const { return range_.home->commits().is_congested(*range_.generation); }

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tablecast {
 namespace {
@@ -58,13 +59,18 @@ error refusal_by_empty_partition(const write_request& request) {
   return {};
 }
 
-error write_draft::add(write_request& request) {
+error write_draft::add(slice_write& work) {
+  if (auto* internal = std::get_if<internal_write>(&work.request)) return add(*internal);
+  return add(std::get<write_request>(work.request), work.rows);
+}
+
+error write_draft::add(write_request& request, std::span<database::row_lookup> stored) {
   if (!range_.span().contains(request.partition_key)) {
     throw std::logic_error("a write was routed to the wrong range");
   }
   effects_.changes.reserve(request.rows.size() + 1);
   for (std::size_t i = 0; i < request.rows.size(); ++i) {
-    if (const error refusal = add_row(request.partition_key, request.rows[i])) {
+    if (const error refusal = add_row(request.partition_key, request.rows[i], stored[i])) {
       return request.blame(i, refusal);
     }
   }
@@ -86,13 +92,10 @@ error write_draft::add(internal_write& work) {
   return update_local_indexes().second;
 }
 
-error write_draft::add_row(std::string_view partition_key, row_write& row) {
-  std::string key = row_key_of(range_.span().shard, partition_key, row.row_key);
-  const bool is_blind =
-      row.kind == write_kind::insert_or_replace && !needs_before() && expiry_ == nullptr;
-  auto stored = is_blind ? std::nullopt : latest(key);
+error write_draft::add_row(std::string_view partition_key, row_write& row,
+                           database::row_lookup& stored) {
   std::optional<std::string_view> current;
-  if (stored && !has_expired(*stored)) current = *stored;
+  if (stored.row && !has_expired(*stored.row)) current = *stored.row;
   if (error refusal = check_condition(partition_key, row, current)) return refusal;
 
   if (current && (row.kind == write_kind::merge || row.kind == write_kind::insert_or_merge)) {
@@ -101,12 +104,13 @@ error write_draft::add_row(std::string_view partition_key, row_write& row) {
   std::optional<std::string> written;
   if (row.kind != write_kind::erase)
     stamp_record(written.emplace(std::move(row.record)), stamp_.timestamp);
-  change(std::move(key), std::move(stored), std::move(written));
+  change(std::move(stored.key), std::move(stored.row), std::move(written));
   return {};
 }
 
 void write_draft::change(std::string key, std::optional<std::string> before,
                          std::optional<std::string> after) {
+  if (before && !after) effects_.deleted_bytes += before->size();
   if (needs_before()) replaced_.push_back(std::move(before));
   effects_.changes.push_back({column::rows, std::move(key), std::move(after)});
 }
@@ -212,13 +216,11 @@ bool write_draft::has_expired(std::string_view stored) const {
   return expiry_->has_expired(body);
 }
 
-// A row leaves the queue only after it has reached the database, so this order misses nothing.
 std::optional<std::string> write_draft::latest(std::string_view key) {
-  if (auto queued = range_.home->commits().find_queued(key)) {
-    has_read_queued_rows_ = true;
-    return std::move(queued->record);
-  }
-  return range_.home->data().get(column::rows, key);
+  std::array<database::row_lookup, 1> wanted = {{{std::string(key)}}};
+  has_read_queued_rows_ |= range_.home->commits().find_queued(wanted);
+  range_.home->data().look_up(wanted, read_tier::any);
+  return std::move(wanted[0].row);
 }
 
 }  // namespace tablecast

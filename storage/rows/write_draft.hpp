@@ -18,16 +18,17 @@ class write_draft {
               unindexed_keys& unindexed)
       : range_(range), stamp_(stamp), expiry_(expiry), unindexed_(unindexed) {}
 
-  /// Each takes what it needs from the request, and returns its refusal if it has one.
-  error add(write_request& request);
-  error add(internal_write& work);
+  /// Takes what it needs from the write, and returns its refusal if it has one.
+  error add(slice_write& work);
 
   effects finish() &&;
 
   bool has_read_queued_rows() const { return has_read_queued_rows_; }
 
  private:
-  error add_row(std::string_view partition_key, row_write& row);
+  error add(write_request& request, std::span<database::row_lookup> stored);
+  error add(internal_write& work);
+  error add_row(std::string_view partition_key, row_write& row, database::row_lookup& stored);
   void change(std::string key, std::optional<std::string> before, std::optional<std::string> after);
   error reindex(const internal_write& work);
   error tally(internal_write& work);

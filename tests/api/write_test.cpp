@@ -31,6 +31,26 @@ BOOST_AUTO_TEST_CASE(names_keep_their_case_but_compare_without_it) {
   BOOST_TEST(*db.list_tables() == (names{"Actors", "films"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_view_lends_one_version_for_as_long_as_it_lives) {
+  const binary poster{std::byte{0}, std::byte{255}};
+  const etag written =
+      films.insert({"p", "r", {{"title", "Heat"}, {"poster", poster}, {"year", 1995}}}).value();
+  const entity_view view = films.get_view("p", "r").value();
+  films.merge({"p", "r", {{"title", "Ran"}}}).value();
+  BOOST_TEST((films.async().get_view("p", "r").wait()->text("title") == "Ran"));
+  films.erase("p", "r").value();
+  BOOST_TEST(fails_with(films.get_view("p", "r"), errc::not_found));
+  BOOST_TEST(fails_with(films.get_view("a/b", "r"), errc::invalid_key));
+  reopen();
+
+  BOOST_TEST(view.etag() == written);
+  BOOST_TEST((view.text("title") == "Heat"));
+  BOOST_TEST(std::ranges::equal(view.bytes("poster").value(), poster));
+  BOOST_TEST(view["year"] == value(1995));
+  BOOST_TEST((!view.text("year") && !view.bytes("title") && view["absent"].is_null()));
+  BOOST_TEST((entity_view().etag().is_any() && !entity_view().text("title")));
+}
+
 BOOST_AUTO_TEST_CASE(a_refused_table_is_not_made) {
   BOOST_TEST(fails_with(db.create_table("my_films"), errc::invalid_table_name, "'my_films'"));
   BOOST_TEST(fails_with(db.ensure_table("tables"), errc::invalid_table_name, "reserved"));

@@ -45,9 +45,15 @@ struct store_copy {
 
 std::string flip_a_byte(const scene& at, const fs::path& path) {
   // The end of a log is where damage is hardest to tell from a write that was cut short.
-  const std::size_t size = file_size(path);
-  const std::size_t place = size - 1 - at.draw(at.draw(2) == 0 ? size : std::min(size, 300UL));
+  // A segment has zeros after that, and up to a block of padding before them.
   std::fstream file(path);
+  const std::size_t size = file_size(path);
+  const std::size_t used =
+      std::string(std::istreambuf_iterator<char>(file), {}).find_last_not_of('\0') + 1;
+  const std::size_t end_bytes = path.extension() == ".log" ? 4096 : 300;
+  const bool is_near_end = used > 0 && at.draw(2) == 0;
+  const std::size_t place =
+      is_near_end ? used - 1 - at.draw(std::min(used, end_bytes)) : at.draw(size);
   const int byte = file.seekg(static_cast<std::streamoff>(place)).get();
   file.seekp(static_cast<std::streamoff>(place)).put(static_cast<char>(byte ^ (1 << at.draw(8))));
   return fmt::format("byte {} of {} in {}", place, size, path.filename().string());

@@ -17,7 +17,7 @@
 #include <tablecast/cluster.hpp>
 #include <tablecast/tablecast.hpp>
 
-#include "support/child_process.hpp"
+#include "format/sample.hpp"
 #include "support/etcd_process.hpp"
 #include "support/testing.hpp"
 
@@ -28,11 +28,7 @@ namespace tablecast::testing {
 namespace {
 
 struct filters_sample {
-  filters_sample() {
-    const std::string archive = SAMPLES_DIRECTORY "/format-1-filters.tar.gz";
-    BOOST_REQUIRE(
-        examples::child_process({"tar", "-xf", archive, "-C", unpacked.path()}).finish() == 0);
-  }
+  filters_sample() { unpack_sample("format-1-filters.tar.gz", unpacked.path()); }
 
   static void check_rebuilt(const store& db) {
     const table sales = db.open_table("sales").value();

@@ -4,8 +4,8 @@
 //
 // `test-format --run_test=format_1/make_sample` wrote it, to the working directory.
 
+#include "format/sample.hpp"
 #include "runtime/rig.hpp"
-#include "support/child_process.hpp"
 
 #include <fstream>
 #include <ranges>
@@ -47,11 +47,6 @@ const std::map<std::string, index_options> indexes = {
 
 const options settings{.balancing = {.enabled = false}};
 
-void run_tar(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), "tar");
-  BOOST_REQUIRE(examples::child_process(arguments).finish() == 0);
-}
-
 void define(const store& db) {
   const admin layout = db.admin();
   layout.add_pool({.name = "second", .capacity = 1ULL << 40}).value();
@@ -86,7 +81,7 @@ std::vector<entity> without_etags(query_range<entity> found) {
 }
 
 struct sample {
-  sample() { run_tar({"-xf", SAMPLES_DIRECTORY "/format-1.tar.gz", "-C", unpacked.path()}); }
+  sample() { unpack_sample("format-1.tar.gz", unpacked.path()); }
 
   std::string line_of(const char* file) const {
     std::string line;
@@ -170,6 +165,15 @@ BOOST_FIXTURE_TEST_CASE(the_store_is_read_whole_and_takes_writes, sample) {
   read_entities(db, films());
 }
 
+// The first release would not see what the commit log has.
+BOOST_FIXTURE_TEST_CASE(relocating_a_pool_marks_the_store_as_upgraded, sample) {
+  const fs::path moved = unpacked.path() / "moved";
+  fs::rename(unpacked.path() / "store/pools/second", moved);
+  store::relocate_pool(unpacked.path() / "store", "second", moved).value();
+  BOOST_TEST(line_of("store/FORMAT") == "tablecast store, format 2");
+  read_entities(store::open(unpacked.path() / "store", settings).value(), films());
+}
+
 BOOST_FIXTURE_TEST_CASE(the_backup_is_restored_whole, sample) {
   BOOST_TEST(store::verify_backups(unpacked.path() / "backups")->size() == 1U);
   store::restore(unpacked.path() / "backups", unpacked.path() / "restored").value();
@@ -205,8 +209,9 @@ BOOST_AUTO_TEST_CASE(make_sample, *boost::unit_test::disabled()) {
   maker.crash(/*power_was_cut=*/false);
 
   fs::copy(maker.directory.path(), packed.path() / "store", fs::copy_options::recursive);
-  run_tar({"-czf", "format-1.tar.gz", "--exclude=LOG*", "--owner=0", "--group=0", "-C",
-           packed.path(), "."});
+  examples::child_process packing({"tar", "-czf", "format-1.tar.gz", "--exclude=LOG*", "--owner=0",
+                                   "--group=0", "-C", packed.path(), "."});
+  BOOST_REQUIRE(packing.finish() == 0);
   BOOST_TEST(fs::exists("format-1.tar.gz"));
 }
 

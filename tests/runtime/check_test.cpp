@@ -75,12 +75,16 @@ BOOST_AUTO_TEST_CASE(a_scan_never_passes_over_a_damaged_file) {
     for (const char* key : {"a", "b", "c"}) {
       const effects row{{}, {{column::rows, key, ""}}};
       data.write(std::array{&row}, /*sync=*/false);
-      data.reclaim({key, key}, never);
+      data.reclaim(column::rows, {key, key}, never);
     }
   }
   std::set<std::filesystem::path> files;
   for (const auto& each : std::filesystem::directory_iterator(place.path())) {
-    if (each.path().extension() == ".sst") files.insert(each);
+    // A table file names its column family.
+    std::ifstream in(each.path());
+    const std::string bytes(std::istreambuf_iterator<char>(in), {});
+    if (each.path().extension() == ".sst" && bytes.find("rows") != std::string::npos)
+      files.insert(each);
   }
   BOOST_REQUIRE(files.size() == 3U);
   std::fstream(*std::next(files.begin()), std::ios::in | std::ios::out).seekp(4).put('?');

@@ -28,10 +28,10 @@ std::vector<std::optional<std::string>> compact_with_each_step_failing(const key
     {
       database data(directory.path(), resources, open_mode::create_if_missing);
       data.write(std::array{&rows}, /*sync=*/true);
-      data.reclaim(all, never);
+      data.reclaim(column::rows, all, never);
       data.write(std::array{&erasure}, /*sync=*/true);
       disk.plan(faulty_disk::mishap::failure, left.size());
-      data.reclaim(all, never);
+      data.reclaim(column::rows, all, never);
       has_failed = !disk.has_plan();
       disk.die();
     }
@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(table_files_have_the_format_that_the_oldest_supported_rocks
   const effects row{{}, {{column::rows, "a", "value"}}};
   data.write(std::array{&row}, /*sync=*/true);
   std::atomic<bool> never = false;
-  data.reclaim({"a", "b"}, never);
+  data.reclaim(column::rows, {"a", "b"}, never);
 
   std::set<int> versions;
   for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
@@ -80,14 +80,17 @@ BOOST_AUTO_TEST_CASE(damage_that_it_finds_fails_later_writes_as_corruption) {
   pool damaged({1, "pool", 1}, directory.path(), context, open_mode::create_if_missing);
   const effects row{{}, {{column::rows, row_key_of({1, 0}, "p", "r"), "value"}}};
   std::atomic<bool> never = false;
+  const auto compact = [&] {
+    const_cast<database&>(damaged.data()).reclaim(column::rows, region::of_table(1).keys(), never);
+  };
   damaged.apply(row).get();
-  damaged.reclaim(region::of_table(1), never);
+  compact();
   for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
     if (file.path().extension() == ".sst") std::fstream(file.path()) << "damage";
   }
   context.resources.cache()->EraseUnRefEntries();  // Or the sound block would be found there.
   damaged.apply(row).get();
-  damaged.reclaim(region::of_table(1), never);
+  compact();
   BOOST_TEST(fails_with(detail::capture<void>([&] { damaged.apply(row).get(); }), errc::corruption,
                         "was not made"));
 }

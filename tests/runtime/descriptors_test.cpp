@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(a_scan_that_cannot_open_a_file_is_whole_or_fails) {
     const std::string key = std::to_string(100 + file);
     const effects row{{}, {{column::rows, key, ""}}};
     data.write(std::array{&row}, /*sync=*/false);
-    data.reclaim({key, key}, never);
+    data.reclaim(column::rows, {key, key}, never);
   }
 
   // The scan's first file is open by the time that the descriptors run out.

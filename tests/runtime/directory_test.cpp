@@ -9,19 +9,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path largest_log(const fs::path& directory) {
-  fs::path largest;
-  for (const auto& entry : fs::recursive_directory_iterator(directory / "pools")) {
-    if (entry.path().extension() != ".log") continue;
-    if (largest.empty() || entry.file_size() > file_size(largest)) largest = entry;
-  }
-  return largest;
-}
-
-fs::path manifest_beside(const fs::path& log) {
+fs::path manifest_in(const fs::path& pool) {
   std::string name;
-  std::ifstream(log.parent_path() / "CURRENT") >> name;
-  return log.parent_path() / name;
+  std::ifstream(pool / "CURRENT") >> name;
+  return pool / name;
 }
 
 std::vector<std::size_t> record_starts(const fs::path& log) {
@@ -53,10 +44,9 @@ struct crashed_store : rig {
       films.insert(sized_entity("p", std::to_string(i), 1000)).value();
     }
     crash(/*power_was_cut=*/false);
-    log = largest_log(directory.path());
   }
 
-  fs::path log;
+  const fs::path pool = directory.path() / "pools" / "default";
 };
 
 BOOST_FIXTURE_TEST_SUITE(directory_suite, rig)
@@ -138,45 +128,39 @@ BOOST_AUTO_TEST_CASE(a_pool_may_hold_a_table_that_was_dropped_but_not_one_that_i
   BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "the catalog lacks"));
 }
 
-BOOST_FIXTURE_TEST_CASE(damage_in_mid_log_is_refused, crashed_store) {
-  std::fstream(log).seekp(static_cast<std::streamoff>(file_size(log) / 2)) << "damage";
-  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged"));
-}
-
-BOOST_FIXTURE_TEST_CASE(a_damaged_length_near_the_end_is_not_taken_for_a_torn_write,
-                        crashed_store) {
-  constexpr std::uintmax_t block_bytes = 32'768;
-  const auto length_field = static_cast<std::streamoff>((file_size(log) & ~(block_bytes - 1)) + 4);
-  for (const std::string& header : {std::string("\xff\x7f\x01"), std::string(3, '\0')}) {
-    std::fstream(log).seekp(length_field) << header;
-    BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged"));
+BOOST_FIXTURE_TEST_CASE(a_deleted_log_is_refused_by_name, crashed_store) {
+  for (const fs::path& file : fs::directory_iterator(pool)) {
+    if (file.extension() == ".log") remove(file);
   }
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption,
+                        "commit-00000001.log is missing"));
 }
 
-BOOST_FIXTURE_TEST_CASE(no_flipped_bit_in_a_header_passes_for_the_end_of_a_log, crashed_store) {
+BOOST_FIXTURE_TEST_CASE(no_flipped_bit_in_a_header_passes_for_the_end_of_a_manifest,
+                        crashed_store) {
   constexpr std::size_t header_bytes = 7;
-  for (const fs::path& file : {log, manifest_beside(log)}) {
-    const std::vector<std::size_t> starts = record_starts(file);
-    for (const std::size_t start : {starts.front(), starts.back()}) {
-      // RocksDB itself notices a flip in the checksum.
-      for (std::size_t bit = std::size_t{4} * 8; bit < header_bytes * 8; ++bit) {
-        flip(file, (start * 8) + bit);
-        BOOST_TEST_REQUIRE(fails_with(store::open(directory.path()), errc::corruption, "damaged"),
-                           "bit " << bit << " at " << start << " in " << file);
-        flip(file, (start * 8) + bit);
-      }
+  const fs::path file = manifest_in(pool);
+  const std::vector<std::size_t> starts = record_starts(file);
+  for (const std::size_t start : {starts.front(), starts.back()}) {
+    // RocksDB itself notices a flip in the checksum.
+    for (std::size_t bit = std::size_t{4} * 8; bit < header_bytes * 8; ++bit) {
+      flip(file, (start * 8) + bit);
+      BOOST_TEST_REQUIRE(fails_with(store::open(directory.path()), errc::corruption, "damaged"),
+                         "bit " << bit << " at " << start);
+      flip(file, (start * 8) + bit);
     }
   }
   BOOST_TEST(open().open_table("films")->count().value() == stored);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_torn_last_write_is_dropped, crashed_store) {
-  resize_file(log, file_size(log) - 10);
-  BOOST_TEST(open().open_table("films")->count().value() == stored - 1);
+BOOST_FIXTURE_TEST_CASE(a_manifest_that_has_lost_its_end_is_refused, crashed_store) {
+  resize_file(manifest_in(pool), file_size(manifest_in(pool)) - 10);
+  BOOST_TEST(fails_with(store::open(directory.path()), errc::corruption, "damaged or older"));
 }
 
-BOOST_FIXTURE_TEST_CASE(zeros_after_the_last_write_are_no_damage, crashed_store) {
-  resize_file(log, file_size(log) + 50'000);
+BOOST_FIXTURE_TEST_CASE(a_torn_record_that_ends_a_manifest_in_zeros_is_dropped, crashed_store) {
+  using namespace std::string_literals;
+  std::ofstream(manifest_in(pool), std::ios::app) << "crc.\x40\0\1torn"s << std::string(500, '\0');
   BOOST_TEST(open().open_table("films")->count().value() == stored);
 }
 

@@ -2,8 +2,6 @@
 
 #include "rig.hpp"
 
-#include "rocks/log_guard.hpp"
-
 #include <future>
 #include <set>
 
@@ -95,16 +93,14 @@ BOOST_AUTO_TEST_CASE(a_full_disk_refuses_cleanly_and_needs_no_reopening) {
   BOOST_TEST(open().open_table("films")->count().value() == 2U);
 }
 
-BOOST_AUTO_TEST_CASE(a_checkpoints_copy_of_the_log_does_not_hide_a_failed_sync) {
-  log_guard guard(disk.env()->GetFileSystem(), directory.path());
-  create_directory(directory.path() / "checkpoint");
-  std::unique_ptr<rocksdb::FSWritableFile> log;
-  std::unique_ptr<rocksdb::FSWritableFile> copy;
-  BOOST_REQUIRE(guard.NewWritableFile(directory.path() / "1.log", {}, &log, nullptr).ok());
-  BOOST_REQUIRE(
-      guard.NewWritableFile(directory.path() / "checkpoint/1.log", {}, &copy, nullptr).ok());
+BOOST_AUTO_TEST_CASE(a_commit_without_changes_does_not_pass_for_a_disk_that_works) {
+  const table films = open().create_table("films").value();
   disk.die();
-  BOOST_TEST(log->Sync({}, nullptr).IsBusy());
+  BOOST_TEST(fails_with(films.insert({"p", "r"}), errc::io_error));
+  const auto probe = [](const node& open) { open.context().map.pools().at(0)->apply().get(); };
+  BOOST_TEST(fails_with(with_node(probe), errc::io_error));
+  disk.mend();
+  BOOST_TEST(with_node(probe).error() == errc::ok);
 }
 
 BOOST_AUTO_TEST_CASE(update_does_not_retry_an_unknown_outcome) {

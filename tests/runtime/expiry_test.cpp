@@ -1,5 +1,8 @@
 #include "rig.hpp"
+
 #include "stored_rows.hpp"
+
+#include <future>
 
 namespace tablecast::testing {
 namespace {

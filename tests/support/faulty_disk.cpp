@@ -1,5 +1,7 @@
 #include "support/faulty_disk.hpp"
 
+#include "rocks/direct_files.hpp"
+
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
 #include <rocksdb/system_clock.h>
@@ -8,6 +10,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -30,7 +33,12 @@ IOStatus dead_disk() { return IOStatus::IOError("the disk is dead"); }
 struct durable_part {
   std::size_t bytes = 0;
   bool has_name = false;
+
+  /// By offset, what the sectors held that have been overwritten since the last sync.
+  std::map<std::size_t, std::string> old_sectors{};
 };
+
+constexpr std::size_t sector_bytes = 512;
 
 }  // namespace
 
@@ -101,10 +109,8 @@ class faulty_file : public rocksdb::FSWritableFileOwnerWrapper {
   using FSWritableFileOwnerWrapper::Append;
 
   IOStatus Append(const rocksdb::Slice& data, const IOOptions& io, IODebugContext* debug) override {
-    IOStatus step = disk_.take_step(is_log());
+    IOStatus step = disk_.take_step(/*is_on_log=*/false);
     if (!step.ok() && disk_.is_dead) return step;
-    if (const std::size_t rate = disk_.bytes_per_second; rate > 0 && is_log())
-      std::this_thread::sleep_for(std::chrono::microseconds(data.size() * 1'000'000 / rate));
     if (disk_.is_full) step = IOStatus::NoSpace("the disk is full");
     const rocksdb::Slice taken(data.data(), step.ok() ? data.size() : data.size() / 2);
     appended_ += taken.size();
@@ -113,8 +119,7 @@ class faulty_file : public rocksdb::FSWritableFileOwnerWrapper {
   }
 
   IOStatus Sync(const IOOptions& /*io*/, IODebugContext* /*debug*/) override {
-    if (is_log()) disk_.wait_while_held(path_);
-    IOStatus step = disk_.take_step(is_log());
+    IOStatus step = disk_.take_step(/*is_on_log=*/false);
     const std::lock_guard lock(disk_.mutex);
     if (step.ok()) disk_.files[path_].bytes = appended_;
     return step;
@@ -123,11 +128,75 @@ class faulty_file : public rocksdb::FSWritableFileOwnerWrapper {
   IOStatus Fsync(const IOOptions& io, IODebugContext* debug) override { return Sync(io, debug); }
 
  private:
-  bool is_log() const { return path_.ends_with(".log"); }
-
   std::string path_;
   faulty_disk::state& disk_;
   std::atomic<std::size_t> appended_ = 0;
+};
+
+/// A segment of a commit log. Only the steps that store records count as steps on a log, so a test
+/// need not know when a segment is made, reopened or sealed.
+class faulty_segment : public rocksdb::FSRandomRWFileOwnerWrapper {
+ public:
+  faulty_segment(std::unique_ptr<FSRandomRWFile> real, std::string path, faulty_disk::state& disk)
+      : FSRandomRWFileOwnerWrapper(std::move(real)), path_(std::move(path)), disk_(disk) {}
+
+  IOStatus Write(std::uint64_t offset, const rocksdb::Slice& data, const IOOptions& io,
+                 IODebugContext* debug) override {
+    is_storing_records_ = has_been_synced_ && !has_seal(data.ToStringView());
+    IOStatus step = disk_.take_step(is_storing_records_);
+    if (!step.ok() && disk_.is_dead) return step;
+    // So it is where overwriting takes space too.
+    if (disk_.is_full) return IOStatus::NoSpace("the disk is full");
+    if (const std::size_t rate = disk_.bytes_per_second; rate > 0 && is_storing_records_)
+      std::this_thread::sleep_for(std::chrono::microseconds(data.size() * 1'000'000 / rate));
+
+    const rocksdb::Slice taken(data.data(), step.ok() ? data.size() : data.size() / 2);
+    const std::lock_guard lock(disk_.mutex);
+    remember_sectors(offset, taken.size());
+    IOStatus written = target()->Write(offset, taken, io, debug);
+    return step.ok() ? written : step;
+  }
+
+  IOStatus Sync(const IOOptions& /*io*/, IODebugContext* /*debug*/) override {
+    if (is_storing_records_) disk_.wait_while_held(path_);
+    IOStatus step = disk_.take_step(is_storing_records_);
+    const std::lock_guard lock(disk_.mutex);
+    if (!step.ok()) return step;
+    has_been_synced_ = true;
+    durable_part& part = durable();
+    part = {fs::file_size(path_), part.has_name};
+    return step;
+  }
+
+ private:
+  static bool has_seal(std::string_view frames) {
+    constexpr std::size_t kind_offset = 498;
+    constexpr char seal = 7;
+    for (; !frames.empty(); frames.remove_prefix(sector_bytes)) {
+      if (frames[kind_offset] == seal) return true;
+    }
+    return false;
+  }
+
+  durable_part& durable() const {
+    if (!disk_.files.contains(path_)) disk_.files[path_] = {fs::file_size(path_), true};
+    return disk_.files[path_];
+  }
+
+  void remember_sectors(std::size_t offset, std::size_t bytes) const {
+    durable_part& part = durable();
+    if (offset >= part.bytes) return;
+    std::string old(bytes, '\0');
+    rocksdb::Slice read;
+    if (!target()->Read(offset, bytes, {}, &read, old.data(), nullptr).ok()) std::abort();
+    for (std::size_t i = 0; i < read.size(); i += sector_bytes)
+      part.old_sectors.try_emplace(offset + i, old, i, sector_bytes);
+  }
+
+  const std::string path_;
+  faulty_disk::state& disk_;
+  bool has_been_synced_ = false;
+  bool is_storing_records_ = false;
 };
 
 class faulty_directory : public rocksdb::FSDirectory {
@@ -151,7 +220,7 @@ class faulty_directory : public rocksdb::FSDirectory {
 class faulty_file_system : public rocksdb::FileSystemWrapper {
  public:
   explicit faulty_file_system(faulty_disk::state& disk)
-      : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
+      : FileSystemWrapper(direct_files()), disk_(disk) {}
 
   const char* Name() const override { return "faulty"; }
 
@@ -167,6 +236,15 @@ class faulty_file_system : public rocksdb::FileSystemWrapper {
       disk_.files[path] = {};
       return opened;
     });
+  }
+
+  // Direct writes would make the real disk work.
+  IOStatus NewRandomRWFile(const std::string& path, const rocksdb::FileOptions& /*options*/,
+                           std::unique_ptr<rocksdb::FSRandomRWFile>* file,
+                           IODebugContext* debug) override {
+    IOStatus opened = target()->NewRandomRWFile(path, {}, file, debug);
+    if (opened.ok()) *file = std::make_unique<faulty_segment>(std::move(*file), path, disk_);
+    return opened;
   }
 
   IOStatus NewDirectory(const std::string& path, const IOOptions& /*io*/,
@@ -323,6 +401,11 @@ void faulty_disk::revive(bool power_was_cut) {
     const bool is_torn = dice && (*dice)() % 2 == 0;
     const std::size_t spared = is_torn ? (*dice)() % (fs::file_size(path) - part.bytes + 1) : 0;
     fs::resize_file(path, part.bytes + spared);
+    std::fstream file(path);
+    for (const auto& [offset, old] : part.old_sectors) {
+      // The sectors of unsynced writes reach the disk in any order.
+      if (!is_torn || (*dice)() % 4 == 0) file.seekp(static_cast<std::streamoff>(offset)) << old;
+    }
     if (!part.has_name && !is_torn) fs::remove(path);
   }
 }

@@ -12,7 +12,7 @@ class Env;  // NOLINT(readability-identifier-naming)
 
 namespace tablecast::testing {
 
-/// The real file system, with a say over what RocksDB writes to it. A *step* is an append or a
+/// The real file system, with a say over what a database writes to it. A *step* is a write or a
 /// sync. Syncs are only noted, which spares the real disk. Thread-safe.
 class faulty_disk {
  public:
@@ -36,7 +36,7 @@ class faulty_disk {
   bool is_dead() const;
 
   enum class mishap : std::uint8_t {
-    failure,  ///< That one step fails. An append leaves half of its bytes.
+    failure,  ///< That one step fails. A write leaves half of its bytes.
     kill,     ///< This process gets SIGKILL.
   };
 
@@ -50,7 +50,7 @@ class faulty_disk {
   /// Has each append to a log take as long as it would at this rate.
   void throttle(std::size_t bytes_per_second);
 
-  /// Has appends fail for want of space.
+  /// Has writes fail for want of space.
   void fill();
 
   /// Makes it fail to create any file whose path holds `part`.

@@ -18,6 +18,25 @@ struct with_workers {
 
 BOOST_FIXTURE_TEST_SUITE(futures, with_workers)
 
+BOOST_AUTO_TEST_CASE(a_narrow_queue_widens_for_jobs_that_block_up_to_its_width) {
+  constexpr int width = 8;
+  job_queue queue(*workers, width, /*width_at_once=*/1);
+  std::atomic<int> started = 0;
+  std::atomic<bool> may_end = false;
+  for (int job = 0; job < 2 * width; ++job) {
+    queue.post([&] {
+      ++started;
+      may_end.wait(false);
+    });
+  }
+  BOOST_TEST(eventually([&] { return started == width; }));
+  BOOST_TEST(queue.waiting() == std::size_t{width});
+  may_end = true;
+  may_end.notify_all();
+  workers->stop();
+  BOOST_TEST(started.load() == 2 * width);
+}
+
 BOOST_AUTO_TEST_CASE(a_wait_ends_with_its_deadline_its_stop_or_its_last_promise) {
   std::optional<promise<int>> unkept(std::in_place);
   const future<int> outcome = unkept->get_future();

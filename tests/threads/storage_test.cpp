@@ -41,14 +41,16 @@ struct counted_ranges {
     for (const char* row : {"a", "b"})
       both.insert_or_merge({std::to_string(range), row, {{"n", counts[range] + 1}}});
     const auto outcome = std::make_shared<std::promise<result<etag>>>();
-    slices[range].write(write_request::of_transaction(both).value(),
+    slice_write work{write_request::of_transaction(both).value()};
+    require(slices[range].look_up(work, read_tier::any), "a lookup that is left undone");
+    slices[range].write(std::move(work),
                         [outcome](result<etag> ended) { outcome->set_value(std::move(ended)); });
     outcome->get_future().get().value();
     ++counts[range];
   }
 
   static int number_in(const range_reader& rows, const char* row) {
-    return rows.get({rows.span().start, row}).value()["n"].as<int>();
+    return rows.get_many({{rows.span().start, row}}).at(0).value()["n"].as<int>();
   }
 
   void read(std::size_t range) const {

@@ -16,6 +16,12 @@ constexpr std::size_t queued_bytes_max = 1 << 20;
 
 void ignore_outcome(const error& /*outcome*/) {}
 
+std::optional<std::string> queued_row(const commit_queue& queue, std::string key) {
+  database::row_lookup wanted{std::move(key)};
+  queue.find_queued({&wanted, 1});
+  return wanted.row;
+}
+
 /// Submits a commit for each letter while the queue is busy, and then one for each of `later` while
 /// it writes its next group. A capital may overtake, and a digit is the store's own. Returns the
 /// groups that were written.
@@ -78,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_failed_overtaker_fails_all_that_is_queued) {
   commit_queue queue(
       [&](std::span<const commit> group) {
         if (group[0].may_overtake) {
-          was_queued = queue.find_queued("b").value().record == "passed";
+          was_queued = queued_row(queue, "b") == "passed";
           throw exception(errc::outcome_unknown, "a planted failure");
         }
         queue.submit(
@@ -92,7 +98,7 @@ BOOST_AUTO_TEST_CASE(a_failed_overtaker_fails_all_that_is_queued) {
 
   BOOST_TEST((passed.get_future().get() == errc::io_error));
   BOOST_TEST(was_queued);
-  BOOST_TEST(!queue.find_queued("b"));
+  BOOST_TEST(!queued_row(queue, "b"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -44,6 +44,64 @@ BOOST_AUTO_TEST_CASE(good_text_is_read_as_meant) {
   for (const auto& [text, meaning] : cases) BOOST_TEST(to_string(*filter::parse(text)) == meaning);
 }
 
+BOOST_AUTO_TEST_CASE(a_long_or_matches_what_one_of_its_operands_does) {
+  std::mt19937_64 random = seeded_random();
+  const auto any_value = [&]() -> value {
+    const int number = static_cast<int>(random() % 40) - 20;
+    const value all[] = {number,
+                         std::int64_t{number},
+                         number / 2.0,
+                         doubles::quiet_NaN(),
+                         std::to_string(number),
+                         "",
+                         number > 0,
+                         datetime(ticks(number))};
+    return all[random() % std::size(all)];
+  };
+  const auto any_comparison = [&] {
+    const auto op = static_cast<comparison>(random() % 3 == 0 ? random() % 8 : 0);
+    return filter(random() % 2 == 0 ? "a" : "b", op, is_function(op) ? "1" : any_value());
+  };
+  std::size_t matched = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::vector<filter> operands(12 + (random() % 10));
+    for (filter& each : operands) {
+      each = any_comparison();
+      while (random() % 2 == 0) each = each && any_comparison();
+      if (random() % 200 == 0) each = !each;
+    }
+    const filter whole = filter::any_of(operands);
+    for (int i = 0; i < 50; ++i) {
+      const entity row("p", "r", {{"a", any_value()}, {"b", i % 5 == 0 ? value() : any_value()}});
+      const bool expected =
+          std::ranges::any_of(operands, [&](const filter& each) { return each.matches(row); });
+      BOOST_TEST_REQUIRE(whole.matches(row) == expected, to_string(whole) << " on " << row);
+      matched += expected ? 1 : 0;
+    }
+  }
+  BOOST_TEST((matched > 1500 && matched < 13'500), matched);
+}
+
+BOOST_AUTO_TEST_CASE(a_long_or_costs_an_entity_few_comparisons) {
+  std::vector<filter> operands;
+  for (int i = 0; i < 500; ++i) {
+    operands.push_back(prop("RowKey") == "profile" && prop("PartitionKey") == std::to_string(i));
+    operands.push_back(prop("n") >= 2 * i && prop("n") < (2 * i) + 1);
+  }
+  const operand_index index(operands);
+  std::size_t tests = 0;
+  const entity row("7", "profile", {{"n", 400}});
+  const record body = record::of(row);
+  index.any_of([&](std::string_view name) { return property_of(name, "7", "profile", body); },
+               [&](const filter& /*operand*/) { return ++tests == 0; });
+  BOOST_TEST(tests == 2U);
+  BOOST_TEST(cost_of(filter::any_of(operands)) < 32U);
+
+  for (filter& each : operands)
+    each = prop("kind") == "x" && filter("text", comparison::contains, "y");
+  BOOST_TEST(cost_of(filter::any_of(operands)) >= 2000U);
+}
+
 BOOST_AUTO_TEST_CASE(bad_text_is_refused_with_a_reason) {
   const std::map<std::string, std::string> cases = {
       {"a eq", "found the end"},

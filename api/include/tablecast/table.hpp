@@ -2,6 +2,7 @@
 
 #include <tablecast/deadline.hpp>
 #include <tablecast/entity.hpp>
+#include <tablecast/entity_view.hpp>
 #include <tablecast/filter.hpp>
 #include <tablecast/mapping.hpp>
 #include <tablecast/pending.hpp>
@@ -85,6 +86,10 @@ class basic_table : public basic_table_rules<Reply> {
   /// `entity::projection`.
   Reply<entity> get(std::string_view partition_key, std::string_view row_key,
                     const std::vector<std::string>& select, deadline due = {}) const;
+
+  /// The fastest read. It lends the stored entity, and builds nothing. Fails as `get` does.
+  Reply<entity_view> get_view(std::string_view partition_key, std::string_view row_key,
+                              deadline due = {}) const;
 
   /// An answer for each key, in their order, and empty where there is no entity. The entities of
   /// one partition come from one snapshot.

@@ -26,9 +26,10 @@ class deadline {
   static deadline never() { return longest; }
 
   /// The time at which a call that starts now must end.
-  clock::time_point resolve(const deadline& fallback) const {
+  clock::time_point resolve(const deadline& fallback,
+                            clock::time_point now = detail::steady_now()) const {
     const deadline& chosen = when_ || timeout_ ? *this : fallback;
-    return chosen.when_ ? *chosen.when_ : detail::steady_now() + chosen.timeout_.value_or(longest);
+    return chosen.when_ ? *chosen.when_ : now + chosen.timeout_.value_or(longest);
   }
 
   /// Fixes a duration to a time, so that several calls can share it. A default stays a default.

@@ -27,6 +27,28 @@ class Resources(Case):
         for row in "abcdefghij":
             self.insert(entity(row, **{f"p{i}": "\x01" * 32000 for i in range(15)}))
 
+    def test_unread_pages_hold_little_and_leave_others_their_answers(self):
+        rows = [f"{row:04}" for row in range(400)]
+        self.insert_many(entity(row, text="\x01" * 6000) for row in rows)
+        self.assertEqual(self.rows(), rows)
+        before = self.resident_bytes()
+        stalled = [self.connect() for _ in range(300)]
+        for each in stalled:
+            each.sendall(self.client.prepare("GET", self.path + "()")[0])
+            self.assertTrue(select.select([each], [], [], 30)[0])
+        self.assertLess(self.resident_bytes() - before, 100 * MIB)
+        self.assertEqual(self.rows(), rows)
+        self.assertEqual(len(self.expect(Reply.read(stalled[0]), 200).json["value"]), len(rows))
+
+    def test_unread_replies_to_batches_are_bounded(self):
+        self.insert(entity(**{f"p{i}": "\x01" * 32000 for i in range(15)}))
+        body = batches.batch(batches.part("GET", self.server.endpoint + self.at()))
+        request = b"".join(self.client.prepare("POST", "/$batch", body, batches.HEADERS))
+        for _ in range(60):
+            self.connect().sendall(request * 8)  # That is more than the sockets' buffers hold.
+        wait_until(lambda: self.client.post("/$batch", body, batches.HEADERS).status == 503)
+        self.insert(entity("small"))
+
     def test_a_long_trailer_is_refused(self):
         head, _ = self.client.prepare("POST", self.path, headers={"Transfer-Encoding": "chunked"})
         for trailer in (b"a: " + b"b" * 70000, b"a" * 70000 + b": b"):
