@@ -3,6 +3,8 @@
 
 #include "api/open_store.hpp"
 
+#include <unistd.h>
+
 #include <future>
 #include <memory>
 #include <thread>
@@ -42,8 +44,11 @@ pending<std::size_t> await_with_default_options(async_store tables) {
 }
 
 pending<void> hold_while_writing(async_table rows, std::shared_ptr<int> held) {
-  const entity row("p", std::to_string(*held));
-  (co_await rows.insert(row)).value();
+  // A write can end before it is awaited, and the coroutine then goes on without suspending.
+  for (const pid_t first = ::gettid(); ::gettid() == first;) {
+    auto writing = rows.insert_or_replace({"p", std::to_string(*held)});
+    (co_await std::move(writing)).value();
+  }
   co_return {};
 }
 

@@ -195,6 +195,7 @@ BOOST_AUTO_TEST_CASE(a_change_of_rule_that_a_crash_cuts_short_is_finished_later)
   rows->create_index("some", {.on = {"user"}, .include = {"user"}}).value();
   add("lapsed", 1h);
   add("kept", 3h);
+  rows->wait_for_index("some").value();  // Its write would store the clock, with a sync.
   time_passed = 2h;
   disk.hold_syncs("pools");
   std::ignore = rows->async().set_expiry({});
