@@ -109,8 +109,7 @@ class index_page_builder {
       return true;
     };
     for (std::size_t i = 0; i < chosen_.plan.keys.size() && !(is_named_ && next_); ++i) {
-      const auto& [low, high] =
-          chosen_.plan.keys[options_.descending ? chosen_.plan.keys.size() - 1 - i : i];
+      const auto& [low, high] = planned_interval(i);
       if (is_named_) {
         scan({std::max(low, unread.low), std::min(high, unread.high)}, take);
       } else {
@@ -123,6 +122,11 @@ class index_page_builder {
     if (snapshot_ != nullptr) add_changed(rows, unread, count);
     if (next_) rows.erase(rows.lower_bound(next_->first), rows.end());
     return rows;
+  }
+
+  /// They count in the order of reading.
+  const key_interval& planned_interval(std::size_t i) const {
+    return chosen_.plan.keys[options_.descending ? chosen_.plan.keys.size() - 1 - i : i];
   }
 
   /// Adds the rows that the index's snapshot may lack, as a further lane.
