@@ -15,7 +15,9 @@ using namespace std::chrono_literals;
 
 /// So that in a few seconds of light load, all that the store does by itself happens.
 options restless_options() {
-  options settings{.memory_budget = 16 << 20, .timeout = 5s, .threads = 2, .log = {}};
+  // The cache must never fill. What it evicts depends on RocksDB's random names for its files, and
+  // decides whether a read goes to a worker.
+  options settings{.memory_budget = 256 << 20, .timeout = 5s, .threads = 2, .log = {}};
   settings.balancing = {.interval = 500ms,
                         .split_rate = 200,
                         .merge_after = 2s,
