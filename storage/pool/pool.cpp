@@ -236,8 +236,9 @@ void pool::reclaim_space(bool is_urgent, std::atomic<bool>& cancel) {
   if (has_collected) apply(identity_record(label_.identity)).get();
 
   constexpr auto idle_after = 5s;
-  if (std::exchange(seen_version_, data_.version()) != data_.version()) seen_at_ = steady_now();
-  if (steady_now() >= seen_at_ + idle_after) data_.shrink_log();
+  const std::uint64_t version = data_.version();
+  if (std::exchange(seen_version_, version) != version) idle_at_ = steady_now() + idle_after;
+  if (steady_now() >= idle_at_ && data_.settle_log()) idle_at_ = time_point::max();
 }
 
 future<void> sync_pools(std::span<const pool_ptr> pools) {

@@ -105,9 +105,9 @@ class pool {
   database data_;
   garbage_map garbage_{data_};
 
-  /// What `reclaim_space` saw when the database last changed.
+  /// When `reclaim_space` is to settle the log, unless the database has left that version.
+  time_point idle_at_;
   std::uint64_t seen_version_ = 0;
-  time_point seen_at_;
 
   /// It covers every stamp that this pool has ever stored.
   mutable std::mutex stored_clock_mutex_;

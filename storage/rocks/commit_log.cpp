@@ -51,6 +51,7 @@ commit_log::commit_log(rocksdb::FileSystem& files, std::filesystem::path directo
       promised_(promised),
       segment_bytes_max_(segment_bytes_max),
       end_(tail.end),
+      is_sync_confirmed_(false),
       buffer_(block_bytes),
       buffer_start_(block_start(end_.frame)) {
   for (const std::uint64_t number : segments_in(files_, directory_)) {
@@ -85,7 +86,19 @@ log_position commit_log::append(std::string_view record, bool sync) {
   }
   const log_position after = end_;
   finish_append(sync);
+  if (sync) is_sync_confirmed_ = false;
   return after;
+}
+
+// Every frame says how many had been synced before it, so padding will do.
+void commit_log::confirm_sync() {
+  if (is_sync_confirmed_ || failure_) return;
+  make_room_for(/*frames=*/1);
+  begin_append(/*frames=*/1);
+  add_frame(frame_kind::padding);
+  pad_block();
+  write_or_retract();
+  is_sync_confirmed_ = true;
 }
 
 void commit_log::add_frame(frame_kind kind, std::string_view payload) {
@@ -120,13 +133,16 @@ void commit_log::finish_append(bool sync) {
   const bool may_hold = !sync && promised_ == durability::synced &&
                         (end_.frame - buffer_start_) * frame_bytes < held_bytes_max;
   if (may_hold) return;
-  if (const result<void> written = capture_all<void>([&] { write_buffer(end_.frame); }); !written) {
-    retract();
-    written.value();
-  }
+  write_or_retract();
   // After a failed sync the kernel may have dropped earlier writes too, so trying again is no use.
   if (const error failure = sync ? capture_all<void>([&] { sync_file(); }).error() : error())
     fail_for_good(failure);
+}
+
+void commit_log::write_or_retract() {
+  const result<void> written = capture_all<void>([&] { write_buffer(end_.frame); });
+  if (!written) retract();
+  written.value();
 }
 
 /// Writes whole blocks, with zeros after `end_`.

@@ -50,6 +50,11 @@ class commit_log {
   /// Takes back the record that has just been appended, or throws `errc::outcome_unknown`.
   void retract();
 
+  /// Writes down that the last sync has ended, unless that has been done. Until then, a reader
+  /// would take a sector that the disk has wiped in the last record for a write that a crash cut
+  /// short.
+  void confirm_sync();
+
   /// Gives up the segments before this one. Those of full size are kept for reuse.
   void trim(std::uint64_t first_needed);
   void delete_spare_segments();
@@ -65,6 +70,7 @@ class commit_log {
   void pad_block();
   void begin_append(std::uint32_t frames);
   void finish_append(bool sync);
+  void write_or_retract();
   void write_buffer(std::uint32_t through_frame);
   void sync_file();
   void erase_tail(std::uint32_t written_frames);
@@ -90,6 +96,7 @@ class commit_log {
   log_position before_append_;
   std::uint32_t written_frames_ = frames_in_block;
   std::uint32_t synced_frames_ = 0;
+  bool is_sync_confirmed_ = true;
 
   /// The frames from `buffer_start_`, which starts a block, up to `end_`.
   aligned_bytes buffer_;

@@ -139,6 +139,8 @@ void database::write(std::span<const effects* const> batch, bool sync) {
     resources_.rows().rebalance();
     resources_.heap().trim_if_needed();
   }
+  // In the page cache that costs next to nothing, so it need not wait for the writes to pause.
+  if (sync && promised_ == durability::buffered) confirm_sync();
   if (log_ && after.segment != segment) limit_log();
   // A failure shows in a later write.
   if (buffered_deletions_ >= buffered_deletions_max) flush(/*wait=*/false).PermitUncheckedError();
@@ -184,15 +186,23 @@ void database::trim_log(bool keeps_spares) {
   if (!trimmed) resources_.log_error("could not trim a commit log: " + trimmed.error().message());
 }
 
-void database::shrink_log() {
+// The records are safe whatever becomes of this.
+void database::confirm_sync() {
+  if (!log_) return;
+  if (const error failure = detail::capture<void>([&] { log_->confirm_sync(); }).error())
+    resources_.log_error("could not confirm a sync of a commit log: " + failure.message());
+}
+
+bool database::settle_log() {
   std::unique_lock lock(write_mutex_);
+  confirm_sync();
   trim_log(/*keeps_spares=*/false);  // The flush may need that space.
-  if (!log_ || log_->bytes() <= 2 * segment_bytes()) return;
+  if (!log_ || log_->bytes() <= 2 * segment_bytes()) return true;
   lock.unlock();
-  // RocksDB logs a failure, and the next call tries again.
-  if (!flush(/*wait=*/true).ok()) return;
+  if (!flush(/*wait=*/true).ok()) return false;  // RocksDB logs why.
   lock.lock();
   trim_log(/*keeps_spares=*/false);
+  return true;
 }
 
 }  // namespace tablecast

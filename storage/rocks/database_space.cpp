@@ -155,9 +155,9 @@ void database::delete_unfinished_tables(
 }
 
 void database::reclaim_all(std::atomic<bool>& cancel) {
-  shrink_log();
+  settle_log();
   compact_all(cancel);
-  shrink_log();
+  settle_log();
   measure_disk();
 }
 

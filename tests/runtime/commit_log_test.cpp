@@ -162,6 +162,7 @@ BOOST_AUTO_TEST_CASE(power_cuts_keep_every_synced_write_and_a_prefix_of_the_othe
         const bool sync = random() % 3 == 0;
         write(next, sync, random() % (random() % 8 == 0 ? 400'000 : 3000));
         if (sync) synced = next + 1;
+        if (random() % 8 == 0) data->settle_log();
       }
     });
     crash(/*power_was_cut=*/random() % 4 != 0);
@@ -258,6 +259,35 @@ BOOST_AUTO_TEST_CASE(a_flipped_bit_in_the_last_write_is_refused_by_name) {
   }
   overwrite(last, start + 509, "x");
   BOOST_TEST(writes_kept() == 20U);
+}
+
+BOOST_AUTO_TEST_CASE(a_wiped_sector_in_the_last_write_is_refused_once_its_sync_is_confirmed) {
+  for (const durability each : {durability::synced, durability::buffered}) {
+    promised = each;
+    open();
+    write(0);
+    if (each == durability::synced) BOOST_TEST(data->settle_log());
+    crash();
+    const fs::path last = segments().back();
+    const std::string sound = contents_of(last);
+    const std::size_t place = sound.rfind(std::string(frame_payload_bytes, 'r'));
+    overwrite(last, place, std::string(frame_bytes, '\0'));
+    BOOST_TEST(fails_with(try_to_open(), errc::corruption, last.filename().string()));
+    overwrite(last, 0, sound);
+    BOOST_TEST(writes_kept() == 1U);
+    data.reset();
+    database::destroy(directory.path(), resources);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_sync_that_cannot_be_confirmed_costs_no_write) {
+  open();
+  write(0);
+  disk.plan(faulty_disk::mishap::failure, 0);
+  data->settle_log();
+  write(1);
+  crash(/*power_was_cut=*/true);
+  BOOST_TEST(writes_kept() == 2U);
 }
 
 BOOST_AUTO_TEST_CASE(any_segment_that_is_missing_cut_or_zeroed_is_refused_by_name) {
