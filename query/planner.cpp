@@ -25,6 +25,7 @@ struct interval {
   std::string high = end_of_keys;
 
   bool empty() const { return low >= high; }
+  bool is_whole() const { return low.empty() && high == end_of_keys; }
   bool is_single() const { return high == successor(low); }
 
   interval intersect(const interval& other) const {
@@ -63,10 +64,7 @@ box box_of(const filter::node& compare) {
   return {};
 }
 
-bool is_everything(const box& keys) {
-  const auto is_whole = [](const interval& i) { return i.low.empty() && i.high == end_of_keys; };
-  return is_whole(keys.partitions) && is_whole(keys.rows);
-}
+bool is_everything(const box& keys) { return keys.partitions.is_whole() && keys.rows.is_whole(); }
 
 boxes intersect(boxes left, boxes right) {
   if (std::ranges::any_of(right, is_everything)) return left;
@@ -143,6 +141,22 @@ std::vector<seek> plan_seeks(const filter& where) {
     }
   }
   return disjoint;
+}
+
+bool seeks_decide(const filter& where) {
+  const filter::node& node = where.root();
+  box keys;
+  const auto narrows_exactly = [&](const filter& each) {
+    const filter::node& compare = each.root();
+    if (compare.is != filter::node::kind::compare) return false;
+    const auto [partitions, rows] = box_of(compare);
+    keys = {keys.partitions.intersect(partitions), keys.rows.intersect(rows)};
+    return !partitions.is_whole() || !rows.is_whole();
+  };
+  const bool are_exact = node.is == filter::node::kind::all_of
+                             ? std::ranges::all_of(node.operands, narrows_exactly)
+                             : narrows_exactly(where);
+  return are_exact && (keys.partitions.is_single() || keys.rows.is_whole());
 }
 
 access_kind access_of(const seek& planned) {

@@ -10,9 +10,11 @@
 
 namespace tablecast {
 
-/// Disjoint seeks, in key order, that hold every key that can match. They may hold others too, so
-/// the whole filter is still applied to each entity that is read.
+/// Disjoint seeks, in key order, that hold every key that can match. They may hold others too.
 std::vector<seek> plan_seeks(const filter& where);
+
+/// Whether every entity in those seeks matches, so that a scan need not test it.
+bool seeks_decide(const filter& where);
 
 access_kind access_of(const seek& planned);
 

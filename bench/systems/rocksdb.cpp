@@ -86,12 +86,15 @@ class bare_rocksdb final : public byte_store {
 
 opener rocksdb_with_our_options() {
   return [](const std::filesystem::path& directory) {
-    // The store partitions its indexes to bound their memory. Whole ones are faster on these keys.
+    // The store lays out its files for scans and for a bounded cache. RocksDB's own layout is
+    // faster for gets of these keys.
     rocksdb::Options ours = database_resources(memory_budget).options();
-    auto files = *ours.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
-    files.index_type = rocksdb::BlockBasedTableOptions::kBinarySearch;
-    files.index_block_restart_interval = 1;
-    files.partition_filters = false;
+    const auto& stores = *ours.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
+    rocksdb::BlockBasedTableOptions files;
+    files.block_cache = stores.block_cache;
+    files.cache_index_and_filter_blocks = stores.cache_index_and_filter_blocks;
+    files.pin_l0_filter_and_index_blocks_in_cache = stores.pin_l0_filter_and_index_blocks_in_cache;
+    files.filter_policy = stores.filter_policy;
     ours.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
     return std::make_unique<bare_rocksdb>(directory, ours);
   };

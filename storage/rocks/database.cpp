@@ -98,11 +98,11 @@ database::database(std::filesystem::path directory, const database_resources& re
     if (mode != open_mode::restored) replay_log();
     if (shortages_) remove_old_checkpoints();
     measure_disk();
-    if (log_) shortages_->allow_waits(true);
   } catch (...) {
     close();
     throw;
   }
+  if (log_) shortages_->allow_waits(true);
 }
 
 void database::open(open_mode mode) {
@@ -153,7 +153,6 @@ database::~database() {
 }
 
 void database::close() {
-  if (shortages_) shortages_->allow_waits(false);
   rocksdb::CancelAllBackgroundWork(db_.get(), /*wait=*/true);
   for (auto* column_handle : columns_) db_->DestroyColumnFamilyHandle(column_handle);
   resources_.rows().reserve_for_indexes(-index_bytes_);
@@ -183,18 +182,21 @@ database::snapshot database::take_snapshot() const {
 }
 
 shared_bytes database::read_row(std::string_view key, const snapshot& at, read_tier tier) const {
-  const cached_rows::lookup cached(cached_, key);
-  if (shared_bytes found = at ? shared_bytes() : cached.find()) return found;
+  std::optional<cached_rows::lookup> cached;
+  if (shared_bytes found = at ? shared_bytes() : cached.emplace(cached_, key).find()) return found;
 
   if (tier == read_tier::any) resources_.heap().trim_if_needed();
   rocksdb::ReadOptions options = options_for(tier);
   options.snapshot = at.get();
+  // The cache of rows takes the row, so its block is worth keeping only if many reads want it.
+  constexpr unsigned misses_per_cached_block = 16;
+  options.fill_cache = !cached || ++row_cache_misses_ % misses_per_cached_block == 0;
   rocksdb::PinnableSlice row;
   const auto status = db_->Get(options, handle(column::rows), key, &row);
   if (status.IsNotFound()) return {};
   if (needs_disk(tier, status, row)) throw would_block();
   check(status, "read", directory_);
-  return at ? shared_bytes::copy_of(row.ToStringView()) : cached.offer(row.ToStringView());
+  return cached ? cached->offer(row.ToStringView()) : shared_bytes::copy_of(row.ToStringView());
 }
 
 bool database::look_up(std::span<row_lookup> lookups, read_tier tier) const {
@@ -216,7 +218,7 @@ bool database::look_up(std::span<row_lookup> lookups, read_tier tier) const {
 
   boost::container::small_vector<rocksdb::PinnableSlice, 1> rows(keys.size());
   boost::container::small_vector<rocksdb::Status, 1> statuses(keys.size());
-  if (keys.size() == 1) {  // For one key, a `MultiGet` takes half as long again.
+  if (keys.size() == 1) {  // That spares what a `MultiGet` sets up for a batch.
     statuses[0] = db_->Get(options_for(tier), handle(column::rows), keys[0], rows.data());
   } else {
     std::optional<page_cache_only> without_waiting;
@@ -267,7 +269,7 @@ void database::scan(column in, const key_interval& keys, direction order, const 
       if (!has_row) return true;
       // The next row usually follows it in the same block.
       const std::string_view value = row->value().ToStringView();
-      prefetch(std::to_address(value.begin()), 2 * value.size());
+      prefetch(std::to_address(value.end()), value.size());
       if (!each_row(row->key().ToStringView(), value)) return true;
       ++visited;
       step = ascending ? &Iterator::Next : &Iterator::Prev;

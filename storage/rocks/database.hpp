@@ -225,6 +225,7 @@ class database {
   mutable std::atomic<std::uint64_t> buffered_deletions_ = 0;
 
   mutable cached_rows cached_;
+  mutable std::atomic<unsigned> row_cache_misses_ = 0;
   std::shared_ptr<shortage_guard> shortages_;  ///< Null if it is read-only.
   std::shared_ptr<rocksdb::Env> env_;
 

@@ -49,6 +49,14 @@ int cache_shard_bits(std::size_t bytes) {
   return std::min(static_cast<int>(std::bit_width(bytes / (16 * mebibyte))), 6);
 }
 
+rocksdb::BlockBasedTableOptions shared_table_settings(std::shared_ptr<rocksdb::Cache> cache) {
+  rocksdb::BlockBasedTableOptions files;
+  files.format_version = table_format_version;
+  files.block_cache = std::move(cache);
+  files.cache_index_and_filter_blocks = true;
+  return files;
+}
+
 /// Takes the place of RocksDB's file LOG. Debian's build aborts when it cannot write to that.
 class error_logger final : public rocksdb::Logger {
  public:
@@ -86,10 +94,13 @@ database_resources::database_resources(std::size_t memory_bytes, settings given)
       is_read_only_(given.is_read_only) {}
 
 rocksdb::Options database_resources::options() const {
-  rocksdb::BlockBasedTableOptions files;
-  files.format_version = table_format_version;
-  files.block_cache = cache_;
-  files.cache_index_and_filter_blocks = true;
+  rocksdb::BlockBasedTableOptions files = shared_table_settings(cache_);
+  // A scan pays for each block that it enters. Gets would like them smaller, but have the row
+  // cache.
+  files.block_size = 16 << 10;
+  // Reading ahead is a system call even for cached blocks, which a short scan is spared.
+  files.num_file_reads_for_auto_readahead = 8;
+  files.initial_auto_readahead_size = 8 * files.block_size;
   files.pin_l0_filter_and_index_blocks_in_cache = true;
   // Every insert looks for a key that is nearly always absent.
   files.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
@@ -126,10 +137,7 @@ rocksdb::Options database_resources::options() const {
 }
 
 rocksdb::Options database_resources::log_options(rocksdb::Options rows) const {
-  rocksdb::BlockBasedTableOptions files;
-  files.format_version = table_format_version;
-  files.block_cache = cache_;
-  files.cache_index_and_filter_blocks = true;
+  rocksdb::BlockBasedTableOptions files = shared_table_settings(cache_);
   // A seek would otherwise load a block from each file that it passes.
   files.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;
   files.block_size = 32 << 10;

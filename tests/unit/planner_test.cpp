@@ -4,6 +4,7 @@
 #include "support/testing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace tablecast::testing {
@@ -97,6 +98,35 @@ BOOST_AUTO_TEST_CASE(an_operand_longer_than_any_key_still_divides_the_keys_right
   BOOST_TEST(!covers(plan_seeks(prop("PartitionKey") >= operand), {longest, ""}));
   BOOST_TEST(covers(plan_seeks(prop("PartitionKey") > operand), {"\uffff", ""}));
   BOOST_TEST(covers(plan_seeks(prop("PartitionKey") == longest), {longest, ""}));
+}
+
+BOOST_AUTO_TEST_CASE(a_filter_that_its_seeks_decide_matches_exactly_their_keys) {
+  const std::vector<std::string> texts = {"", "a", "a ", "ab", "b", "é"};
+  std::mt19937_64 random = seeded_random();
+  const auto pick = [&](const auto& all) { return all[random() % std::size(all)]; };
+  const auto random_comparison = [&] {
+    const auto compared = prop(pick(std::array{"PartitionKey", "PartitionKey", "RowKey", "Name"}));
+    const std::string text = pick(texts);
+    return pick(std::array{compared == text, compared != text, (compared < text), compared <= text,
+                           (compared > text), compared >= text, compared.starts_with(text),
+                           compared.contains(text), compared == 1, !(compared == text)});
+  };
+
+  int decided = 0;
+  for (int round = 0; round < 3000; ++round) {
+    filter where = random_comparison();
+    while (random() % 2 == 0)
+      where = random() % 8 == 0 ? where || random_comparison() : where && random_comparison();
+    if (!seeks_decide(where)) continue;
+    ++decided;
+    const std::vector<seek> seeks = plan_seeks(where);
+    for (const std::string& partition : texts) {
+      for (const std::string& row : texts)
+        BOOST_TEST_REQUIRE(covers(seeks, {partition, row}) == where.matches({partition, row}));
+    }
+  }
+  BOOST_TEST(decided > 300);
+  BOOST_TEST(seeks_decide(prop("PartitionKey") == "a" && prop("RowKey") >= "b"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
