@@ -65,6 +65,12 @@ struct reading
   constexpr explicit reading(std::string_view name, call_kind kind = call_kind::long_read)
       : reading::signature{{name, kind, privilege::read}} {}
 
+  static constexpr reading of_one_row(std::string_view name) {
+    reading made(name, call_kind::short_read);
+    made.traits.is_point_read = true;
+    return made;
+  }
+
   static result<T> run(engine& store, const call_context& context, std::string_view table,
                        const auto&... arguments) {
     return store.read<T>(table, context, [&](const table_reader& rows) {

@@ -26,6 +26,9 @@ struct procedure_traits {
   privilege needs;
   scope concerns = scope::table;
   call_target runs_on = call_target::owner;
+
+  /// It reads one row, which is quicker than waking a thread if that row is in memory.
+  bool is_point_read = false;
 };
 
 }  // namespace tablecast::detail

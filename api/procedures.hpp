@@ -14,9 +14,9 @@ using text = std::string_view;
 inline constexpr writing<write_request::of> write{"write"};
 inline constexpr writing<write_request::of_transaction> commit{"commit"};
 
-inline constexpr reading<handlers::get, entity> get{"get", call_kind::short_read};
-inline constexpr reading<&table_reader::get_view, entity_view> get_view{"get_view",
-                                                                        call_kind::short_read};
+inline constexpr auto get = reading<handlers::get, entity>::of_one_row("get");
+inline constexpr auto get_view =
+    reading<&table_reader::get_view, entity_view>::of_one_row("get_view");
 inline constexpr reading<&table_reader::get_many> get_many{"get_many", call_kind::short_read};
 inline constexpr reading<answer_page> query{"query"};
 inline constexpr reading<answer_count> count{"count"};

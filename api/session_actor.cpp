@@ -86,7 +86,7 @@ class session_actor final : public actor, public session_messages {
       audit(audited);
       return audit_outcome(audited, call->administer(engine_, context));
     }
-    if (traits.name == "get" || traits.name == "get_view") {
+    if (traits.is_point_read) {
       if (auto reply = read_from_memory(*call, context))
         return future<std::string>(std::move(*reply));
     }

@@ -2,6 +2,7 @@
 
 // Beast is slow to compile, so only http_server.cpp includes this.
 
+#include "multipart.hpp"
 #include "router.hpp"
 #include "sockets.hpp"
 #include "tls.hpp"
@@ -189,7 +190,7 @@ class http_connection : public std::enable_shared_from_this<http_connection> {
     is_last_ = is_last_ || !parser_->keep_alive() || parser_->get().version() < 11;
     // Only the replies to these can take the unsent bytes this far, as a read is refused earlier.
     const bool may_have_large_reply = request_.body.size() > small_body_bytes_max ||
-                                      request_.target.find("batch") != std::string::npos;
+                                      is_multipart(request_.headers["Content-Type"]);
     if (may_have_large_reply && all_held_.unsent >= 2 * unsent_bytes_max)
       return reply(router::refuse(request_, server_busy()));
     request_.arrived = clock::now();

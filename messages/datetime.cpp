@@ -2,6 +2,7 @@
 
 #include "text.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 namespace tablecast {
@@ -79,15 +80,16 @@ bool is_storable(datetime time) {
 }
 
 std::string format_day(chrono::year_month_day day) {
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(day.year()),
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}"), static_cast<int>(day.year()),
                      static_cast<unsigned>(day.month()), static_cast<unsigned>(day.day()));
 }
 
 std::string format_fixed_width(datetime time) {
   constexpr chrono::days one_day(1);
   const chrono::hh_mm_ss of_day(((time.time_since_epoch() % one_day) + one_day) % one_day);
-  return fmt::format("{}T{:02}:{:02}:{:02}.{:07}", format_day(floor<chrono::days>(time)),
-                     of_day.hours().count(), of_day.minutes().count(), of_day.seconds().count(),
+  return fmt::format(FMT_COMPILE("{}T{:02}:{:02}:{:02}.{:07}"),
+                     format_day(floor<chrono::days>(time)), of_day.hours().count(),
+                     of_day.minutes().count(), of_day.seconds().count(),
                      of_day.subseconds().count());
 }
 

@@ -14,11 +14,8 @@
 namespace tablecast {
 namespace {
 
-std::optional<entity> entity_of(const entity_key& key, std::optional<std::string_view> stored) {
-  if (!stored) return std::nullopt;
-  record body;
-  body.decode(*stored);
-  return body.to_entity(key);
+std::optional<entity> entity_if_any(const entity_key& key, std::optional<std::string_view> stored) {
+  return stored ? std::optional(entity_of(key, *stored)) : std::nullopt;
 }
 
 feed_record feed_of(const table_reader& table) {
@@ -55,7 +52,8 @@ datetime read_groups(const table_reader& table, datetime after, datetime through
           groups.back().partition_key != key.partition_key) {
         groups.push_back({row.timestamp, key.partition_key, {}});
       }
-      groups.back().changes.push_back({entity_of(key, row.before), entity_of(key, row.after)});
+      groups.back().changes.push_back(
+          {entity_if_any(key, row.before), entity_if_any(key, row.after)});
       ++changes;
     }
     return true;

@@ -200,12 +200,12 @@ class index_page_builder {
     }
   }
 
-  /// A small entity cannot have many rows.
-  static bool is_worth_noting(const record& body) {
+  /// Short arrays make few rows.
+  bool is_worth_noting(const record& body) const {
     constexpr std::size_t short_array_bytes_max = 64;
-    return std::ranges::any_of(body.properties, [](const property_view& each) {
-      return each.value.bytes.size() > short_array_bytes_max &&
-             each.value.bytes.find(',') != std::string_view::npos;
+    return std::ranges::any_of(shape_.definition().on, [&](const std::string& declared) {
+      const key_part part = key_part::of(declared);
+      return part.is_array && body.find(part.property).bytes.size() > short_array_bytes_max;
     });
   }
 
