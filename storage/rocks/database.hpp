@@ -161,8 +161,7 @@ class database {
   const std::filesystem::path& directory() const { return directory_; }
 
   /// For a pause in the writes. Confirms the last sync, and gives back the space that the commit
-  /// log needs only while writes arrive. Returns false if a flush failed, so that it is worth
-  /// repeating.
+  /// log needs only while writes arrive. Returns false if either has failed.
   bool settle_log();
 
   /// Gives the space of erased keys back to the disk. Slow; returns false if it failed, or ended
@@ -191,7 +190,7 @@ class database {
                             std::span<const effects* const> batch) const;
   void apply(rocksdb::WriteBatch& batch, const log_position& after);
   rocksdb::Status flush(bool wait) const;
-  void confirm_sync();
+  bool confirm_sync();
   void limit_log();
   void trim_log(bool keeps_spares);
 

@@ -10,6 +10,7 @@
 #include <rocksdb/db.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tablecast {
@@ -88,21 +89,31 @@ void database::touch_columns(rocksdb::WriteBatch& batch) const {
   }
 }
 
+// RocksDB's write buffer takes keys faster in their order. The changes to one key keep theirs.
 std::uint64_t database::add_effects(rocksdb::WriteBatch& encoded,
                                     std::span<const effects* const> batch) const {
   std::uint64_t deletions = 0;
-  for (const effects* each : batch) {
-    for (const auto& [in, keys] : each->erasures) {
-      // Given reversed bounds, RocksDB applies half of the batch and then refuses all writes.
-      if (keys.low >= keys.high) continue;
-      check(encoded.DeleteRange(handle(in), keys.low, keys.high), "write to", directory_);
-    }
-    for (const auto& [in, key, value] : each->changes) {
+  std::vector<const effects::change*> unsorted;
+  const auto add_changes = [&] {
+    std::ranges::stable_sort(unsorted, {},
+                             [](const auto* each) { return std::tie(each->in, each->key); });
+    for (const effects::change* each : std::exchange(unsorted, {})) {
+      const auto& [in, key, value] = *each;
       check(value ? encoded.Put(handle(in), key, *value) : encoded.Delete(handle(in), key),
             "write to", directory_);
       if (!value) ++deletions;
     }
+  };
+  for (const effects* each : batch) {
+    for (const auto& [in, keys] : each->erasures) {
+      // Given reversed bounds, RocksDB applies half of the batch and then refuses all writes.
+      if (keys.low >= keys.high) continue;
+      add_changes();
+      check(encoded.DeleteRange(handle(in), keys.low, keys.high), "write to", directory_);
+    }
+    for (const effects::change& changed : each->changes) unsorted.push_back(&changed);
   }
+  add_changes();
   return deletions;
 }
 
@@ -141,7 +152,7 @@ void database::write(std::span<const effects* const> batch, bool sync) {
   }
   // In the page cache that costs next to nothing, so it need not wait for the writes to pause.
   if (sync && promised_ == durability::buffered) confirm_sync();
-  if (log_ && after.segment != segment) limit_log();
+  if (log_ && log_->end().segment != segment) limit_log();
   // A failure shows in a later write.
   if (buffered_deletions_ >= buffered_deletions_max) flush(/*wait=*/false).PermitUncheckedError();
 }
@@ -187,22 +198,23 @@ void database::trim_log(bool keeps_spares) {
 }
 
 // The records are safe whatever becomes of this.
-void database::confirm_sync() {
-  if (!log_) return;
-  if (const error failure = detail::capture<void>([&] { log_->confirm_sync(); }).error())
-    resources_.log_error("could not confirm a sync of a commit log: " + failure.message());
+bool database::confirm_sync() {
+  if (!log_) return true;
+  const error failure = detail::capture<void>([&] { log_->confirm_sync(); }).error();
+  if (failure) resources_.log_error("could not confirm a commit log's sync: " + failure.message());
+  return !failure;
 }
 
 bool database::settle_log() {
   std::unique_lock lock(write_mutex_);
-  confirm_sync();
+  const bool is_confirmed = confirm_sync();
   trim_log(/*keeps_spares=*/false);  // The flush may need that space.
-  if (!log_ || log_->bytes() <= 2 * segment_bytes()) return true;
+  if (!log_ || log_->bytes() <= 2 * segment_bytes()) return is_confirmed;
   lock.unlock();
   if (!flush(/*wait=*/true).ok()) return false;  // RocksDB logs why.
   lock.lock();
   trim_log(/*keeps_spares=*/false);
-  return true;
+  return is_confirmed;
 }
 
 }  // namespace tablecast

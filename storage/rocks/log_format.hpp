@@ -48,7 +48,7 @@ enum class frame_kind : std::uint16_t {
   first_part = 2,
   middle_part = 3,
   last_part = 4,
-  padding = 5,  ///< Fills a block that is about to be synced.
+  padding = 5,  ///< Fills a block before a sync, or confirms the last one.
   header = 6,   ///< Starts a segment.
   seal = 7,     ///< Ends a segment, and says that the next one exists.
 };

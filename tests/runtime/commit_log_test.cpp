@@ -12,6 +12,7 @@
 #include <fstream>
 #include <future>
 #include <iterator>
+#include <map>
 #include <thread>
 
 namespace tablecast::testing {
@@ -101,6 +102,34 @@ BOOST_AUTO_TEST_CASE(records_of_any_size_are_replayed_across_segments) {
   BOOST_TEST(writes_kept() == std::size(sizes));
   for (std::size_t i = 0; i < std::size(sizes); ++i)
     BOOST_TEST((data->get(column::rows, fmt::format("{:06}", i)) == std::string(sizes[i], 'r')));
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_has_the_effect_of_its_parts_in_their_order) {
+  std::mt19937_64 random = seeded_random();
+  const auto any_key = [&] { return std::string(1, static_cast<char>('a' + (random() % 20))); };
+  std::map<std::string, std::string> expected;
+  std::vector<effects> parts(200);
+  std::vector<const effects*> batch;
+  for (effects& part : parts) {
+    if (const key_interval keys{any_key(), any_key()}; random() % 30 == 0 && keys.low < keys.high) {
+      part.erasures.push_back({column::rows, keys});
+      expected.erase(expected.lower_bound(keys.low), expected.lower_bound(keys.high));
+    }
+    const std::string key = any_key();
+    part.changes.push_back({column::rows, key, std::nullopt});
+    expected.erase(key);
+    if (random() % 4 != 0)
+      part.changes.push_back({column::rows, key, expected[key] = std::to_string(batch.size())});
+    batch.push_back(&part);
+  }
+  open();
+  data->write(batch, /*sync=*/true);
+  crash();
+  open();
+  std::map<std::string, std::string> stored;
+  data->scan(column::rows, {"", "z"}, direction::ascending, {},
+             [&](auto key, auto value) { return stored.emplace(key, value).second; });
+  BOOST_TEST((stored == expected));
 }
 
 BOOST_AUTO_TEST_CASE(a_last_write_that_was_torn_anywhere_is_dropped) {
@@ -284,7 +313,8 @@ BOOST_AUTO_TEST_CASE(a_sync_that_cannot_be_confirmed_costs_no_write) {
   open();
   write(0);
   disk.plan(faulty_disk::mishap::failure, 0);
-  data->settle_log();
+  BOOST_TEST(!data->settle_log());
+  BOOST_TEST(data->settle_log());
   write(1);
   crash(/*power_was_cut=*/true);
   BOOST_TEST(writes_kept() == 2U);
