@@ -5,34 +5,42 @@
 
 namespace tablecast {
 
-future<void> compaction_queue::compact_where_needed(std::vector<pool_ptr> pools) {
+compaction_queue::turns& compaction_queue::turns_of(const pool& owner) {
+  return turns_.try_emplace(owner.id(), workers_).first->second;
+}
+
+future<void> compaction_queue::compact_where_needed(const std::vector<pool_ptr>& pools) {
+  std::vector<future<void>> started;
+  for (const pool_ptr& each : pools) {
+    if (steady_now() >= turns_of(*each).resting_until) started.push_back(compact_then_rest(each));
+  }
+  return when_all(started);
+}
+
+future<void> compaction_queue::compact_then_rest(pool_ptr compacted) {
   constexpr int rest_per_work = 4;
   const time_point began = steady_now();
-  if (began < resting_until_) co_return;
-  resting_until_ = time_point::max();
-  const result<void> compacted = co_await reclaim(pools, /*is_urgent=*/false).outcome();
-  resting_until_ =
+  turns& own = turns_of(*compacted);
+  own.resting_until = time_point::max();
+  const result<void> outcome = co_await reclaim(compacted, /*is_urgent=*/false).outcome();
+  own.resting_until =
       steady_now() + std::min<time_point::duration>(rest_per_work * (steady_now() - began),
                                                     std::chrono::seconds(20));
-  compacted.value();
+  outcome.value();
 }
 
 future<void> compaction_queue::finish(std::vector<pool_ptr> pools) {
-  const future<void> last = reclaim(pools, /*is_urgent=*/true);
-  co_await last.ready_by(steady_now() + std::chrono::seconds(10));
+  std::vector<future<void>> last;
+  for (const pool_ptr& each : pools) last.push_back(reclaim(each, /*is_urgent=*/true));
+  const future<void> all = when_all(last);
+  co_await all.ready_by(steady_now() + std::chrono::seconds(10));
   is_cancelled_ = true;
-  co_await last;
+  co_await all;
 }
 
-future<void> compaction_queue::reclaim(const std::vector<pool_ptr>& pools, bool is_urgent) {
-  return queue_.run([this, pools, is_urgent] {
-    error first_failure;
-    for (const pool_ptr& each : pools) {
-      const error failure =
-          detail::capture<void>([&] { each->reclaim_space(is_urgent, is_cancelled_); }).error();
-      if (!first_failure) first_failure = failure;
-    }
-    result<void>(first_failure).value();
+future<void> compaction_queue::reclaim(const pool_ptr& compacted, bool is_urgent) {
+  return turns_of(*compacted).queue.run([this, compacted, is_urgent] {
+    compacted->reclaim_space(is_urgent, is_cancelled_);
   });
 }
 

@@ -4,28 +4,39 @@
 #include "pool/pool.hpp"
 
 #include <atomic>
+#include <map>
 #include <vector>
 
 namespace tablecast {
 
-/// Has the pools give their unused space back to the disk, one pool at a time. For the host.
+/// Has the pools give their unused space back to the disk. Each takes its turns by itself, so that
+/// one whose disk is full or hung holds up no other. For the host.
 class compaction_queue {
  public:
-  explicit compaction_queue(executor& workers) : queue_(workers, 1) {}
+  explicit compaction_queue(executor& workers) : workers_(workers) {}
 
-  /// Call it often: it does nothing while it is at work, or resting.
-  future<void> compact_where_needed(std::vector<pool_ptr> pools);
+  /// Call it often: it passes over the pools that are at work, or resting.
+  future<void> compact_where_needed(const std::vector<pool_ptr>& pools);
 
   /// Does that once more, and gives all its work ten seconds to end. A program that only deletes
   /// and exits would otherwise free nothing.
   future<void> finish(std::vector<pool_ptr> pools);
 
  private:
-  future<void> reclaim(const std::vector<pool_ptr>& pools, bool is_urgent);
+  struct turns {
+    explicit turns(executor& workers) : queue(workers, 1) {}
 
-  job_queue queue_;
+    job_queue queue;
+    time_point resting_until{};
+  };
+
+  turns& turns_of(const pool& owner);
+  future<void> compact_then_rest(pool_ptr compacted);
+  future<void> reclaim(const pool_ptr& compacted, bool is_urgent);
+
+  executor& workers_;
+  std::map<pool_id, turns> turns_;
   std::atomic<bool> is_cancelled_ = false;
-  time_point resting_until_{};
 };
 
 }  // namespace tablecast

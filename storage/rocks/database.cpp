@@ -25,6 +25,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace tablecast {
@@ -139,6 +140,9 @@ rocksdb::Options database::options() const {
   options.avoid_flush_during_shutdown = true;
   options.allow_concurrent_memtable_write = false;  // There is one writer.
   options.max_bgerror_resume_count = 0;             // `shortage_guard` waits instead.
+  // On a full disk, compactions may stay behind for good. Stopping for them would block the delete
+  // that makes room, and closing too. RocksDB still slows writes down.
+  options.level0_stop_writes_trigger = std::numeric_limits<int>::max();
   options.listeners = {shortage_guard::make_listener()};
   // In memory, each compaction would only add to what is held.
   options.disable_auto_compactions = resources_.is_read_only();
@@ -190,7 +194,8 @@ shared_bytes database::read_row(std::string_view key, const snapshot& at, read_t
   options.snapshot = at.get();
   // The cache of rows takes the row, so its block is worth keeping only if many reads want it.
   constexpr unsigned misses_per_cached_block = 16;
-  options.fill_cache = !cached || ++row_cache_misses_ % misses_per_cached_block == 0;
+  if (cached && tier == read_tier::any)
+    options.fill_cache = ++row_cache_misses_ % misses_per_cached_block == 0;
   rocksdb::PinnableSlice row;
   const auto status = db_->Get(options, handle(column::rows), key, &row);
   if (status.IsNotFound()) return {};

@@ -110,6 +110,7 @@ void database::protect_reserve(std::span<const effects* const> batch, std::size_
   };
   const auto reclaim_now = [&] {
     std::atomic<bool> never = false;
+    trim_log(/*keeps_spares=*/false);  // The flush may need that space.
     compact_all(never);
     trim_log(/*keeps_spares=*/false);
   };
@@ -183,6 +184,7 @@ bool database::reclaim(column in, const key_interval& keys, std::atomic<bool>& c
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.canceled = &cancel;
+  options.allow_write_stall = true;  // Waiting for a stall to end would ignore `cancel`.
   const rocksdb::Slice low(keys.low);
   const rocksdb::Slice high(keys.high);
   // Whatever this leaves, ordinary compaction reaches later.

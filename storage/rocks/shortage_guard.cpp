@@ -22,7 +22,7 @@ constexpr std::uint64_t first_release_bytes = 64 << 10;
 /// A table file that does not fit must leave enough for the log to take deletes.
 constexpr std::uint64_t kept_for_log = disk_reserve::bytes_min / 4;
 
-/// Each of RocksDB's threads does only one kind.
+/// Each of RocksDB's threads does only one kind, so it is never reset.
 enum class job_kind : std::uint8_t { none, flush, compaction };
 thread_local job_kind job_of_thread = job_kind::none;
 

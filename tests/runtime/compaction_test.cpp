@@ -1,5 +1,6 @@
 // The table files that RocksDB writes, and a disk that fails while it compacts them.
 
+#include "host/compaction_queue.hpp"
 #include "pool/pool.hpp"
 #include "rocks/database.hpp"
 #include "rocks/rocksdb_compat.hpp"
@@ -8,6 +9,7 @@
 
 #include <array>
 #include <fstream>
+#include <future>
 #include <set>
 
 namespace tablecast::testing {
@@ -93,6 +95,62 @@ BOOST_AUTO_TEST_CASE(damage_that_it_finds_fails_later_writes_as_corruption) {
   compact();
   BOOST_TEST(fails_with(detail::capture<void>([&] { damaged.apply(row).get(); }), errc::corruption,
                         "was not made"));
+}
+
+// A full disk can keep compactions from ending, while small flushes still fit.
+BOOST_AUTO_TEST_CASE(writes_go_on_though_no_compaction_ends) {
+  const scratch_directory directory;
+  const database_resources resources(16 << 20);
+  database data(directory.path(), resources, open_mode::create_if_missing);
+  // It is static, since the threads may wake only after the test has ended.
+  static std::atomic<bool> holds_threads;
+  holds_threads = true;
+  rocksdb::Env& env = resources.env();
+  for (int i = 0; i < env.GetBackgroundThreads(rocksdb::Env::LOW); ++i)
+    env.Schedule([](void* /*argument*/) { holds_threads.wait(true); }, nullptr, rocksdb::Env::LOW);
+
+  constexpr int files = 40;  // By default, RocksDB stops all writes at 36.
+  for (int i = 0; i < files; ++i) {
+    const effects row{{}, {{column::rows, "a", std::to_string(i)}}};
+    data.write(std::array{&row}, /*sync=*/false);
+    data.make_checkpoint();
+  }
+  BOOST_TEST(data.is_behind());
+  BOOST_TEST(data.get(column::rows, "a").value_or("") == std::to_string(files - 1));
+  holds_threads = false;
+  holds_threads.notify_all();
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_whose_disk_hangs_keeps_no_other_from_giving_space_back) {
+  const scratch_directory directory;
+  faulty_disk disk;
+  pool_context context{database_resources(16 << 20, {disk.env()}), stamp_clock(),
+                       durability::synced, 1 << 20};
+  const key_interval keys = region::of_table(1).keys();
+  const auto pool_with_garbage = [&](pool_id id, const std::string& name) {
+    auto made = std::make_shared<pool>(pool_label{id, name, id}, directory.path() / name, context,
+                                       open_mode::create_if_missing);
+    const std::string key = row_key_of({1, 0}, "p", "r");
+    made->apply({{}, {{column::rows, key, "value"}}}).get();
+    made->data().make_checkpoint();
+    made->apply({{}, {{column::rows, key, std::nullopt}}, /*deleted_bytes=*/2 << 20}).get();
+    BOOST_TEST_REQUIRE(made->data().stored_bytes(column::rows, keys) > 0U);
+    return made;
+  };
+  const pool_ptr hung = pool_with_garbage(1, "hung");
+  const pool_ptr sound = pool_with_garbage(2, "sound");
+
+  const std::unique_ptr<executor> workers = make_thread_pool();
+  compaction_queue compactions(*workers);
+  const std::uint64_t before = sound->data().version();
+  disk.hold_syncs("hung");
+  auto finished = std::async(std::launch::async, [&] { compactions.finish({hung, sound}).get(); });
+  BOOST_TEST(eventually([&] { return disk.is_holding_a_sync(); }));
+  BOOST_TEST(eventually([&] { return sound->data().version() > before; }));
+  BOOST_TEST(sound->data().stored_bytes(column::rows, keys) == 0U);
+  disk.release_syncs();
+  finished.get();
+  workers->stop();
 }
 
 BOOST_AUTO_TEST_SUITE_END()
