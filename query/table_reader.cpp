@@ -113,8 +113,11 @@ result<entity> table_reader::get(const entity_key& key,
 
 result<entity_view> table_reader::get_view(const entity_key& key) const {
   for (const auto shard = locate(key); shard;) {
-    const auto range = map_.range_at(*shard, key.partition_key);
-    shared_bytes found = range_reader(range, tier_).get_latest(key, while_wanted());
+    // All cores count references to the range in one cache line, so the reader gets the only one.
+    range_map::range_ptr held = map_.range_at(*shard, key.partition_key);
+    const auto* range = held.get();
+    range_reader reader(std::move(held), tier_);
+    shared_bytes found = reader.get_latest(key, while_wanted());
     if (range->generation->has_ended()) continue;
     range->meter->record(key.partition_key, 1);
     if (found) return entity_view(std::move(found.owner), found.bytes);

@@ -10,8 +10,9 @@ void call_meter::record(call_kind kind, std::chrono::nanoseconds taken, errc out
   counters& counted = by_kind_[static_cast<std::size_t>(kind)];
   const auto nanoseconds = static_cast<std::uint64_t>(std::max<std::int64_t>(taken.count(), 1));
   const std::size_t bucket = std::bit_width((nanoseconds - 1) / 1000);
-  ++counted.calls[std::min(bucket, buckets - 1)];
-  counted.nanoseconds += nanoseconds;
+  latencies& times = counted.times.local();
+  ++times.calls[std::min(bucket, buckets - 1)];
+  times.nanoseconds += nanoseconds;
   if (outcome != errc::ok) ++counted.failures[static_cast<std::size_t>(outcome)];
 }
 
@@ -21,9 +22,11 @@ std::vector<call_metrics> call_meter::report() const {
     const counters& counted = by_kind_[all.size()];
     call_metrics& shown = all.emplace_back();
     shown.kind = name;
-    shown.total_time = std::chrono::nanoseconds(counted.nanoseconds);
+    counted.times.for_each([&](const latencies& each) {
+      shown.total_time += std::chrono::nanoseconds(each.nanoseconds);
+    });
     for (std::size_t i = 0; i < buckets; ++i) {
-      shown.calls += counted.calls[i];
+      counted.times.for_each([&](const latencies& each) { shown.calls += each.calls[i]; });
       if (i + 1 < buckets)
         shown.latencies.push_back({std::chrono::microseconds(1 << i), shown.calls});
     }

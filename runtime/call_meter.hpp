@@ -2,6 +2,7 @@
 
 #include <tablecast/metrics.hpp>
 
+#include "per_core.hpp"
 #include "platform.hpp"
 
 #include <array>
@@ -46,9 +47,13 @@ class call_meter {
   /// Bucket N is for up to 2^N microseconds, and the last for all that is longer.
   static constexpr std::size_t buckets = 27;
 
-  struct alignas(64) counters {
+  struct latencies {
     std::atomic<std::uint64_t> nanoseconds = 0;
     std::array<std::atomic<std::uint64_t>, buckets> calls{};
+  };
+
+  struct counters {
+    per_core<latencies> times;
     std::array<std::atomic<std::uint64_t>, 256> failures{};
   };
 

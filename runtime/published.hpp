@@ -1,8 +1,7 @@
 #pragma once
 
-#include <sched.h>
+#include "per_core.hpp"
 
-#include <array>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -20,34 +19,25 @@ class published {
   explicit published(T first) : current_(std::make_shared<const T>(std::move(first))) {}
 
   std::shared_ptr<const T> get() const {
-    const std::lock_guard lock(own_mutex());
+    const std::lock_guard lock(mutexes_.local());
     return current_;
   }
 
   /// Cheaper than `get`, for a quick look at a snapshot that is not null.
   auto read(auto look) const {
-    const std::lock_guard lock(own_mutex());
+    const std::lock_guard lock(mutexes_.local());
     return look(*current_);
   }
 
   void set(std::shared_ptr<const T> next) {
-    for (stripe& each : stripes_) each.mutex.lock();
+    mutexes_.for_each([](std::mutex& each) { each.lock(); });
     current_.swap(next);
-    for (stripe& each : stripes_) each.mutex.unlock();
+    mutexes_.for_each([](std::mutex& each) { each.unlock(); });
   }
   void set(T next) { set(std::make_shared<const T>(std::move(next))); }
 
  private:
-  struct alignas(64) stripe {
-    std::mutex mutex;
-  };
-
-  // If the core is unknown, its number is -1, which picks a stripe like any other.
-  std::mutex& own_mutex() const {
-    return stripes_[static_cast<unsigned>(::sched_getcpu()) % stripes_.size()].mutex;
-  }
-
-  mutable std::array<stripe, 16> stripes_;
+  mutable per_core<std::mutex> mutexes_;
   std::shared_ptr<const T> current_;
 };
 

@@ -130,10 +130,15 @@ BOOST_AUTO_TEST_CASE(a_pool_whose_disk_hangs_keeps_no_other_from_giving_space_ba
   const auto pool_with_garbage = [&](pool_id id, const std::string& name) {
     auto made = std::make_shared<pool>(pool_label{id, name, id}, directory.path() / name, context,
                                        open_mode::create_if_missing);
-    const std::string key = row_key_of({1, 0}, "p", "r");
-    made->apply({{}, {{column::rows, key, "value"}}}).get();
+    const auto two_rows = [](const std::optional<std::string>& value, std::size_t deleted_bytes) {
+      return effects{{},
+                     {{column::rows, row_key_of({1, 0}, "p", "a"), value},
+                      {column::rows, row_key_of({1, 0}, "p", "b"), value}},
+                     deleted_bytes};
+    };
+    made->apply(two_rows("value", 0)).get();
     made->data().make_checkpoint();
-    made->apply({{}, {{column::rows, key, std::nullopt}}, /*deleted_bytes=*/2 << 20}).get();
+    made->apply(two_rows(std::nullopt, 2 << 20)).get();
     BOOST_TEST_REQUIRE(made->data().stored_bytes(column::rows, keys) > 0U);
     return made;
   };
