@@ -1,5 +1,7 @@
 #pragma once
 
+#include "platform.hpp"
+
 #include <sched.h>
 
 #include <array>
@@ -12,8 +14,11 @@ namespace tablecast {
 template <class T>
 class per_core {
  public:
-  // If the core is unknown, its number is -1, which picks one like any other.
-  T& local() { return slots_[static_cast<unsigned>(::sched_getcpu()) % slots_.size()].value; }
+  // A simulation must not depend on its core. An unknown core is -1, which will do as well.
+  T& local() {
+    const int core = simulator::current != nullptr ? 0 : ::sched_getcpu();
+    return slots_[static_cast<unsigned>(core) % slots_.size()].value;
+  }
 
   void for_each(auto visit) {
     for (slot& each : slots_) visit(each.value);

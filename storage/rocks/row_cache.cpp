@@ -35,7 +35,7 @@ shared_bytes row_cache::find(const row_key& key) {
   const char* const start = held.key_and_row.get();
   prefetch(start, held.key_bytes + std::size_t{held.row_bytes});
   if (key.bytes != std::string_view(start, held.key_bytes)) return {};
-  held.was_read = true;
+  if (!held.was_read) held.was_read = true;  // A write would take the line from the other cores.
   return {held.key_and_row, {start + held.key_bytes, held.row_bytes}};
 }
 
