@@ -197,7 +197,8 @@ future<std::optional<datetime>> cluster_source::await_index(table_id table, tabl
       if (!own) throw exception(errc::unavailable, "the index has just been dropped or rebuilt");
       own->check_sound();
     }
-    co_await pause_for(awaits_election ? wait / 4 : 0ms, stop);
+    // In whole milliseconds, the last pauses would be none, and the loop would spin.
+    co_await pause_for(awaits_election ? std::chrono::microseconds(wait) / 4 : 0us, stop);
     if (steady_now() >= until) co_return std::optional<datetime>();
   }
 }
