@@ -93,11 +93,12 @@ void database::touch_columns(rocksdb::WriteBatch& batch) const {
 std::uint64_t database::add_effects(rocksdb::WriteBatch& encoded,
                                     std::span<const effects* const> batch) const {
   std::uint64_t deletions = 0;
-  std::vector<const effects::change*> unsorted;
+  std::vector<std::pair<const effects::change*, std::size_t>> unsorted;  // With their places.
   const auto add_changes = [&] {
-    std::ranges::stable_sort(unsorted, {},
-                             [](const auto* each) { return std::tie(each->in, each->key); });
-    for (const effects::change* each : std::exchange(unsorted, {})) {
+    std::ranges::sort(unsorted, {}, [](const auto& each) {
+      return std::tie(each.first->in, each.first->key, each.second);
+    });
+    for (const auto& [each, place] : std::exchange(unsorted, {})) {
       const auto& [in, key, value] = *each;
       check(value ? encoded.Put(handle(in), key, *value) : encoded.Delete(handle(in), key),
             "write to", directory_);
@@ -111,7 +112,8 @@ std::uint64_t database::add_effects(rocksdb::WriteBatch& encoded,
       add_changes();
       check(encoded.DeleteRange(handle(in), keys.low, keys.high), "write to", directory_);
     }
-    for (const effects::change& changed : each->changes) unsorted.push_back(&changed);
+    for (const effects::change& changed : each->changes)
+      unsorted.emplace_back(&changed, unsorted.size());
   }
   add_changes();
   return deletions;
