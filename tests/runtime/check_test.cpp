@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 
@@ -55,6 +56,17 @@ boost::test_tools::assertion_result says(const std::string& text, std::string_vi
   return verdict;
 }
 
+std::set<std::filesystem::path> files_of_rows(const std::filesystem::path& folder) {
+  std::set<std::filesystem::path> files;
+  for (const std::filesystem::path& each : std::filesystem::directory_iterator(folder)) {
+    // A table file names its column family.
+    std::ifstream in(each);
+    const std::string bytes(std::istreambuf_iterator<char>(in), {});
+    if (each.extension() == ".sst" && bytes.find("rows") != std::string::npos) files.insert(each);
+  }
+  return files;
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(checking, sound_store)
@@ -78,14 +90,7 @@ BOOST_AUTO_TEST_CASE(a_scan_never_passes_over_a_damaged_file) {
       data.reclaim(column::rows, {key, key}, never);
     }
   }
-  std::set<std::filesystem::path> files;
-  for (const auto& each : std::filesystem::directory_iterator(place.path())) {
-    // A table file names its column family.
-    std::ifstream in(each.path());
-    const std::string bytes(std::istreambuf_iterator<char>(in), {});
-    if (each.path().extension() == ".sst" && bytes.find("rows") != std::string::npos)
-      files.insert(each);
-  }
+  const std::set<std::filesystem::path> files = files_of_rows(place.path());
   BOOST_REQUIRE(files.size() == 3U);
   std::fstream(*std::next(files.begin()), std::ios::in | std::ios::out).seekp(4).put('?');
 
@@ -103,16 +108,14 @@ BOOST_AUTO_TEST_CASE(a_scan_never_passes_over_a_damaged_file) {
 BOOST_AUTO_TEST_CASE(a_flipped_byte_in_a_file_is_named) {
   for (int i = 0; i < 100; ++i)
     films.insert(sized_entity("Drama", std::to_string(i), 2000)).value();
-  db = open();
-  std::filesystem::path largest;
-  for (const auto& each : std::filesystem::directory_iterator(directory.path() / "pools/one")) {
-    if (each.path().extension() == ".sst" &&
-        (largest.empty() || each.file_size() > file_size(largest)))
-      largest = each;
-  }
+  db.close();  // An open store may replace the file with a sound copy at any moment.
+  const std::filesystem::path largest =
+      std::ranges::max(files_of_rows(directory.path() / "pools/one"), {},
+                       [](const std::filesystem::path& each) { return file_size(each); });
   std::fstream file(largest, std::ios::in | std::ios::out | std::ios::binary);
   const auto flipped = static_cast<char>(file.seekg(100).peek() ^ 1);
   file.seekp(100).put(flipped).flush();
+  db = open();
   BOOST_TEST(says(faults(), largest.filename().string()));
 }
 

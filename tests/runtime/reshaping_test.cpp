@@ -319,6 +319,8 @@ BOOST_AUTO_TEST_CASE(gives_way_to_the_dropping_of_its_table) {
   BOOST_TEST((outcome == errc::table_not_found || outcome == errc::ok), outcome);
 
   BOOST_REQUIRE(eventually([&] { return bool(db.create_table("films")); }));
+  // The name is free before the drop has ended.
+  BOOST_TEST(eventually([&] { return look_into_pools().rows.empty(); }));
   acknowledged.clear();
   check_whole();
 }
