@@ -67,7 +67,7 @@ class page_builder {
   page_builder(const table_reader& table, const query_request& request)
       : table_(table),
         options_(request.options),
-        spec_{seeks_decide(request.where) ? filter() : request.where, request.options.select},
+        spec_{residual_filter(request.where), request.options.select},
         work_max_(table.store().settings.page_work),
         position_(
             query_position::resume(options_.continuation, table.table(), options_.descending)) {

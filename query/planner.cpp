@@ -143,7 +143,7 @@ std::vector<seek> plan_seeks(const filter& where) {
   return disjoint;
 }
 
-bool seeks_decide(const filter& where) {
+filter residual_filter(const filter& where) {
   const filter::node& node = where.root();
   box keys;
   const auto narrows_exactly = [&](const filter& each) {
@@ -156,7 +156,7 @@ bool seeks_decide(const filter& where) {
   const bool are_exact = node.is == filter::node::kind::all_of
                              ? std::ranges::all_of(node.operands, narrows_exactly)
                              : narrows_exactly(where);
-  return are_exact && (keys.partitions.is_single() || keys.rows.is_whole());
+  return are_exact && (keys.partitions.is_single() || keys.rows.is_whole()) ? filter() : where;
 }
 
 access_kind access_of(const seek& planned) {

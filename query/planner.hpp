@@ -13,8 +13,8 @@ namespace tablecast {
 /// Disjoint seeks, in key order, that hold every key that can match. They may hold others too.
 std::vector<seek> plan_seeks(const filter& where);
 
-/// Whether every entity in those seeks matches, so that a scan need not test it.
-bool seeks_decide(const filter& where);
+/// What a scan of those seeks has to test: `where`, or nothing if every entity in them matches.
+filter residual_filter(const filter& where);
 
 access_kind access_of(const seek& planned);
 

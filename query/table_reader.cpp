@@ -198,7 +198,7 @@ std::size_t table_reader::count_ranges(std::vector<shard_seeks> planned) const {
 
 std::uint64_t table_reader::count(const filter& where) const {
   std::vector<shard_seeks> planned = plan(where, direction::ascending);
-  const scan_spec spec{where, {}, /*count_only=*/true};
+  const scan_spec spec{residual_filter(where), {}, /*count_only=*/true};
   std::atomic<std::uint64_t> total = 0;
   while (!planned.empty()) {
     // Enough to keep the threads busy, and few enough that their snapshots cost little.

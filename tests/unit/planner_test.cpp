@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_filter_that_its_seeks_decide_matches_exactly_their_keys) 
     filter where = random_comparison();
     while (random() % 2 == 0)
       where = random() % 8 == 0 ? where || random_comparison() : where && random_comparison();
-    if (!seeks_decide(where)) continue;
+    if (to_string(residual_filter(where)) != "true") continue;
     ++decided;
     const std::vector<seek> seeks = plan_seeks(where);
     for (const std::string& partition : texts) {
@@ -126,7 +126,8 @@ BOOST_AUTO_TEST_CASE(a_filter_that_its_seeks_decide_matches_exactly_their_keys) 
     }
   }
   BOOST_TEST(decided > 300);
-  BOOST_TEST(seeks_decide(prop("PartitionKey") == "a" && prop("RowKey") >= "b"));
+  const filter row_range = prop("PartitionKey") == "a" && prop("RowKey") >= "b";
+  BOOST_TEST(to_string(residual_filter(row_range)) == "true");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
