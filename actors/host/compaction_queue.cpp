@@ -10,6 +10,10 @@ compaction_queue::turns& compaction_queue::turns_of(const pool& owner) {
 }
 
 future<void> compaction_queue::compact_where_needed(const std::vector<pool_ptr>& pools) {
+  std::erase_if(turns_, [&](const auto& entry) {
+    const bool is_removed = std::ranges::count(pools, entry.first, &pool::id) == 0;
+    return is_removed && steady_now() >= entry.second.resting_until;
+  });
   std::vector<future<void>> started;
   for (const pool_ptr& each : pools) {
     if (steady_now() >= turns_of(*each).resting_until) started.push_back(compact_then_rest(each));

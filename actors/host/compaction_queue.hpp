@@ -27,7 +27,7 @@ class compaction_queue {
     explicit turns(executor& workers) : queue(workers, 1) {}
 
     job_queue queue;
-    time_point resting_until{};
+    time_point resting_until{};  ///< The end of time while it is at work.
   };
 
   turns& turns_of(const pool& owner);
