@@ -146,7 +146,12 @@ BOOST_AUTO_TEST_CASE(a_coroutine_lets_go_of_its_arguments_before_its_result_arri
     delete held;
   };
   // Keeps the coroutine from resuming before `started` is set.
-  films.async().count().then([&](const auto& /*count*/) { released.get_future().wait(); });
+  std::promise<void> is_blocking;
+  films.async().count().then([&](const auto& /*count*/) {
+    is_blocking.set_value();
+    released.get_future().wait();
+  });
+  is_blocking.get_future().wait();
   started = hold_while_writing(films.async(), std::shared_ptr<int>(new int(1), on_release));
   released.set_value();
   BOOST_TEST(!was_ready.get_future().get());

@@ -16,7 +16,6 @@ constexpr std::chrono::minutes ten_years = std::chrono::days(3650);
 struct carts_of_a_day : rig {
   carts_of_a_day() {
     settings.upkeep.interval = 1h;
-    settings.log = {};
     carts.emplace(open().create_table("carts").value());
     carts->set_expiry({.age = 24h}).value();
     carts->insert({"p", "live", {{"items", 3}}}).value();

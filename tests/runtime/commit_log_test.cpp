@@ -232,8 +232,15 @@ BOOST_AUTO_TEST_CASE(a_flush_waits_for_a_full_disk_until_the_store_closes) {
   const auto flush_on_full_disk = [&] {
     disk.fill();
     const int before = steps;
-    auto flushed = std::async(std::launch::async,
-                              [&] { return data->reclaim(column::rows, {"0", "1"}, never); });
+    // It is refused at once if a compaction already waits for the disk.
+    auto flushed = std::async(std::launch::async, [&] {
+      bool is_done = false;
+      eventually([&] {
+        is_done = data->reclaim(column::rows, {"0", "1"}, never);
+        return is_done || *resources.is_closing();
+      });
+      return is_done;
+    });
     BOOST_TEST(eventually([&] { return steps > before + 12; }));
     BOOST_TEST(fails_with(detail::capture<void>([&] { write(99); }), errc::disk_full));
     return flushed;
@@ -361,7 +368,11 @@ BOOST_AUTO_TEST_CASE(a_database_that_was_closed_still_needs_its_log) {
 BOOST_AUTO_TEST_CASE(the_log_stays_small_and_reused_segments_show_none_of_their_old_records) {
   constexpr std::size_t writes = 12'000;  // They fill 47 MiB of blocks.
   open();
-  for (std::size_t i = 0; i < writes; ++i) write(i, /*sync=*/true, 10);
+  for (std::size_t i = 0; i < writes; ++i) {
+    write(i, /*sync=*/true, 10);
+    // These syncs take no time, so the writes could outrun a flush by any distance.
+    BOOST_REQUIRE(eventually([&] { return !data->is_behind(); }));
+  }
   crash(/*power_was_cut=*/true);
   std::uintmax_t bytes = 0;
   for (const fs::path& each : segments()) bytes += file_size(each);

@@ -94,6 +94,7 @@ BOOST_AUTO_TEST_CASE(a_full_disk_refuses_cleanly_and_needs_no_reopening) {
 }
 
 BOOST_AUTO_TEST_CASE(a_commit_without_changes_does_not_pass_for_a_disk_that_works) {
+  stop_periodic_work();  // Its probes would fail those that are queued behind them.
   const table films = open().create_table("films").value();
   disk.die();
   BOOST_TEST(fails_with(films.insert({"p", "r"}), errc::io_error));
@@ -183,6 +184,7 @@ BOOST_AUTO_TEST_CASE(etags_rise_through_small_clock_steps_restarts_and_deletes) 
 }
 
 BOOST_AUTO_TEST_CASE(a_restarted_actor_sees_the_writes_that_its_predecessor_left_in_flight) {
+  stop_periodic_work();
   const table films = open().create_table("films").value();
   films.insert({"p", "warm"}).value();
   disk.hold_syncs();

@@ -46,6 +46,7 @@ BOOST_AUTO_TEST_CASE(the_library_prints_nothing_and_installs_no_signal_handler) 
   auto during = before;
   error fatal;
   std::atomic<int> restarts = 0;
+  stop_periodic_work();
   settings.log = [&](const log_record& record) { restarts += record.event == "restart" ? 1 : 0; };
   redirect_output(elsewhere.path() / "output", [&] {
     const store db = open();

@@ -328,7 +328,7 @@ BOOST_AUTO_TEST_CASE(gives_way_to_the_dropping_of_its_table) {
 BOOST_AUTO_TEST_CASE(is_undone_by_closing) {
   auto moving = move_halfway();
   write("a", 1);
-  const std::jthread closing([&] { db.close(); });
+  const std::jthread closing([closed = db] { closed.close(); });
   BOOST_REQUIRE(eventually([&] { return db.list_tables().error() == errc::closed; }));
   disk.release_syncs();
   const errc outcome = moving.wait().error().code();

@@ -40,6 +40,11 @@ class rig {
   /// Ends the store as the death of its process would.
   void crash(bool power_was_cut);
 
+  /// From the next opening on, neither the upkeep nor the balancer reads the clock or the disk.
+  void stop_periodic_work() {
+    settings.upkeep.interval = settings.balancing.interval = std::chrono::hours(1);
+  }
+
   stored_state look_into_pools() const;
 
   /// For what the API cannot do, or cannot do at a chosen moment.
@@ -70,11 +75,11 @@ class rig {
 
   scratch_directory directory;
   faulty_disk disk;
-  options settings;
+  options settings{.log = {}};  ///< The warnings of planned faults would bury a failed check.
   std::atomic<std::chrono::seconds> time_passed{};  ///< Moves both clocks.
   std::atomic<std::chrono::seconds> clock_error{};  ///< Moves only the wall clock.
-  std::atomic<bool> clock_throws_once = false;
-  std::atomic<bool> indexes_fail = false;  ///< Has their actors throw before each batch.
+  std::atomic<bool> clock_throws_once = false;      ///< For whoever reads it next.
+  std::atomic<bool> indexes_fail = false;           ///< Has their actors throw before each batch.
 
  private:
   std::shared_ptr<detail::engine> open_;
