@@ -4,7 +4,8 @@ set(TABLECAST_SANITIZE "" CACHE STRING "address (with undefined behaviour), fuzz
 if(TABLECAST_SANITIZE STREQUAL thread)
   set(flags -fsanitize=thread)
 elseif(TABLECAST_SANITIZE MATCHES "^(address|fuzzer)$")
-  set(flags -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # The check of virtual tables opens a pipe, so it faults sound code when no descriptor is left.
+  set(flags -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
 elseif(TABLECAST_SANITIZE)
   message(FATAL_ERROR "TABLECAST_SANITIZE is address, fuzzer or thread, and not ${TABLECAST_SANITIZE}.")
 endif()

@@ -21,7 +21,5 @@ endforeach()
 
 # AddressSanitizer holds back 256 MiB of freed memory, which would count as the server's.
 set_property(TEST gateway-resources APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=16)
-set_property(TEST gateway-descriptors APPEND PROPERTY ENVIRONMENT
-  TABLECAST_SANITIZE=${TABLECAST_SANITIZE})
 
 tablecast_add_gateway_test(node node node --test sdk.test.js)

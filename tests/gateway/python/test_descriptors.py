@@ -8,7 +8,6 @@ import resource
 import select
 import socket
 import time
-import unittest
 
 from harness.case import Case, entity
 from harness.client import Reply
@@ -55,7 +54,6 @@ class Descriptors(Case):
         wait_until(lambda: len(self.sockets()) < 10)
         self.read()
 
-    @unittest.skipIf(os.environ.get("TABLECAST_SANITIZE"), "UBSan needs descriptors of its own")
     def test_with_no_descriptor_left_it_waits_and_then_accepts_again(self):
         self.serve_within(1024, 1024)
         resource.prlimit(self.pid, resource.RLIMIT_NOFILE, (3, 1024))
