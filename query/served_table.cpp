@@ -89,6 +89,7 @@ datetime served_table::log_kept_after() const {
 
 write_rules served_table::rules() const {
   write_rules made{feed ? log : nullptr, {}, expiry.is_set() ? live_expiry : nullptr};
+  made.logs_derived_rows = is_reference;
   for (const auto& each : live_indexes) {
     if (each->log()) {
       made.log = log;

@@ -116,6 +116,7 @@ future<void> partition_set::handle(log_range_writes asked) {
   const auto current = context_.map.range_at(asked.span.shard, asked.span.start);
   hosted_range logged{current->descriptor, current->home, current->rules};
   logged.rules.log = context_.map.table(asked.span.shard.table)->log;
+  logged.rules.logs_derived_rows = true;
   return replace(asked.span.extent(), {logged});
 }
 

@@ -180,7 +180,7 @@ void index_follower::backfill_locally(batch& next) const {
       derived_changes rows;
       next.row_bytes += index_->shape()->add_difference(key, std::nullopt, stored, rows);
     }
-    return next.row_bytes < batch_row_bytes / 2;  // They may go into the change log too.
+    return next.row_bytes < batch_row_bytes / 2;  // During a move they are logged too.
   };
   next.reached.backfill_from = walk_table_step(source_, next.reached.backfill_from.value(), add);
 }

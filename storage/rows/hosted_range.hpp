@@ -19,6 +19,10 @@ struct write_rules {
 
   /// Null while nothing can expire.
   std::shared_ptr<table_expiry> expiry{};
+
+  /// A copy of the range needs the rows of indexes and views in the log. Other followers need only
+  /// the entities, each of which may have thousands of such rows.
+  bool logs_derived_rows = false;
 };
 
 /// A range as one generation of one pool serves it.

@@ -196,8 +196,8 @@ error write_draft::tally(internal_write& work) {
 }
 
 effects write_draft::finish() && {
-  if (range_.rules.log && !effects_.empty()) {
-    replaced_.resize(effects_.changes.size());
+  if (range_.rules.logs_derived_rows) replaced_.resize(effects_.changes.size());
+  if (range_.rules.log && !replaced_.empty()) {
     log_entry entry{stamp_.position, {}};
     entry.rows.reserve(replaced_.size());
     for (std::size_t i = 0; i < replaced_.size(); ++i) {

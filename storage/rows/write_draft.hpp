@@ -51,7 +51,7 @@ class write_draft {
   effects effects_;
   bool has_read_queued_rows_ = false;
 
-  /// If `needs_before`, what each of the first changes replaces.
+  /// If `needs_before`, what each change of an entity replaces. Those come before derived rows.
   std::vector<std::optional<std::string>> replaced_;
 };
 

@@ -27,6 +27,19 @@ BOOST_AUTO_TEST_CASE(every_read_sees_the_last_write) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(eventual_queries_follow_a_local_index) {
+  rates.create_index("rate", {.on = {"rate"}, .local = true}).value();
+  rates.wait_for_index("rate").value();
+  const table copy = through("a");
+  for (int rate = 0; rate < 10; ++rate) {
+    rates.insert_or_replace({"EUR", "2019", {{"rate", rate}}}).value();
+    const filter where = prop("PartitionKey") == "EUR" && prop("rate") == rate;
+    BOOST_REQUIRE(eventually([&] {
+      return copy.query_page(where, {.index = "rate", .eventual = true})->entities.size() == 1;
+    }));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(erasing_a_partition_leaves_no_rows) {
   const table at_owner = through("b");
   for (int round = 0; round < 10; ++round) {

@@ -72,6 +72,6 @@ tablecast_plant_bug(test-planted no_generation_check query table_reader.cpp
   "if (!is_planted() && range->generation->has_ended()) continue;"
   "has vanished|stale read")
 tablecast_plant_bug(test-planted dropped_log_entry storage rows/write_draft.cpp
-  "if (range_.rules.log && !effects_.empty())"
-  "if (range_.rules.log && !effects_.empty() && !(is_planted() && stamp_.position.time_since_epoch().count() % 199 == 0))"
+  "if (range_.rules.log && !replaced_.empty())"
+  "if (range_.rules.log && !replaced_.empty() && !(is_planted() && stamp_.position.time_since_epoch().count() % 199 == 0))"
   "feed|drifted|is lost|damaged")

@@ -114,6 +114,16 @@ BOOST_AUTO_TEST_CASE(the_log_holds_only_what_something_has_yet_to_read) {
   BOOST_TEST(eventually([&] { return look_into_pools().rows.size() == 2; }));
 }
 
+BOOST_AUTO_TEST_CASE(the_rows_of_a_local_index_stay_out_of_the_log) {
+  const table rows = open().create_table("rows").value();
+  rows.insert(coloured(1, "red")).value();
+  rows.enable_feed().value();
+  rows.create_index("local", {.on = {"n"}, .local = true}).value();
+  rows.wait_for_index("local").value();
+  BOOST_TEST(look_into_pools().rows.size() == 2U);
+  BOOST_TEST(look_into_pools().log_entries == 0U);
+}
+
 /// Runs `work` on a disk that dies after each number of steps in turn, until it needs no more.
 void crash_indexing_at_every_step(
     durability writes_are, const std::function<void(const table&)>& prepare,

@@ -295,6 +295,19 @@ BOOST_AUTO_TEST_CASE(carries_the_writes_and_deletes_that_follow_its_snapshot) {
   check_whole();
 }
 
+BOOST_AUTO_TEST_CASE(carries_the_local_index_of_a_table_that_was_logged_already) {
+  films().enable_feed().value();
+  films().create_index("version", {.on = {"version"}, .local = true}).value();
+  films().wait_for_index("version").value();
+  auto moving = move_halfway();
+  write("a", 1);
+  films().erase("m", "r").value();
+  disk.release_syncs();
+  moving.wait().value();
+  BOOST_TEST(layout() == "[ target)");
+  BOOST_TEST(films().verify_index("version")->faults == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(lets_a_range_leave_split_and_return_in_part) {
   db.admin().move("films", "a", "target").value();
   db.admin().split("films", "m").value();
