@@ -102,6 +102,17 @@ BOOST_AUTO_TEST_CASE(a_transaction_of_long_arrays) {
   BOOST_TEST(found == count);
 }
 
+BOOST_AUTO_TEST_CASE(a_stream_of_large_transactions_with_a_feed) {
+  rows.enable_feed(1h).value();
+  const examples::peak_memory memory;
+  for (std::size_t round = 0; round < amount(30, 300); ++round) {
+    transaction group;
+    for (std::size_t i = 0; i < 100; ++i) group.insert(large_entity((1000 * i) + round, 38));
+    rows.commit(group).value();
+  }
+  check_memory(memory);
+}
+
 BOOST_AUTO_TEST_CASE(erasing_large_entities) {
   const std::size_t count = amount(300, 2000);
   fill(count, 900);
