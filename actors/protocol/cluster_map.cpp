@@ -42,6 +42,18 @@ void cluster_map::learn_address(const std::string& node, const std::string& addr
   known = std::make_shared<const node_descriptor>(std::move(changed));
 }
 
+void cluster_map::learn_reply(const cluster_layout& told,
+                              const std::shared_ptr<const node_descriptor>& asked_with) {
+  learn(told);
+  const auto own = std::ranges::find(told.nodes, told.teller, &node_descriptor::name);
+  if (own == told.nodes.end()) return;
+  const std::lock_guard lock(mutex_);
+  auto& known = descriptors_.at(own->name);
+  if (known != asked_with || known->as_of <= own->as_of) return;
+  known = std::make_shared<const node_descriptor>(*own);
+  rebuild_ranges();
+}
+
 void cluster_map::rebuild_ranges() {
   std::vector<const node_descriptor*> latest_first;
   for (const auto& [name, descriptor] : descriptors_) latest_first.push_back(descriptor.get());

@@ -82,6 +82,12 @@ class cluster_map {
   void learn(const election& elected);
   void learn_address(const std::string& node, const std::string& address);
 
+  /// As `learn`, for a node's reply to a question that was asked while the map held `asked_with`
+  /// for it. What the node says of itself is then newer even if its date is earlier, as it can be
+  /// after a crash with a clock that was ahead.
+  void learn_reply(const cluster_layout& told,
+                   const std::shared_ptr<const node_descriptor>& asked_with);
+
   cluster_layout layout() const;
   election supervisor() const;
   std::vector<std::string> nodes() const;

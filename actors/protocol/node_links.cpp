@@ -50,15 +50,16 @@ future<void> node_links::refresh_map() {
 // A node that does not answer leaves the map as it is, and the call that needs it reports that.
 future<void> node_links::fetch_map(const std::string& node) {
   if (node == unasked_) return ready_future();
+  const auto known = map_.descriptor_of(node);
   const promise<std::string> reply;
   send(node,
        detail::outgoing_call::for_bytes(std::string(layout_call), detail::call_kind::short_read, "",
                                         steady_now() + 10s, reply));
-  return reply.get_future().transform<void>([this](const result<std::string>& bytes) {
+  return reply.get_future().transform<void>([this, known](const result<std::string>& bytes) {
     const auto told = detail::capture<cluster_layout>(
         [&] { return decode_reply<cluster_layout>(bytes.value()); });
     if (!told) return;
-    map_.learn(*told);
+    map_.learn_reply(*told, known);
     told_at_ = steady_now();
   });
 }
