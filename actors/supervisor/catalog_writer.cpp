@@ -17,16 +17,27 @@ void catalog_writer::check_may_write() const {
     throw exception(errc::unavailable, "definitions cannot change while etcd is out of reach");
 }
 
+// Nothing has been stored yet, so even an unexpected failure leaves no doubt about the outcome.
+std::vector<effects::change> catalog_writer::prepare(const change& make) const try {
+  catalog_edit edit(context_.map.catalog());
+  make(edit);
+  if (edit.changes().empty()) return {};
+  check_may_write();
+  context_.on_work(actor_kind::supervisor);
+  return edit.changes();
+} catch (const std::exception&) {
+  const error failure = current_failure();
+  if (failure != errc::outcome_unknown) throw;
+  throw exception(errc::unavailable, "the change was not made: " + failure.message());
+}
+
 future<void> catalog_writer::commit(change make) {
   constexpr int tries_max = 3;
   const range_locks::handle turn = co_await commits_.acquire();
   for (int tries = 0; tries < tries_max; ++tries) {
-    catalog_edit edit(context_.map.catalog());
-    make(edit);
-    if (edit.changes().empty()) co_return;
-    check_may_write();
-    context_.on_work(actor_kind::supervisor);
-    const bool is_committed = co_await try_commit(edit.changes());
+    std::vector<effects::change> changes = prepare(make);
+    if (changes.empty()) co_return;
+    const bool is_committed = co_await try_commit(std::move(changes));
     if (is_committed) co_return;
     co_await synchronize_in_turn();
   }

@@ -53,6 +53,7 @@ class catalog_writer {
   future<void> synchronize();
 
  private:
+  std::vector<effects::change> prepare(const change& make) const;
   future<bool> try_commit(std::vector<effects::change> changes);
   future<void> synchronize_in_turn();
   future<void> await_node(std::string node, table_id table, time_point lease_end);

@@ -128,7 +128,7 @@ BOOST_FIXTURE_TEST_CASE(nor_do_queries_that_wait_for_an_index, rig) {
   const store db = open();
   const table rows = db.create_table("rows").value();
   rows.insert({"p", "r", {{"n", 1}}}).value();
-  indexes_fail = true;
+  broken = actor_kind::index;
   rows.ensure_index("n", {.on = {"n"}}).value();
   const listener served = db.listen({.address = "127.0.0.1:0"}).value();
   const table remote =
@@ -139,7 +139,7 @@ BOOST_FIXTURE_TEST_CASE(nor_do_queries_that_wait_for_an_index, rig) {
   for (int i = 0; i < 100; ++i) waiting.push_back(remote.async().query_page({}, {.index = "n"}));
   BOOST_TEST(remote.count({}, 1min).value() == 1U);
 
-  indexes_fail = false;
+  broken = std::nullopt;
   for (auto& each : waiting) BOOST_TEST(each.wait().value().entities.size() == 1U);
 }
 

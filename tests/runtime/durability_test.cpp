@@ -214,6 +214,16 @@ BOOST_AUTO_TEST_CASE(a_table_whose_drop_may_have_happened_takes_no_more_writes) 
   BOOST_TEST(open().ensure_table("films")->count().value() == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(a_drop_that_fails_before_it_is_stored_leaves_the_table_in_service) {
+  const store db = open();
+  const table films = db.create_table("films").value();
+  broken = actor_kind::supervisor;
+  BOOST_TEST(fails_with(db.drop_table("films"), errc::unavailable, "was not made"));
+  broken = std::nullopt;
+  BOOST_TEST(films.insert({"p", "r"}).error() == errc::ok);
+  BOOST_TEST(db.drop_table("films").error() == errc::ok);
+}
+
 BOOST_AUTO_TEST_CASE(a_deadline_ends_a_call_that_is_only_polled) {
   const table films = open().create_table("films").value();
   disk.hold_syncs();

@@ -141,7 +141,7 @@ BOOST_AUTO_TEST_CASE(a_page_sees_the_whole_of_a_shard_that_is_newer_than_its_que
     const query_request request{red, {}};
     const index_choice chosen = choose_index(early, request);
     BOOST_REQUIRE(chosen.index);
-    indexes_fail = true;
+    broken = actor_kind::index;
     rows.replace(coloured(7, "red")).value();
     const unapplied_log unapplied(early, *chosen.index, datetime());
     BOOST_TEST(build_index_page(early, request, chosen, &unapplied).entities.size() == 2U);

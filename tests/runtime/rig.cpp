@@ -16,8 +16,7 @@ store rig::open() {
     return clock_reading{wall + passed + clock_error.load(), monotonic + passed};
   };
   const auto on_work = [this](actor_kind working) {
-    if (working == actor_kind::index && indexes_fail)
-      throw std::runtime_error("the index is broken");
+    if (broken.load() == working) throw std::runtime_error("the actor is broken");
   };
   open_ = std::make_shared<detail::engine>(directory.path(), settings,
                                            environment{disk.env(), read_clocks, on_work});

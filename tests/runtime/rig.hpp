@@ -79,7 +79,7 @@ class rig {
   std::atomic<std::chrono::seconds> time_passed{};  ///< Moves both clocks.
   std::atomic<std::chrono::seconds> clock_error{};  ///< Moves only the wall clock.
   std::atomic<bool> clock_throws_once = false;      ///< For whoever reads it next.
-  std::atomic<bool> indexes_fail = false;           ///< Has their actors throw before each batch.
+  std::atomic<std::optional<actor_kind>> broken{};  ///< Such actors throw in the midst of work.
 
  private:
   std::shared_ptr<detail::engine> open_;
