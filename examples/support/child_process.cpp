@@ -21,13 +21,38 @@ int checked(int outcome) {
   return outcome;
 }
 
-/// Calls `bind` or `connect` with a new socket.
-bool succeeds_on_loopback(int (*use)(int, const sockaddr*, socklen_t), std::uint16_t port) {
-  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
-  const int probe = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const int outcome = use(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address);
-  close(probe);
-  return outcome == 0;
+class loopback_probe {
+ public:
+  explicit loopback_probe(std::uint16_t port)
+      : address_{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}} {}
+  ~loopback_probe() { close(descriptor_); }
+  loopback_probe(const loopback_probe&) = delete;
+  loopback_probe& operator=(const loopback_probe&) = delete;
+
+  int descriptor() const { return descriptor_; }
+
+  /// Calls `bind` or `connect`.
+  bool succeeds(int (*use)(int, const sockaddr*, socklen_t)) const {
+    return use(descriptor_, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) == 0;
+  }
+
+ private:
+  const sockaddr_in address_;
+  const int descriptor_ = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+};
+
+/// Leaves a connection to the port in TIME_WAIT, so that only a socket with SO_REUSEADDR can bind
+/// it.
+bool try_to_reserve(std::uint16_t port) {
+  const loopback_probe server(port);
+  if (!server.succeeds(bind)) return false;
+  const int on = 1;
+  checked(setsockopt(server.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on));
+  checked(listen(server.descriptor(), 1));
+  const loopback_probe client(port);
+  if (!client.succeeds(connect)) return false;
+  close(checked(accept4(server.descriptor(), nullptr, nullptr, SOCK_CLOEXEC)));
+  return true;
 }
 
 }  // namespace
@@ -95,10 +120,10 @@ std::uint16_t unused_port() {
   std::random_device entropy;
   while (true) {
     const auto port = std::uniform_int_distribution<std::uint16_t>(11'000, 32'000)(entropy);
-    if (succeeds_on_loopback(bind, port)) return port;
+    if (try_to_reserve(port)) return port;
   }
 }
 
-bool is_listening(std::uint16_t port) { return succeeds_on_loopback(connect, port); }
+bool is_listening(std::uint16_t port) { return loopback_probe(port).succeeds(connect); }
 
 }  // namespace tablecast::examples

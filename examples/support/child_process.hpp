@@ -39,7 +39,8 @@ class child_process {
   int pipe_ = -1;
 };
 
-/// A free port of loopback, and not one that the kernel would give to an outgoing connection.
+/// A free port of loopback, and not one that the kernel would give to an outgoing connection. For
+/// a minute, no other call in any process returns it. Bind it with SO_REUSEADDR, as servers do.
 std::uint16_t unused_port();
 
 /// Whether something accepts connections on that port of loopback.

@@ -1,6 +1,7 @@
 #include "support/etcd_process.hpp"
 
 #include <chrono>
+#include <fstream>
 #include <thread>
 
 namespace tablecast::examples {
@@ -12,10 +13,18 @@ void run_etcdctl(std::vector<std::string> arguments) {
     throw std::runtime_error("etcdctl failed; on Debian, it is in etcd-client");
 }
 
+std::string cause_in(const std::filesystem::path& log) {
+  std::ifstream lines(log);
+  std::string last = "on Debian, install etcd-server";
+  for (std::string line; getline(lines, line);) last = line;
+  return last;
+}
+
 }  // namespace
 
 void etcd_process::start() {
   using namespace std::chrono_literals;
+  const std::filesystem::path log = directory_.path() / "log";
   std::vector<std::string> command{"etcd",
                                    "--data-dir=" + (directory_.path() / "data").string(),
                                    "--listen-client-urls=" + url(),
@@ -24,12 +33,12 @@ void etcd_process::start() {
                                    "--initial-advertise-peer-urls=" + peer_url(),
                                    "--initial-cluster=default=" + peer_url(),
                                    "--logger=zap",
-                                   "--log-outputs=" + (directory_.path() / "log").string()};
+                                   "--log-outputs=" + log.string()};
   command.insert(command.end(), flags_.begin(), flags_.end());
   child_.emplace(std::move(command));
   for (const auto give_up = std::chrono::steady_clock::now() + 30s; !is_listening(port_);) {
     if (std::chrono::steady_clock::now() > give_up)
-      throw std::runtime_error("etcd did not start; on Debian, install etcd-server");
+      throw std::runtime_error("etcd did not start: " + cause_in(log));
     std::this_thread::sleep_for(10ms);
   }
 }

@@ -29,6 +29,8 @@ class loopback_socket {
 
   /// The kernel accepts one connection more than the backlog, and then drops all packets.
   void listen(int backlog = 64) {
+    const int on = 1;
+    setsockopt(descriptor_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     with_address(::bind, port_ = examples::unused_port());
     if (::listen(descriptor_, backlog) != 0) throw std::runtime_error("cannot listen");
   }
