@@ -1,10 +1,10 @@
 tablecast_find_for_cluster()
 
 add_library(tablecast_cluster STATIC
-  enrolment.cpp etcd.cpp etcd_catalog.cpp etcd_client.cpp etcd_coordinator.cpp etcd_lease.cpp
-  member.cpp)
+  enrolment.cpp etcd.cpp etcd_catalog.cpp etcd_client.cpp etcd_coordinator.cpp
+  etcd_http_client.cpp etcd_lease.cpp member.cpp)
 # No other file needs the headers of libcurl and RapidJSON.
-set_property(SOURCE etcd_client.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE etcd_client.cpp etcd_http_client.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(tablecast::cluster ALIAS tablecast_cluster)
 set_target_properties(tablecast_cluster PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tablecast_cluster
