@@ -1,6 +1,5 @@
 #include "support/child_process.hpp"
 
-#include <netinet/in.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <random>
 #include <system_error>
 #include <utility>
 
@@ -19,40 +17,6 @@ namespace {
 int checked(int outcome) {
   if (outcome < 0) throw std::system_error(errno, std::generic_category());
   return outcome;
-}
-
-class loopback_probe {
- public:
-  explicit loopback_probe(std::uint16_t port)
-      : address_{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}} {}
-  ~loopback_probe() { close(descriptor_); }
-  loopback_probe(const loopback_probe&) = delete;
-  loopback_probe& operator=(const loopback_probe&) = delete;
-
-  int descriptor() const { return descriptor_; }
-
-  /// Calls `bind` or `connect`.
-  bool succeeds(int (*use)(int, const sockaddr*, socklen_t)) const {
-    return use(descriptor_, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) == 0;
-  }
-
- private:
-  const sockaddr_in address_;
-  const int descriptor_ = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-};
-
-/// Leaves a connection to the port in TIME_WAIT, so that only a socket with SO_REUSEADDR can bind
-/// it.
-bool try_to_reserve(std::uint16_t port) {
-  const loopback_probe server(port);
-  if (!server.succeeds(bind)) return false;
-  const int on = 1;
-  checked(setsockopt(server.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on));
-  checked(listen(server.descriptor(), 1));
-  const loopback_probe client(port);
-  if (!client.succeeds(connect)) return false;
-  close(checked(accept4(server.descriptor(), nullptr, nullptr, SOCK_CLOEXEC)));
-  return true;
 }
 
 }  // namespace
@@ -115,15 +79,5 @@ int child_process::terminate() {
   checked(kill(id_, SIGTERM));
   return finish();
 }
-
-std::uint16_t unused_port() {
-  std::random_device entropy;
-  while (true) {
-    const auto port = std::uniform_int_distribution<std::uint16_t>(11'000, 32'000)(entropy);
-    if (try_to_reserve(port)) return port;
-  }
-}
-
-bool is_listening(std::uint16_t port) { return loopback_probe(port).succeeds(connect); }
 
 }  // namespace tablecast::examples

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -38,12 +37,5 @@ class child_process {
   pid_t id_ = 0;
   int pipe_ = -1;
 };
-
-/// A free port of loopback, and not one that the kernel would give to an outgoing connection. For
-/// a minute, no other call in any process returns it. Bind it with SO_REUSEADDR, as servers do.
-std::uint16_t unused_port();
-
-/// Whether something accepts connections on that port of loopback.
-bool is_listening(std::uint16_t port);
 
 }  // namespace tablecast::examples

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/child_process.hpp"
+#include "support/loopback_socket.hpp"
 #include "support/scratch_directory.hpp"
 
 #include <optional>

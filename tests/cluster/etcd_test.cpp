@@ -5,6 +5,7 @@
 #include "etcd_client.hpp"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -269,8 +270,8 @@ BOOST_AUTO_TEST_CASE(closing_ends_calls_at_once) {
   const auto client = client_of({mute.url()});
   const auto write = [&] { return outcome_of([&] { client->transact(writing("")); }); };
   auto under_way = std::async(std::launch::async, write);
-  const loopback_socket accepted(accept4(mute.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
-  BOOST_REQUIRE(accepted.receive().starts_with("POST"));
+  const auto accepted = mute.accept();
+  BOOST_REQUIRE(accepted->receive().starts_with("POST"));
   client->close();
   BOOST_TEST(time_of([&] { under_way.wait(); }).count() < 2000);
   BOOST_TEST(fails_with(under_way.get(), errc::outcome_unknown, "closed"));

@@ -1,6 +1,6 @@
 // The ports on which the tests start their servers.
 
-#include "support/child_process.hpp"
+#include "support/loopback_socket.hpp"
 #include "support/testing.hpp"
 
 #include <set>
