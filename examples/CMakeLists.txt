@@ -2,8 +2,8 @@ tablecast_find_library(libcsv-dev csv 3.0 csv.h "CSV_M[A-Z]+OR")
 
 add_library(tablecast_example_support STATIC
   support/background_load.cpp support/books.cpp support/bulk_insert.cpp support/child_process.cpp
-  support/etcd_process.cpp support/example.cpp support/heat_map.cpp support/loopback_socket.cpp
-  support/movies.cpp support/scratch_directory.cpp)
+  support/etcd_cluster.cpp support/etcd_process.cpp support/example.cpp support/heat_map.cpp
+  support/loopback_socket.cpp support/movies.cpp support/scratch_directory.cpp)
 target_include_directories(tablecast_example_support PUBLIC .)
 # The films are read with the library's own JSON parser, which is not a part of its API.
 target_include_directories(tablecast_example_support PRIVATE ${PROJECT_SOURCE_DIR}/messages)
