@@ -59,6 +59,10 @@ class etcd {
     std::vector<condition> when{};
     std::vector<operation> then{};
     std::vector<operation> otherwise{};
+    /// Whether its conditions make it harmless to carry it out twice. It may then be sent to
+    /// several members, and the outcome may be that of a repeat. It is given up sooner than other
+    /// calls.
+    bool is_repeatable = false;
   };
 
   struct outcome {
@@ -70,6 +74,12 @@ class etcd {
   struct lease {
     lease_id id = 0;
     std::chrono::seconds ttl{};  ///< What etcd granted, which may be longer than what was asked.
+  };
+
+  /// Of the members that vote.
+  struct member_count {
+    std::size_t all = 0;
+    std::size_t answering = 0;
   };
 
   virtual ~etcd() = default;
@@ -86,6 +96,14 @@ class etcd {
 
   /// The alarms that any member has raised, such as "NOSPACE", each once.
   virtual std::vector<std::string> alarms() = 0;
+
+  /// Asks each member whether it is up and has a leader. A member that none of the client's URLs
+  /// reaches counts as not answering: the URLs that members advertise are not tried.
+  virtual member_count count_members() = 0;
+
+  /// Frees the space of the values that were replaced or erased before that revision, under every
+  /// prefix. It does nothing if that has been done.
+  virtual void compact(revision before) = 0;
 
   /// Makes the calls that are under way, and all later ones, fail at once.
   virtual void close() = 0;

@@ -32,14 +32,19 @@ function(tablecast_read_version out header pattern)
   set(${out} ${version} PARENT_SCOPE)
 endfunction()
 
-# For a library that ships no CMake package. Defines the target tablecast::NAME.
-macro(tablecast_find_library debian_package name least header version_macros)
-  find_library(TABLECAST_${name}_LIBRARY ${name})
+# For headers that ship no CMake package. Sets TABLECAST_NAME_INCLUDE_DIR.
+macro(tablecast_find_headers debian_package name least header version_macros)
   find_path(TABLECAST_${name}_INCLUDE_DIR ${header})
-  tablecast_require(${debian_package} ${name} ${least} TABLECAST_${name}_LIBRARY "")
   tablecast_require(${debian_package} ${name} ${least} TABLECAST_${name}_INCLUDE_DIR "")
   tablecast_read_version(tablecast_version ${TABLECAST_${name}_INCLUDE_DIR}/${header} "${version_macros}")
   tablecast_require(${debian_package} ${name} ${least} TRUE "${tablecast_version}")
+endmacro()
+
+# For a library that ships no CMake package. Defines the target tablecast::NAME.
+macro(tablecast_find_library debian_package name least header version_macros)
+  find_library(TABLECAST_${name}_LIBRARY ${name})
+  tablecast_require(${debian_package} ${name} ${least} TABLECAST_${name}_LIBRARY "")
+  tablecast_find_headers(${debian_package} ${name} ${least} ${header} "${version_macros}")
   tablecast_import_library(${name} ${TABLECAST_${name}_INCLUDE_DIR})
 endmacro()
 

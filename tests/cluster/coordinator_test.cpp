@@ -34,6 +34,8 @@ class with_long_leases final : public cluster::etcd {
   }
   void revoke(lease_id id) override { real_->revoke(id); }
   std::vector<std::string> alarms() override { return real_->alarms(); }
+  member_count count_members() override { return real_->count_members(); }
+  void compact(revision before) override { real_->compact(before); }
   void close() override { real_->close(); }
 
  private:

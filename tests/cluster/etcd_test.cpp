@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <fstream>
 #include <future>
 #include <thread>
@@ -210,8 +211,8 @@ BOOST_AUTO_TEST_CASE(an_etcd_that_takes_three_seconds_still_works) {
   const examples::etcd_process server;
   const auto direct = ready_client(server);
   const etcd::lease held = direct->grant_lease(60s);
-  const etcd_proxy slow(server, [](const std::string& request) {
-    if (request.starts_with("POST")) std::this_thread::sleep_for(3s);
+  const etcd_proxy slow(server, [](const std::string& /*request*/) {
+    std::this_thread::sleep_for(3s);
     return true;
   });
   const auto client = client_of({slow.url(), slow.url()});
@@ -251,7 +252,7 @@ BOOST_AUTO_TEST_CASE(a_write_whose_reply_is_lost_is_never_sent_again) {
   const auto direct = ready_client(server);
   std::atomic<int> writes = 0;
   const auto loses_writes = [&](const std::string& request) {
-    const bool is_write = request.find("request_put") != std::string::npos;
+    const bool is_write = request.find("once") != std::string::npos;
     writes += is_write ? 1 : 0;
     return !is_write;
   };
@@ -264,6 +265,49 @@ BOOST_AUTO_TEST_CASE(a_write_whose_reply_is_lost_is_never_sent_again) {
   BOOST_TEST(value_in(*client) == "once");
 }
 
+BOOST_AUTO_TEST_CASE(a_repeatable_write_is_one_request_and_goes_to_the_next_member_if_it_is_lost) {
+  const examples::etcd_process server;
+  ready_client(server);
+  std::atomic<int> lost = 0;
+  std::atomic<int> answered = 0;
+  const etcd_proxy losing(server, [&](const std::string& /*request*/) { return ++lost < 0; });
+  const etcd_proxy working(server, [&](const std::string& /*request*/) { return ++answered > 0; });
+  etcd::transaction asked = writing("again");
+  asked.is_repeatable = true;
+  const auto client = client_of({losing.url(), working.url()});
+  for (int i = 0; i < 3; ++i) BOOST_TEST(client->transact(asked).succeeded);
+  BOOST_TEST(lost == 1);
+  BOOST_TEST(answered == 3);
+
+  // The last member to fail was never reached, but the first may have written.
+  const auto unlucky = client_of({losing.url(), "http://127.0.0.1:" + port});
+  BOOST_TEST(fails_with(outcome_of([&] { unlucky->transact(asked); }), errc::outcome_unknown));
+}
+
+BOOST_AUTO_TEST_CASE(a_write_works_at_once_after_etcd_has_restarted) {
+  examples::etcd_process server;
+  const auto client = ready_client(server);
+  for (const int ending : {SIGKILL, SIGTERM}) {
+    BOOST_TEST(client->transact(writing("before")).succeeded);
+    BOOST_REQUIRE(kill(server.process().id(), ending) == 0);
+    server.process().read_line();  // Its output ends when it does.
+    server.start();
+    ready_client(server);
+    BOOST_TEST(client->transact(writing("after")).succeeded);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_transaction_that_is_too_large_is_refused) {
+  const examples::etcd_process server;
+  const auto client = ready_client(server);
+  // etcd itself refuses the first, and its gRPC server the second.
+  for (const std::size_t bytes : {1'800'000, 8'000'000}) {
+    BOOST_TEST(fails_with(outcome_of([&] { client->transact(writing(repeated("x", bytes))); }),
+                          errc::limit_reached));
+    BOOST_TEST(client->transact(writing("small")).succeeded);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(closing_ends_calls_at_once) {
   loopback_socket mute;
   mute.listen();
@@ -271,7 +315,7 @@ BOOST_AUTO_TEST_CASE(closing_ends_calls_at_once) {
   const auto write = [&] { return outcome_of([&] { client->transact(writing("")); }); };
   auto under_way = std::async(std::launch::async, write);
   const auto accepted = mute.accept();
-  BOOST_REQUIRE(accepted->receive().starts_with("POST"));
+  BOOST_REQUIRE(accepted->receive().starts_with("PRI * HTTP/2.0"));
   client->close();
   BOOST_TEST(time_of([&] { under_way.wait(); }).count() < 2000);
   BOOST_TEST(fails_with(under_way.get(), errc::outcome_unknown, "closed"));
@@ -305,7 +349,7 @@ BOOST_AUTO_TEST_CASE(a_user_logs_in_and_again_when_the_token_expires) {
 
   std::atomic<int> logins = 0;
   const etcd_proxy counting(server, [&](const std::string& request) {
-    logins += request.starts_with("POST /v3/auth/authenticate") ? 1 : 0;
+    logins += request.find("secret") != std::string::npos ? 1 : 0;
     return true;
   });
   const auto client = client_of({as("root:secret%22%40%3A%201", counting.url())});

@@ -33,8 +33,8 @@ BOOST_AUTO_TEST_SUITE(etcd_trouble)
 BOOST_FIXTURE_TEST_CASE(an_etcd_that_takes_most_of_a_second_stops_nothing, process_cluster) {
   const table rows = spread_table();
   std::atomic<int> requests = 0;
-  const etcd_proxy slow(etcd, [&](const std::string& request) {
-    if (request.starts_with("POST")) std::this_thread::sleep_for(900ms);
+  const etcd_proxy slow(etcd, [&](const std::string& /*request*/) {
+    std::this_thread::sleep_for(900ms);
     ++requests;
     return true;
   });
