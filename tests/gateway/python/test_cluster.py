@@ -11,7 +11,7 @@ from azure.data import tables
 
 from harness.server import PATIENCE_SECONDS, PROGRAM, ROOT
 
-PORTS = 6
+PORTS = 10
 
 
 def are_free(first):
