@@ -3,6 +3,7 @@
 #include "host/host.hpp"
 #include "membership/local_coordinator.hpp"
 #include "membership/membership.hpp"
+#include "reads/replica_service.hpp"
 #include "reads/report_service.hpp"
 
 #include <algorithm>
@@ -38,6 +39,7 @@ struct node::parts {
         files{directory, records, resources,
               place ? std::optional(place->allowed_directories) : std::nullopt},
         agreed(place ? place->agreed : std::make_shared<local_coordinator>(records)),
+        shared_logs(place ? place->logs : nullptr),
         nodes(identity.name, identity.cluster, map, place ? place->map : no_cluster,
               place ? place->make_link : nullptr, closing),
         actors(world.drive_actors ? 0 : settings.threads),
@@ -45,6 +47,7 @@ struct node::parts {
     nodes.attach(address<snapshot_messages>(snapshots));
     nodes.attach(address<log_messages>(logs));
     nodes.attach(address<report_messages>(reports));
+    nodes.attach(address<replica_read_messages>(replicas));
   }
 
   ~parts() {
@@ -80,6 +83,7 @@ struct node::parts {
   const host_files files;
   const std::shared_ptr<coordinator> agreed;
 
+  const std::shared_ptr<log_store> shared_logs;
   range_map map;
   cluster_map no_cluster;
   messenger nodes;
@@ -90,6 +94,7 @@ struct node::parts {
   snapshot_service snapshots{context, closing};
   log_service logs{context, closing};
   report_service reports{context, records, closing};
+  replica_service replicas{context, closing};
   cluster_source source{context, logs};
   cluster_surveys surveys{context};
   write_path writes{context};
@@ -107,12 +112,14 @@ node::node(const std::filesystem::path& directory, const options& settings,
                                       " is a node of a cluster, and opens only as that");
   }
 
-  all.host = spawn_host(all.context, {all.map, all.writes, all.files, *all.agreed, all.source,
-                                      all.snapshots, all.surveys, all.identity.cluster});
+  all.host = spawn_host(
+      all.context, {all.map, all.writes, all.files, *all.agreed, all.source, all.snapshots,
+                    all.surveys, all.shared_logs.get(),
+                    place ? place->log_etcd : std::vector<std::string>(), all.identity.cluster});
   all.nodes.ask_here<open_store>().get();
-  all.membership =
-      spawn_membership(all.context, {*all.agreed, all.records, all.source, all.surveys},
-                       all.records, all.identity.is_founder);
+  all.membership = spawn_membership(
+      all.context, {*all.agreed, all.records, all.source, all.surveys, all.directory.path()},
+      all.records, all.identity.is_founder);
   if (!place) {
     join("");
     // Only now that the pools are known to fit together, so that a wrong directory is not
@@ -128,6 +135,11 @@ node::~node() { parts_->log.write({log_level::info, "closing", "closing the stor
 
 void node::join(const std::string& address) const {
   parts_->nodes.ask_here<join_cluster>(address).get();
+}
+
+void node::prepare_to_leave() const {
+  parts_->log.note_outcome("prepare to leave",
+                           parts_->nodes.ask_here<tablecast::prepare_to_leave>().wait());
 }
 
 void node::begin_closing() const { parts_->begin_closing(); }

@@ -23,6 +23,8 @@ struct cluster_place {
   cluster_map& map;
   node_links::link_factory make_link;
   directory_guard allowed_directories;
+  std::shared_ptr<log_store> logs;
+  std::vector<std::string> log_etcd;  ///< As in `node_options`.
 };
 
 /// One process's part of a store: its files and its actors. An embedded store is a cluster of one.
@@ -38,6 +40,9 @@ class node {
 
   /// Call once the node of a cluster listens at that address. Throws if the cluster refuses it.
   void join(const std::string& address) const;
+
+  /// Has other nodes take over its pools, as far as they can within a few seconds.
+  void prepare_to_leave() const;
 
   /// Cancels long operations and waits, which end as `errc::closed`, and cuts off the other nodes.
   void begin_closing() const;

@@ -86,6 +86,29 @@ Reply<void> basic_admin<Reply>::remove_pool(std::string_view name, deadline due)
 }
 
 template <template <class> class Reply>
+Reply<void> basic_admin<Reply>::set_copies(std::uint32_t copies, deadline due) const {
+  return invoke<Reply>(*backend_, procedures::set_copies, due, copies);
+}
+
+template <template <class> class Reply>
+Reply<void> basic_admin<Reply>::drain_node(std::string_view name, bool drained,
+                                           deadline due) const {
+  return invoke<Reply>(*backend_, procedures::drain_node, due, name, drained);
+}
+
+template <template <class> class Reply>
+Reply<std::vector<lost_range>> basic_admin<Reply>::remove_node(std::string_view name,
+                                                               const removal_options& settings,
+                                                               deadline due) const {
+  return invoke<Reply>(*backend_, procedures::remove_node, due, name, settings);
+}
+
+template <template <class> class Reply>
+Reply<void> basic_admin<Reply>::refound(deadline due) const {
+  return invoke<Reply>(*backend_, procedures::refound, due);
+}
+
+template <template <class> class Reply>
 Reply<void> basic_admin<Reply>::assign(std::string_view map, const std::vector<assignment>& edits,
                                        deadline due) const {
   return invoke<Reply>(*backend_, procedures::assign, due, map, edits);

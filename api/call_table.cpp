@@ -74,6 +74,10 @@ class call_of : public decoded_call {
 
   void check_directories(const directory_guard& allowed, const node& store) const override {
     if constexpr (is<procedures::backup>) allowed.check_backup(std::get<0>(request_.arguments));
+    if constexpr (is<procedures::remove_node>) {
+      const std::filesystem::path& backups = std::get<1>(request_.arguments).restore_from;
+      if (!backups.empty()) allowed.check_backup(backups);
+    }
     if constexpr (is<procedures::add_pool>)
       allowed.check_pool(std::get<0>(request_.arguments), store.directory());
   }

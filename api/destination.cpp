@@ -1,6 +1,7 @@
 #include "destination.hpp"
 
 #include "planner.hpp"
+#include "wire.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
 
@@ -14,6 +15,19 @@ routing take_routing(std::string& name) {
     return meaning;
   }
   return routing::plain;
+}
+
+std::string put_write_id(const write_id& id, std::string_view request) {
+  return encode(id, sizeof id + request.size()).append(request);
+}
+
+std::optional<write_id> take_write_id(std::string& name, std::string& request) {
+  if (!name.starts_with(identified_prefix)) return std::nullopt;
+  name.erase(0, identified_prefix.size());
+  static const std::size_t id_bytes = encode(write_id()).size();
+  const auto id = tablecast::decode<write_id>(std::string_view(request).substr(0, id_bytes));
+  request.erase(0, id_bytes);
+  return id;
 }
 
 error refusal_of_direct_call(const node& receiver) {

@@ -28,6 +28,15 @@ enum class routing : std::uint8_t {
 inline constexpr std::string_view direct_prefix = "direct.";
 inline constexpr std::string_view behind_prefix = "behind.";
 
+/// What comes after that, for a write whose request starts with a `write_id`.
+inline constexpr std::string_view identified_prefix = "once.";
+
+/// Returns the request that has it in front.
+std::string put_write_id(const write_id& id, std::string_view request);
+
+/// Removes it from the request, and its prefix from the name, if they have one.
+std::optional<write_id> take_write_id(std::string& name, std::string& request);
+
 /// Removes any prefix from the name.
 routing take_routing(std::string& name);
 

@@ -82,6 +82,11 @@ inline constexpr changing<assign_keys, text, const std::vector<assignment>&> ass
                                                                                     store};
 inline constexpr changing<tablecast::assign_default, text, text> assign_default{"assign_default",
                                                                                 store};
+inline constexpr changing<tablecast::set_copies, std::uint32_t> set_copies{"set_copies", store};
+inline constexpr changing<tablecast::drain_node, text, bool> drain_node{"drain_node", store};
+inline constexpr changing<tablecast::remove_node, text, const removal_options&> remove_node{
+    "remove_node", store};
+inline constexpr changing<refound_cluster> refound{"refound", store, call_target::owner};
 inline constexpr changing<back_up, text, const backup_options&> backup{"backup", store};
 
 /// Those that a server answers.
@@ -93,6 +98,7 @@ inline constexpr std::tuple all{
     list_maps,      verify_index, check,        create_table,   drop_table,  annotate,
     ensure_index,   create_index, drop_index,   rebuild_index,  set_feed,    set_expiry,
     split,          merge,        move,         add_pool,       rebalance,   reserve_pool,
-    drain_pool,     remove_pool,  assign,       assign_default, backup};
+    drain_pool,     remove_pool,  assign,       assign_default, backup,      set_copies,
+    drain_node,     remove_node,  refound};
 
 }  // namespace tablecast::detail::procedures

@@ -4,6 +4,7 @@
 #include "wire_calls.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
 
 namespace tablecast::detail {
 namespace {
@@ -24,8 +25,7 @@ std::shared_ptr<remote_store> remote_store::connect(std::string_view address,
                                                     const connect_options& settings,
                                                     const environment& world) {
   auto connected = make_fork_safe<remote_store>(settings.timeout, settings.busy_wait, world);
-  connected->server_ = dial(world.make_transport, address, settings, socket_link::to_server);
-  connected->find_cluster(settings);
+  connected->find_server(address, settings);
   return connected;
 }
 
@@ -36,20 +36,40 @@ remote_store::remote_store(std::chrono::milliseconds timeout, std::chrono::milli
       make_workers_(world.make_workers),
       admission_(in_flight_bytes_max, "calls are arriving faster than the server answers them") {}
 
-void remote_store::find_cluster(const connect_options& settings) {
-  const auto caller = start_call<cluster_layout>(resolve({}));
-  server_->send({std::string(layout_call), call_kind::short_read, "", caller,
-                 [](call& ended, std::string_view reply) {
-                   using answer = call_returning<cluster_layout>;
-                   static_cast<answer&>(ended).finish(decode_reply<cluster_layout>(reply));
-                 }});
-  const cluster_layout told = pending<cluster_layout>(caller).wait().value();
+// All are asked at once, so that one which is frozen costs no time.
+void remote_store::find_server(std::string_view addresses, const connect_options& settings) {
+  std::vector<std::string> listed;
+  boost::split(listed, addresses, boost::is_any_of(","));
+  std::vector<std::unique_ptr<link>> candidates;
+  for (const std::string& each : listed)
+    candidates.push_back(
+        dial(make_transport(), boost::trim_copy(each), settings, socket_link::to_server));
+
+  using answer = std::pair<std::size_t, std::string>;
+  const promise<answer> first;
+  const auto failures = std::make_shared<std::atomic<std::size_t>>(0);
+  const time_point due = resolve({});
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const auto take = [=, count = candidates.size()](result<std::string> reply) {
+      const error failure = reply ? error_in_reply(*reply) : reply.error();
+      if (!failure) first.set(answer(i, std::move(*reply)));
+      if (failure && ++*failures == count) first.set(failure);
+    };
+    candidates[i]->send(
+        outgoing_call::for_bytes(std::string(layout_call), call_kind::short_read, "", due, take));
+  }
+  const auto [chosen, reply] = first.get_future().expiring_at(due).get();
+  server_ = std::move(candidates[chosen]);
+
+  const cluster_layout told = decode_reply<cluster_layout>(reply).value();
   if (told.nodes.empty()) return;
   server_.reset();
   map_.learn(told);
+  connect_options brisk = settings;
+  brisk.patience = std::min<std::chrono::milliseconds>(settings.patience, node_patience);
   start_routing(
-      [this, settings](const node_descriptor& descriptor) {
-        return dial(make_transport(), descriptor.address, settings, socket_link::to_node);
+      [this, brisk](const node_descriptor& descriptor) {
+        return dial(make_transport(), descriptor.address, brisk, socket_link::to_node);
       },
       told.teller);
 }

@@ -10,6 +10,10 @@
 
 namespace tablecast::detail {
 
+/// The silence after which a node of a cluster counts as out of reach. Its pools fail over soon
+/// afterwards.
+inline constexpr std::chrono::seconds node_patience{2};
+
 /// A store whose calls are sent: to one server, or to the nodes of a cluster.
 class remote_store : public backend {
  public:
@@ -40,7 +44,7 @@ class remote_store : public backend {
   void stop_sending();
 
  private:
-  void find_cluster(const connect_options& settings);
+  void find_server(std::string_view addresses, const connect_options& settings);
 
   const std::chrono::milliseconds busy_wait_;
   const std::function<std::unique_ptr<executor>()> make_workers_;

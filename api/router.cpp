@@ -9,7 +9,14 @@ namespace tablecast::detail {
 namespace {
 
 error error_in(const result<std::string>& reply) {
-  return reply ? capture<void>([&] { return decode_reply<void>(*reply); }).error() : reply.error();
+  return reply ? error_in_reply(*reply) : reply.error();
+}
+
+/// Whether a pool has judged the write by its rows, and so has found no earlier try of it.
+bool is_verdict(const error& outcome) {
+  const std::array verdicts = {errc::ok, errc::not_found, errc::already_exists, errc::etag_mismatch,
+                               errc::unique_violation};
+  return std::ranges::count(verdicts, outcome.code()) > 0;
 }
 
 }  // namespace
@@ -30,33 +37,67 @@ void router::send(outgoing_call next, destination to) {
   stream_ptr own;
   stream_ptr& line = is_write ? write_streams_[to.stream_key()] : own;
   if (!line) line = std::make_shared<stream>(stream{std::move(to), is_write});
-  line->calls.emplace_hint(line->calls.end(), ++last_number_, std::move(next));
+  if (!line->to.node.empty()) line->pace.expect_no_failover();
+  line->calls.emplace_hint(line->calls.end(), ++last_number_, open_call{std::move(next)});
   if (!line->refusal) transmit(line, last_number_);
 }
 
 void router::transmit(const stream_ptr& line, std::uint64_t number) {
-  const outgoing_call& next = line->calls.at(number);
+  open_call& next = line->calls.at(number);
   const bool is_first = line->in_flight++ == 0;
   if (is_first) line->node = choose_node(*line);
+  if (line->is_write) identify(next, line->replicated_pool);
   const auto take_reply = [this, line, number](result<std::string> reply) {
     // A call that was not carried out may end under a lock: ours, or its link's.
     if (reply && error_in(reply).code() < errc::busy) return on_reply(line, number, reply);
     later_.post([=, this] { on_reply(line, number, reply); });
   };
+  std::string name(is_first ? direct_prefix : behind_prefix);
+  name.append(next.id ? identified_prefix : "").append(next.name);
   links_.send(line->node, outgoing_call::for_bytes(
-                              std::string(is_first ? direct_prefix : behind_prefix) + next.name,
-                              next.kind, next.request, next.caller->due(), take_reply));
+                              std::move(name), next.kind,
+                              next.id ? put_write_id(*next.id, next.request) : next.request,
+                              next.caller->due(), take_reply));
 }
 
-std::optional<std::string> router::owner_for(const stream& line) const {
+// Once a try may have been made, the write stays with that pool.
+void router::identify(open_call& next, std::optional<pool_id> pool) {
+  if (next.doubt) return void(next.id.value().is_repeat = true);
+  if (!pool) {
+    if (next.id) free_slots_.push_back(std::exchange(next.id, std::nullopt)->slot);
+    return;
+  }
+  if (!next.id) {
+    if (free_slots_.empty()) free_slots_.push_back(slots_++);
+    next.id = {client_, free_slots_.back(), ++last_number_};
+    free_slots_.pop_back();
+  }
+  next.id->pool = *pool;
+  next.identified_at = steady_now();
+}
+
+router::open_call router::take_call(stream& line, std::uint64_t number) {
+  open_call ended = std::move(line.calls.extract(number).mapped());
+  if (ended.id) free_slots_.push_back(ended.id->slot);
+  return ended;
+}
+
+std::optional<cluster_map::entry> router::range_for(const stream& line) const {
   const destination& to = line.to;
-  if (!to.node.empty()) return to.node;
   const auto table = to.partition ? links_.map().table(to.table) : nullptr;
   if (!table || (table->is_reference && to.is_eventual && line.tried.empty())) return std::nullopt;
   const auto shard = shard_of(*table, *to.partition);
   if (!shard) return std::nullopt;
-  const auto range = links_.map().find_range({{table->id, *shard}, *to.partition});
-  return range ? range->node : "";
+  // An entry with no node stands for a range that is between two.
+  return links_.map()
+      .find_range({{table->id, *shard}, *to.partition})
+      .value_or(cluster_map::entry());
+}
+
+std::optional<std::string> router::owner_for(const stream& line) const {
+  if (!line.to.node.empty()) return line.to.node;
+  const auto range = range_for(line);
+  return range ? std::optional(range->node) : std::nullopt;
 }
 
 std::string router::choose_node(stream& line) {
@@ -64,7 +105,10 @@ std::string router::choose_node(stream& line) {
   if (runs_on == call_target::supervisor ||
       (runs_on == call_target::supervisor_if_up && line.tried.empty()))
     return links_.map().supervisor().node;
-  if (auto owner = owner_for(line)) return std::move(*owner);
+  if (!line.to.node.empty()) return line.to.node;
+  const auto range = range_for(line);
+  line.replicated_pool = range && range->is_replicated ? std::optional(range->pool) : std::nullopt;
+  if (range) return range->node;
   if (!line.tried.contains(home_)) return home_;
   for (std::string& each : links_.map().nodes()) {
     if (!line.tried.contains(each)) return std::move(each);
@@ -73,18 +117,29 @@ std::string router::choose_node(stream& line) {
   return home_;
 }
 
+bool router::may_pass(stream& line, const open_call& tried, const error& failure,
+                      bool is_reply) const {
+  if (failure == errc::moved || (failure == errc::unavailable && !is_reply)) return true;
+  if (failure == errc::outcome_unknown) return tried.id.has_value();
+  if (!is_reply || !links_.map().has_replicas()) return false;
+  // The node may have lost another while it was reading from that.
+  return failure == errc::unavailable && is_read(tried.kind) &&
+         !std::exchange(line.has_been_read_again, true);
+}
+
 void router::on_reply(const stream_ptr& line, std::uint64_t number,
                       const result<std::string>& reply) {
   const error failure = error_in(reply);
   std::unique_lock lock(mutex_);
   --line->in_flight;
-  if (failure == errc::moved || reply.error() == errc::unavailable) {
-    line->refusal = failure;
+  if (open_call& tried = line->calls.at(number); may_pass(*line, tried, failure, bool(reply))) {
+    if (failure == errc::outcome_unknown) tried.doubt = failure;
+    line->refusal = failure == errc::moved ? failure : error(errc::unavailable, failure.message());
     if (reply && line->to.runs_on != call_target::supervisor && !owner_for(*line))
-      line->reason = failure;
+      line->reason = line->refusal;
     return move_on(line);
   }
-  auto ended = line->calls.extract(number);
+  open_call ended = take_call(*line, number);
   line->last_ended = std::max(line->last_ended, number);
   line->pace.reset();
   if (reply && line->tried.contains(home_) && line->to.runs_on == call_target::owner &&
@@ -92,7 +147,8 @@ void router::on_reply(const stream_ptr& line, std::uint64_t number,
     home_ = line->node;
   move_on(line);
   lock.unlock();
-  reply ? ended.mapped().finish(*reply) : ended.mapped().caller->fail(failure);
+  if (ended.doubt && !is_verdict(failure)) return ended.caller->fail(ended.doubt);
+  reply ? ended.finish(*reply) : ended.caller->fail(failure);
 }
 
 void router::move_on(const stream_ptr& line) {
@@ -111,24 +167,34 @@ void router::move_on(const stream_ptr& line) {
                     [this, line, gives_up = !pause] { send_again(line, gives_up); });
 }
 
+bool router::may_send_again(const stream& line, std::uint64_t number) const {
+  const open_call& next = line.calls.at(number);
+  // A write must not land on top of a later one that got through on a new connection.
+  if (number < line.last_ended || next.caller->due() <= steady_now()) return false;
+  if (!next.doubt) return true;
+
+  const auto range = range_for(line);
+  return steady_now() < next.identified_at + write_id::repeated_within && range &&
+         (range->node.empty() || range->pool == next.id.value().pool);
+}
+
 void router::send_again(const stream_ptr& line, bool gives_up) {
-  std::vector<outgoing_call> lost;
+  std::vector<open_call> lost;
   std::unique_lock lock(mutex_);
   const error last = std::exchange(line->refusal, {});
   const error refusal =
       retry_pace::final_form(line->reason && !owner_for(*line) ? line->reason : last);
   for (auto next = line->calls.begin(); next != line->calls.end();) {
-    // A write must not land on top of a later one that got through on a new connection.
-    if (gives_up || next->first < line->last_ended || next->second.caller->due() <= steady_now()) {
-      lost.push_back(std::move(next->second));
-      next = line->calls.erase(next);
+    const std::uint64_t number = (next++)->first;
+    if (gives_up || !may_send_again(*line, number)) {
+      lost.push_back(take_call(*line, number));
     } else {
-      transmit(line, (next++)->first);
+      transmit(line, number);
     }
   }
   move_on(line);
   lock.unlock();
-  for (const outgoing_call& each : lost) each.caller->fail(refusal);
+  for (const open_call& each : lost) each.caller->fail(each.doubt ? each.doubt : refusal);
 }
 
 }  // namespace tablecast::detail

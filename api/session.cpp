@@ -1,5 +1,6 @@
 #include "session.hpp"
 
+#include "destination.hpp"
 #include "validation.hpp"
 #include "wire_calls.hpp"
 
@@ -10,11 +11,12 @@ constexpr std::size_t calls_max = 1024;
 constexpr std::size_t bytes_max = 32 << 20;
 constexpr std::size_t message_overhead_bytes = 256;
 
-/// To the peer, a store that has closed is only out of reach.
-std::string reply_for(result<std::string> outcome) {
+/// To the peer, a store that has closed is only out of reach. A router then tries another node.
+std::string reply_for(result<std::string> outcome, bool is_routed) {
   const error failure = outcome ? decode_reply<void>(*outcome).error() : outcome.error();
   if (failure == errc::closed)
-    return encode_reply<void>(error(errc::unavailable, "the server is closing"));
+    return encode_reply<void>(
+        error(is_routed ? errc::moved : errc::unavailable, "the server is closing"));
   return outcome ? std::move(*outcome) : encode_reply<void>(failure);
 }
 
@@ -51,11 +53,12 @@ void session::accept(std::string_view name, std::string request, responder respo
   load_->bytes += bytes;
   all_calls_->open += calls;
 
-  auto finish = [own = load_, all = all_calls_, calls, bytes,
+  const bool is_routed = name.starts_with(direct_prefix) || name.starts_with(behind_prefix);
+  auto finish = [own = load_, all = all_calls_, calls, bytes, is_routed,
                  respond = std::move(respond)](result<std::string> outcome) {
     own->calls -= calls;
     own->bytes -= bytes;
-    respond(reply_for(std::move(outcome)));
+    respond(reply_for(std::move(outcome), is_routed));
     if ((all->open -= calls) == 0) all->reached_zero.notify_all();
   };
   if (!actor_) return finish(closed_error());

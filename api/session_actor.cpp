@@ -14,9 +14,9 @@ namespace {
 constexpr std::size_t short_reads_max = 2;
 constexpr std::size_t long_reads_max = 32;
 
-/// These tell an operator why a node serves nothing, so it answers them even then.
+/// These tell an operator why a node serves nothing, or mend that, so it answers them even then.
 bool is_about_health(std::string_view call) {
-  return call == "status" || call == "metrics" || call == "events";
+  return call == "status" || call == "metrics" || call == "events" || call == "refound";
 }
 
 class session_actor final : public actor, public session_messages {
@@ -38,13 +38,15 @@ class session_actor final : public actor, public session_messages {
       throw exception(errc::unavailable, "the client has connected again");
 
     const routing sent = rules_.is_for_peers ? take_routing(asked.name) : routing::plain;
+    const auto id =
+        sent == routing::plain ? std::nullopt : take_write_id(asked.name, asked.request);
     if (asked.name == layout_call)
       return future<std::string>(encode_reply<cluster_layout>(layout()));
 
     const call_entry* called = find_call(asked.name);
     if (called != nullptr && called->decode != nullptr)
       return is_read(called->traits.kind) ? serve_read(*called, asked, sent)
-                                          : serve(*called, asked, sent);
+                                          : serve(*called, asked, sent, id);
     if (called == nullptr || !rules_.is_for_peers) {
       throw exception(errc::incompatible_format,
                       "the server does not know the call " + excerpt(asked.name) + "; upgrade it");
@@ -64,7 +66,8 @@ class session_actor final : public actor, public session_messages {
     return all;
   }
 
-  future<std::string> serve(const call_entry& called, const serve_call& asked, routing sent) {
+  future<std::string> serve(const call_entry& called, const serve_call& asked, routing sent,
+                            const std::optional<write_id>& id = std::nullopt) {
     const procedure_traits& traits = called.traits;
     std::unique_ptr<decoded_call> call = called.decode(asked.request);
     const std::optional<audited_call> audited = authorize(traits, *call, asked.sender);
@@ -76,8 +79,11 @@ class session_actor final : public actor, public session_messages {
       audit(audited);
       return audit_outcome(audited, forward(traits, asked, call->route(), due));
     }
-    if (traits.kind == call_kind::write)
-      return writes_.send(std::string(call->table()), call->request_to_write(), sent, due);
+    if (traits.kind == call_kind::write) {
+      result<write_request> request = call->request_to_write();
+      if (request) request->id = id;
+      return writes_.send(std::string(call->table()), std::move(request), sent, due);
+    }
     if (const error refusal = refusal_of(traits))
       throw exception(sent == routing::plain ? retry_pace::final_form(refusal) : refusal);
 

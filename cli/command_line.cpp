@@ -92,6 +92,10 @@ CLI::Option* add_node_options(CLI::App& parser, node_options& place) {
             ->type_name("HOST"),
         parser.add_option("--etcd-prefix", place.etcd_prefix, "By default " + place.etcd_prefix)
             ->type_name("TEXT"),
+        add_count<std::uint32_t>(parser, "--copies", place.copies,
+                                 "Of each pool; a new cluster keeps 2"),
+        add_list(parser, "--log-etcd", place.log_etcd, "Another etcd for the logs of its pools")
+            ->type_name("URL,URL"),
         add_file(parser, "--etcd-credentials-file", place.etcd_credentials_file,
                  "Holds USER:PASSWORD for etcd"),
         add_file(parser, "--etcd-cert", place.etcd_tls.certificate, "The certificate to show etcd"),
@@ -245,6 +249,7 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_range_commands(app, chosen);
   add_pool_commands(app, chosen);
   add_node_commands(app, chosen);
+  add_cluster_commands(app, chosen);
   add_map_commands(app, chosen);
   add_status(app, chosen);
   add_serve(app, chosen);

@@ -4,11 +4,11 @@
 #include "catalog/edit.hpp"
 #include "catalog/store_directory.hpp"
 #include "etcd_keys.hpp"
+#include "membership/node_notes.hpp"
 #include "node.hpp"
 #include "platform.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/case_conv.hpp>
 
 namespace tablecast::cluster {
 namespace {
@@ -25,7 +25,6 @@ struct bare_catalog {
   catalog records;
 };
 
-/// Lets a directory recognise what it claimed in etcd before a crash.
 std::string token_of(catalog& records) {
   constexpr std::string_view note = "token";
   if (auto stored = records.note(note)) return std::move(*stored);
@@ -40,9 +39,11 @@ std::string put_if_absent(etcd& client, const std::string& key, const std::strin
   return put.succeeded ? value : put.found.at(0).at(0).value;
 }
 
-/// The changes that give an embedded store's pools to its node.
-std::vector<effects::change> labelling_of_pools(const catalog& records, const std::string& node) {
+/// What a new cluster's catalog starts with. An embedded store's pools go to its node.
+std::vector<effects::change> founding_changes(const catalog& records, const std::string& node) {
+  constexpr std::uint32_t default_copies = 2;
   catalog_edit edit(std::make_shared<const catalog_snapshot>(records.load()));
+  edit.set_copies(default_copies);
   std::vector<pool_record> pools = edit.base().pools();
   for (pool_record& each : pools) {
     each.settings.node = node;
@@ -56,9 +57,11 @@ std::vector<effects::change> labelling_of_pools(const catalog& records, const st
 }
 
 void claim_name(etcd& client, const std::string& name, const std::string& token) {
-  if (put_if_absent(client, keys::members + boost::to_lower_copy(name), token) == token) return;
+  if (put_if_absent(client, keys::member(name), token) == token) return;
   throw exception(errc::already_exists,
-                  fmt::format("the cluster already has a node {}, in another directory", name));
+                  fmt::format("the cluster already has a node {0}, in another directory; if that "
+                              "is gone for good, run 'node remove {0}'",
+                              name));
 }
 
 /// The nodes that are restored from one backup agree on their cluster's identity.
@@ -89,6 +92,7 @@ node_identity enrol(const std::filesystem::path& directory, const node_options& 
                                   known.name, place.name));
     }
     if (!known.is_known_to_etcd) introduce_restored(known, opened->records, client);
+    known.token = token_of(opened->records);
     return known;
   }
 
@@ -111,8 +115,16 @@ node_identity enrol(const std::filesystem::path& directory, const node_options& 
   }
   claim_name(client, place.name, token);
 
-  node_identity enrolled{place.name, decode<std::uint64_t>(identity), identity == token};
-  records.rewrite(labelling_of_pools(records, place.name), enrolled);
+  // A node that had the name before has been removed, and this one must not pass for its old copy.
+  const auto before = client.transact({{}, {etcd::get(keys::incarnations + place.name)}});
+  if (const auto stored = value_in(before.found[0]))
+    node_notes(records).advance(decode<incarnation>(*stored));
+
+  node_identity enrolled{place.name, decode<std::uint64_t>(identity), identity == token, true,
+                         token};
+  records.rewrite(
+      enrolled.is_founder ? founding_changes(records, place.name) : std::vector<effects::change>(),
+      enrolled);
   opened->directory.mark_created();
   return enrolled;
 }

@@ -32,6 +32,28 @@ class etcd_coordinator final : public coordinator {
   void record(const incarnation& own) override { lease_.record(own); }
   void release_lease() override { lease_.release(); }
 
+  void forget(const std::string& node) override {
+    // The node may have counted on while it could not reach etcd, but not this far.
+    constexpr std::uint64_t leap = std::uint64_t{1} << 32;
+    const std::string key = keys::incarnations + node;
+    const auto stored = value_in(etcd_->transact({{}, {etcd::get(key)}}).found[0]);
+    const incarnation last{(stored ? decode<incarnation>(*stored).number : 0) + leap};
+    const etcd::outcome made =
+        etcd_->transact({{is_cluster_of(node_), {keys::live_nodes + node}, has_value(key, stored)},
+                         {etcd::put(key, encode(last)), etcd::erase(keys::member(node))},
+                         {etcd::get(keys::identity)}});
+    if (made.succeeded) return;
+    check_cluster(made.found[0], node_);
+    throw exception(errc::in_use, fmt::format("node {} is up", node));
+  }
+
+  void refound() override {
+    const etcd::outcome made = etcd_->transact({{{keys::identity}},
+                                                {etcd::put(keys::identity, encode(node_.cluster))},
+                                                {etcd::get(keys::identity)}});
+    if (!made.succeeded) check_cluster(made.found[0], node_);
+  }
+
   view observe(bool may_lead, const election& known) override {
     observation found = read_after({});
     if (const auto step = election_step(found, may_lead, known)) {

@@ -6,6 +6,7 @@
 #include "wire.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include <optional>
 #include <string>
@@ -24,11 +25,18 @@ inline const std::string replacement = "replacement";
 inline const std::string supervisor = "supervisor";
 inline const std::string term = "term";
 
+/// Followed by a log's id.
+inline const std::string logs = "log/";
+
 // These are followed by a node's name.
-inline const std::string members = "member/";
 inline const std::string live_nodes = "live/";
 inline const std::string incarnations = "incarnation/";
 inline const std::string format_1_ranges = "map/";
+/// It holds the node's token, and keeps other directories from taking its name.
+inline std::string member(const std::string& node) {
+  return "member/" + boost::to_lower_copy(node, std::locale::classic());
+}
+
 }  // namespace keys
 
 /// The value that a get of one key has found.
@@ -47,7 +55,8 @@ inline etcd::condition is_cluster_of(const node_identity& node) {
 
 /// Throws unless a get of the identity has found this node's cluster.
 inline void check_cluster(const std::vector<etcd::entry>& found, const node_identity& node) {
-  if (found.empty()) throw exception(errc::unavailable, "etcd has lost the cluster");
+  if (found.empty())
+    throw exception(errc::unavailable, "etcd has lost the cluster; see 'cluster refound'");
   if (found.front().value == encode(node.cluster)) return;
   throw exception(errc::invalid_argument,
                   fmt::format("etcd has another cluster than that of node {}", node.name));

@@ -74,7 +74,9 @@ etcd::revision etcd_lease::claim(etcd::lease_id id, const std::string& address,
                                  const incarnation& own) {
   const etcd::transaction change{
       {{live_key_}},
-      {etcd::put(live_key_, address, id), etcd::erase(keys::format_1_ranges + node_.name)}};
+      {etcd::put(live_key_, address, id), etcd::erase(keys::format_1_ranges + node_.name),
+       // An etcd that has lost its data learns the names again.
+       etcd::put(keys::member(node_.name), node_.token)}};
   std::optional<etcd::entry> live = put_incarnation(change, own);
   // Whoever had this address has gone, since this node listens there.
   if (live && live->lease != id && live->value == address) {

@@ -22,9 +22,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The silence after which a node counts as out of reach.
-constexpr auto peer_patience = 2s;
-
 std::string advertised_address(const node_options& place, std::uint16_t port) {
   endpoint reached = endpoint::parse(place.address);
   if (!place.advertised_host.empty()) reached.host = place.advertised_host;
@@ -36,11 +33,11 @@ std::string advertised_address(const node_options& place, std::uint16_t port) {
 class member final : public detail::remote_store {
  public:
   member(const std::filesystem::path& directory, const node_options& place, const options& settings,
-         const environment& world, const std::shared_ptr<etcd>& agreed)
+         const environment& world, const etcd_connector& connect)
       : remote_store(settings.timeout, settings.busy_wait, world),
         name_(place.name),
         tls_(tls_context::load(tls_role::node, place.tls, place.access_file)),
-        engine_(directory, settings, world, take_place(directory, place, settings, world, agreed)),
+        engine_(directory, settings, world, take_place(directory, place, settings, world, connect)),
         node_(*engine_.inspect<const node*>([](const node& open) { return &open; }).value()) {}
 
   ~member() override { member::close(); }
@@ -81,10 +78,20 @@ class member final : public detail::remote_store {
 
   void note_pools_added() const { node_.records().put_note(had_pools_note, ""); }
 
+  /// So that a restart does not undo a later `admin::set_copies`.
+  bool has_asked_for(std::uint32_t copies) const {
+    return node_.records().note(copies_note) == encode(copies);
+  }
+
+  void note_asked_for(std::uint32_t copies) const {
+    node_.records().put_note(copies_note, encode(copies));
+  }
+
   result<void> reload() const { return listener_->reload(); }
 
   void close() override {
     std::call_once(closed_, [&] {
+      node_.prepare_to_leave();
       stop_sending();
       node_.begin_closing();
       if (listener_) listener_->close();
@@ -98,20 +105,29 @@ class member final : public detail::remote_store {
 
  private:
   static constexpr std::string_view had_pools_note = "furnished";
+  static constexpr std::string_view copies_note = "copies";
 
   cluster_place take_place(const std::filesystem::path& directory, const node_options& place,
                            const options& settings, const environment& world,
-                           const std::shared_ptr<etcd>& agreed) {
+                           const etcd_connector& connect) {
     directory_guard allowed(place.allowed_directories);
+    const std::shared_ptr<etcd> agreed = connect(place);
+    // It has clients of its own, which last until the pools have closed.
+    std::shared_ptr<log_store> logs = make_etcd_log_store(place, connect);
     const node_identity identity = enrol(directory, place, settings, *agreed, world);
-    return {identity, make_etcd_coordinator(agreed, identity), map(),
-            [this](const node_descriptor& to) { return dial(to); }, std::move(allowed)};
+    return {identity,
+            make_etcd_coordinator(agreed, identity),
+            map(),
+            [this](const node_descriptor& to) { return dial(to); },
+            std::move(allowed),
+            std::move(logs),
+            place.log_etcd};
   }
 
   std::shared_ptr<detail::link> dial(const node_descriptor& to) const {
     return std::make_shared<detail::socket_link>(
-        to.address, make_transport()(tls_role::client, tls_, peer_patience), peer_patience,
-        detail::socket_link::to_node);
+        to.address, make_transport()(tls_role::client, tls_, detail::node_patience),
+        detail::node_patience, detail::socket_link::to_node);
   }
 
   const std::string name_;
@@ -125,6 +141,12 @@ class member final : public detail::remote_store {
 
 void check(const node_options& place) {
   result<void>(check_name("node", place.name)).value();
+  if (place.copies) result<void>(check_copies(*place.copies)).value();
+  // The catalog has them, and every node and backup has the catalog.
+  if (std::ranges::any_of(place.log_etcd, [](auto& url) { return url.find('@') != url.npos; })) {
+    throw exception(errc::invalid_argument,
+                    "a URL for the logs may hold no password; use a file of credentials");
+  }
   const endpoint reached = endpoint::parse(advertised_address(place, 1));
   if (reached.host == "0.0.0.0" || reached.host == "::") {
     throw exception(errc::invalid_argument,
@@ -132,34 +154,52 @@ void check(const node_options& place) {
   }
 }
 
-/// The supervisor may have yet to be elected, or to hear of this node.
-void add_missing_pools(member& joined, const admin& layout,
-                       const std::vector<pool_options>& wanted) {
-  const auto give_up = steady_now() + 30s;
-  for (auto missing = joined.missing_pools(wanted); !missing.empty();) {
-    const result<void> added = layout.add_pool(missing.front());
-    missing = joined.missing_pools(wanted);
-    const std::array passing = {errc::ok, errc::not_found, errc::unavailable,
-                                errc::outcome_unknown};
-    if (missing.empty()) break;
-    if (std::ranges::count(passing, added.error().code()) == 0) added.value();
-    if (steady_now() > give_up)
-      throw exception(errc::unavailable, "the node got no pool: " + added.error().message());
-    sleep_for(50ms);
+/// Repeats the step until it says that nothing is left. The supervisor may have yet to be elected,
+/// or to hear of this node.
+void until_done(std::string_view wanted, const std::function<bool()>& is_done,
+                const std::function<result<void>()>& step) {
+  const std::array passing = {errc::ok, errc::not_found, errc::unavailable, errc::outcome_unknown};
+  for (const time_point give_up = steady_now() + 30s; !is_done(); sleep_for(50ms)) {
+    const result<void> outcome = step();
+    if (is_done()) return;
+    if (std::ranges::count(passing, outcome.error().code()) == 0) outcome.value();
+    if (steady_now() > give_up) {
+      throw exception(errc::unavailable,
+                      fmt::format("the node got no {}: {}", wanted, outcome.error().message()));
+    }
   }
+}
+
+void ask_for_copies(const member& joined, const admin& layout, std::uint32_t copies) {
+  until_done(
+      "copies", [&] { return joined.has_asked_for(copies); },
+      [&] {
+        result<void> set = layout.set_copies(copies);
+        if (set) joined.note_asked_for(copies);
+        return set;
+      });
+}
+
+void add_missing_pools(const member& joined, const admin& layout,
+                       const std::vector<pool_options>& wanted) {
+  std::vector<pool_options> missing;
+  until_done(
+      "pool", [&] { return (missing = joined.missing_pools(wanted)).empty(); },
+      [&] { return layout.add_pool(missing.front()); });
   joined.note_pools_added();
 }
 
 }  // namespace
 
 cluster_node join(const std::filesystem::path& directory, const node_options& place,
-                  const options& settings, const environment& world, std::shared_ptr<etcd> agreed) {
+                  const options& settings, const environment& world, etcd_connector connect) {
   settings.validate().value();
   check(place);
   check_rocksdb_is_usable();
-  if (!agreed) agreed = connect_to_etcd(place);
-  const auto joined = make_fork_safe<member>(directory, place, settings, world, agreed);
+  if (!connect) connect = connect_to_etcd;
+  const auto joined = make_fork_safe<member>(directory, place, settings, world, connect);
   cluster_node whole(store(joined), joined->start(place));
+  if (place.copies) ask_for_copies(*joined, whole.admin(), *place.copies);
   add_missing_pools(*joined, whole.admin(), settings.pools);
   return whole;
 }

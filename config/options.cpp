@@ -43,6 +43,9 @@ void validate_upkeep(const upkeep_options& rules) {
   require_span(rules.stale_after, "upkeep.stale_after");
   require_span(rules.unused_after, "upkeep.unused_after");
   require_span(rules.sweep_interval, "upkeep.sweep_interval");
+  require_span(rules.repair_after, "upkeep.repair_after");
+  require(rules.repair_rate > 0, "upkeep.repair_rate", "must be above zero");
+  require(rules.shared_log_max > 0, "upkeep.shared_log_max", "must be above zero");
 }
 
 void validate_pools(const std::vector<pool_options>& pools) {

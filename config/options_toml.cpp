@@ -37,6 +37,9 @@ void read_upkeep(section& keys, upkeep_options& read) {
   keys.duration("stale_after", read.stale_after);
   keys.duration("unused_after", read.unused_after);
   keys.duration("sweep_interval", read.sweep_interval);
+  keys.duration("repair_after", read.repair_after);
+  keys.bytes("repair_rate", read.repair_rate);
+  keys.bytes("shared_log_max", read.shared_log_max);
 }
 
 options read_options(const toml::table& document) {

@@ -152,6 +152,10 @@ void load(reader& in, cereal::NameValuePair<T>& named) {
 inline bool has_version(const reader& in, std::uint8_t version) { return in.version() >= version; }
 inline bool has_version(const writer& /*out*/, std::uint8_t /*version*/) { return true; }
 
+/// For the last fields of a reply, which an earlier release does not send.
+inline bool has_more(const reader& in) { return !in.at_end(); }
+inline bool has_more(const writer& /*out*/) { return true; }
+
 /// The version of T's encoding. Specialise it when T gains fields.
 template <class T>
 inline constexpr std::uint8_t encoding_version = 1;

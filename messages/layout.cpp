@@ -27,12 +27,23 @@ std::string_view to_string(sharding strategy) {
   return "unknown";
 }
 
+std::string_view to_string(copy_state state) {
+  switch (state) {
+    case copy_state::leader: return "leader";
+    case copy_state::standby: return "standby";
+    case copy_state::building: return "building";
+    case copy_state::down: return "down";
+  }
+  return "unknown";
+}
+
 std::string_view to_string(event_kind kind) {
   switch (kind) {
     case event_kind::split: return "split";
     case event_kind::merge: return "merge";
     case event_kind::move: return "move";
     case event_kind::failure: return "failure";
+    case event_kind::replication: return "replication";
   }
   return "unknown";
 }

@@ -171,4 +171,10 @@ result<std::size_t> check_entity(std::string_view partition_key, std::string_vie
   return size;
 }
 
+error check_copies(std::uint32_t copies) {
+  if (copies >= 1 && copies <= limits::copies_max) return {};
+  return {errc::invalid_argument,
+          fmt::format("a pool has from 1 to {} copies, not {}", limits::copies_max, copies)};
+}
+
 }  // namespace tablecast

@@ -44,4 +44,7 @@ result<std::size_t> check_value(std::string_view property, value_view checked);
 result<std::size_t> check_entity(std::string_view partition_key, std::string_view row_key,
                                  const record& body);
 
+/// Of each pool in a cluster.
+error check_copies(std::uint32_t copies);
+
 }  // namespace tablecast

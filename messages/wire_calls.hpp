@@ -59,6 +59,11 @@ result<T> decode_reply(std::string_view bytes) {
   return failure;
 }
 
+/// That of the call, or of reading the reply.
+inline error error_in_reply(std::string_view bytes) {
+  return detail::capture<void>([&] { return decode_reply<void>(bytes); }).error();
+}
+
 /// Serializes as text, in both directions.
 void serialize_path(auto& archive, std::filesystem::path& path) {
   std::string text = path.string();
@@ -140,6 +145,19 @@ void serialize(auto& archive, pool_info& pool) {
   serialize_path(archive, pool.directory);
 }
 
+void serialize(auto& archive, copy_info& copy) {
+  archive(copy.pool, copy.node, copy.state, copy.lag_bytes, copy.problem);
+}
+
+void serialize(auto& archive, lost_range& range) {
+  archive(range.table, range.shard, range.start, range.end);
+}
+
+void serialize(auto& archive, removal_options& settings) {
+  archive(settings.accept_loss, settings.backup);
+  serialize_path(archive, settings.restore_from);
+}
+
 void serialize(auto& archive, node_info& node) {
   archive(node.name, node.address, node.is_up, node.is_supervisor);
 }
@@ -191,6 +209,7 @@ void serialize(auto& archive, store_metrics& metrics) {
 
 void serialize(auto& archive, store_status& status) {
   archive(status.tables, status.pools, status.advice, status.indexes, status.nodes);
+  if (has_more(archive)) archive(status.copies_wanted, status.copies);
 }
 
 }  // namespace tablecast

@@ -99,25 +99,38 @@ range_map::range_ptr range_map::range_at(shard_ref shard, std::string_view parti
   throw exception(moved_error());
 }
 
-bool range_map::has_whole(table_id id) const {
-  return current_.read([&](const routing_table& routes) {
-    const auto found = routes.tables.find(id);
-    if (found == routes.tables.end()) throw exception(dropped_error());
-    const std::vector<region>& held = routes.ranges.coverage(id);
-    return held.empty() ? found->second->shards == 0
-                        : held[0] == region::of_shards(id, 0, found->second->shards);
-  });
+bool routing_table::has_whole(table_id id) const {
+  const auto found = tables.find(id);
+  if (found == tables.end()) throw exception(dropped_error());
+  const std::vector<region>& held = ranges.coverage(id);
+  return held.empty() ? found->second->shards == 0
+                      : held[0] == region::of_shards(id, 0, found->second->shards);
 }
 
-std::vector<pool_ptr> range_map::pools() const {
+bool range_map::has_whole(table_id id) const {
+  return current_.read([&](const routing_table& routes) { return routes.has_whole(id); });
+}
+
+std::vector<pool_ptr> routing_table::all_pools() const {
   std::vector<pool_ptr> all;
-  for (const auto routes = current(); const auto& [id, each] : routes->pools) all.push_back(each);
+  for (const auto& [id, each] : pools) all.push_back(each);
   return all;
 }
 
+std::vector<pool_ptr> range_map::pools() const { return current()->all_pools(); }
+
+std::vector<replica_ptr> range_map::replicas() const {
+  std::vector<replica_ptr> all;
+  for (const auto routes = current(); const auto& [id, each] : routes->replicas)
+    all.push_back(each);
+  return all;
+}
+
+pool_ptr range_map::find_pool(pool_id id) const { return value_or_null(current()->pools, id); }
+
 pool_ptr range_map::pool(pool_id id) const {
-  if (auto found = value_or_null(current()->pools, id)) return found;
-  throw exception(errc::not_found, "the pool has been removed");
+  if (auto found = find_pool(id)) return found;
+  throw exception(errc::moved, "this node does not lead pool " + catalog()->pool(id).settings.name);
 }
 
 }  // namespace tablecast

@@ -26,7 +26,9 @@ struct routing_table {
 
   error catalog_failure;  ///< Why the next version could not be stored.
 
-  boost::container::flat_map<pool_id, pool_ptr> pools;
+  boost::container::flat_map<pool_id, replica_ptr> replicas;
+  boost::container::flat_map<pool_id, pool_ptr> pools;  ///< The replicas that it leads.
+  std::vector<problem> log_problems;                    ///< From `log_store::maintain`.
   boost::container::flat_map<table_id, table_ptr> tables;
   /// Each key is a view of its table's name.
   boost::container::flat_map<std::string_view, table_ptr, less_ignoring_case> tables_by_name;
@@ -47,6 +49,11 @@ struct routing_table {
   usage retired_usage_of(table_id table) const {
     return retired_usage.contains(table) ? retired_usage.at(table) : usage();
   }
+
+  /// Whether it has all the table's ranges. Throws `errc::table_not_found`.
+  bool has_whole(table_id id) const;
+
+  std::vector<pool_ptr> all_pools() const;
 
   void put(const table_ptr& table);
   void erase(const served_table& table);
@@ -97,8 +104,14 @@ class range_map {
   /// This node's, in the order in which they were added.
   std::vector<pool_ptr> pools() const;
 
-  /// Throws `errc::not_found`.
+  /// Throws `errc::moved` if another node leads it, and `not_found` if it has been removed.
   pool_ptr pool(pool_id id) const;
+
+  /// Gives null instead.
+  pool_ptr find_pool(pool_id id) const;
+
+  /// With those that it does not lead.
+  std::vector<replica_ptr> replicas() const;
 
   /// Whether a range has been looked up, or anything published, since the last call.
   bool take_activity() const { return is_active_.exchange(false); }

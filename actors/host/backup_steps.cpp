@@ -28,8 +28,10 @@ future<backup_step::reply> backup_steps::handle(backup_step asked) {
   if (asked.is == kind::pause) co_await pause(asked);
   if (asked.is == kind::resolve) co_await wait_for_moves_to_resolve();
   if (asked.is == kind::checkpoint) {
+    check_pools_are_settled();
+    const std::vector<pool_ptr> pools = context_.map.pools();
     co_await context_.workers.run([&] {
-      for (const pool_ptr& each : context_.map.pools())
+      for (const pool_ptr& each : pools)
         checkpoints_.try_emplace(context_.map.catalog()->pool(each->id()).identity, each->data());
     });
   }
@@ -70,6 +72,17 @@ future<void> backup_steps::end_pause_if_orphaned(std::string name) {
     if (holds_up_a_rule || has_new_supervisor || steady_now() - stepped_at_ > 30min)
       co_await abandon();
   }
+}
+
+// A pool that has been taken over since the last step may be in the middle of a move.
+void backup_steps::check_pools_are_settled() const {
+  const catalog_ptr catalog = context_.map.catalog();
+  const auto is_missing = [&](const pool_record& each) {
+    return catalog->replicas(each).is_led_by(context_.nodes.name()) &&
+           !context_.map.find_pool(each.id);
+  };
+  if (std::ranges::any_of(catalog->pools(), is_missing) || handovers_.has_records())
+    throw exception(errc::unavailable, "a pool is being taken over");
 }
 
 future<void> backup_steps::wait_for_moves_to_resolve() {

@@ -35,6 +35,7 @@ class backup_steps final : public backup_messages {
   future<void> pause(backup_step step);
   future<void> end_pause_if_orphaned(std::string name);
   future<void> wait_for_moves_to_resolve();
+  void check_pools_are_settled() const;
 
   // These block.
   backup_step::reply copy(const backup_step& step);

@@ -3,6 +3,7 @@
 #include "catalog/coverage.hpp"
 #include "catalog/edit.hpp"
 #include "catalog/lineage.hpp"
+#include "host/log_gathering.hpp"
 #include "host/log_trimming.hpp"
 #include "pool/format_1_moves.hpp"
 
@@ -58,8 +59,21 @@ future<void> catalog_follower::handle(open_store /*asked*/) {
   if (!context_.nodes.is_in_cluster()) check_every_key_has_a_range();
   for (const range_map::table_ptr& table : context_.map.tables())
     co_await trim_unneeded(context_, table);
+  if (context_.nodes.is_in_cluster()) co_await prepare_for_replication();
   publish_tables_to_clients(*catalog);
   opened_.set({});
+}
+
+future<void> catalog_follower::prepare_for_replication() {
+  co_await context_.workers.run([&] {
+    constexpr std::string_view note = "gathered";
+    if (files_.records.note(note)) return;
+    gather_log_entries(context_.map);
+    files_.records.put_note(note, "");
+  });
+  const result<void> discarded = co_await pools_.discard_leftovers().outcome();
+  context_.log.note_outcome("delete a copy that is no longer needed", discarded);
+  replicas_.reconcile();
 }
 
 future<void> catalog_follower::erase_dropped_tables() {
@@ -177,6 +191,7 @@ void catalog_follower::follow(const catalog_ptr& next) {
   const catalog_ptr before = context_.map.catalog();
   std::vector<table_id> started;
   if (next->version().definitions != before->version().definitions) {
+    leaders_.follow(*next);
     std::map<table_id, std::string> changed = changed_tables(*before, *next);
     changed[no_table] = "";
     for (const auto& [id, name] : changed) {
@@ -203,6 +218,10 @@ void catalog_follower::publish_tables_to_clients(const catalog_snapshot& catalog
   cluster_layout routes{.definitions = catalog.version().definitions};
   for (const auto& [id, table] : catalog.table_records()) {
     if (!table->owner && table->ready) routes.tables.push_back({*table});
+  }
+  for (const pool_record& each : catalog.pools()) {
+    const replica_set set = catalog.replicas(each);
+    routes.pools[each.id] = {set.leader(), static_cast<bool>(set.log)};
   }
   context_.nodes.cluster().learn(routes);
 }
@@ -236,6 +255,7 @@ future<void> catalog_follower::reconcile(table_id id) {
     // A table's new ranges may be on a new pool.
     const catalog_ptr catalog = context_.map.catalog();
     result<void> outcome = co_await pools_.reconcile().outcome();
+    if (id == no_table) replicas_.reconcile();
     if (outcome && id != no_table) outcome = co_await tables_.reconcile(catalog, id).outcome();
     note_progress(*context_.map.catalog());
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "host/handovers.hpp"
-#include "host/pool_set.hpp"
+#include "host/leadership.hpp"
+#include "host/replica_runner.hpp"
 #include "host/table_reconciler.hpp"
 #include "protocol/coordinator.hpp"
 
@@ -20,16 +21,26 @@ namespace tablecast {
 /// table does so by itself, so that one whose disk hangs holds up no other.
 class catalog_follower final : public catalog_messages {
  public:
+  /// The other parts of the host that follow the catalog.
+  struct followers {
+    pool_set& pools;
+    leadership& leaders;
+    replica_runner& replicas;
+    table_reconciler& tables;
+    handovers& moves;
+  };
+
   catalog_follower(const node_context& context, range_map& routes, const host_files& files,
-                   coordinator& agreed, pool_set& pools, table_reconciler& tables, handovers& moves,
-                   std::stop_token stopping)
+                   coordinator& agreed, const followers& others, std::stop_token stopping)
       : context_(context),
         routes_(routes),
         files_(files),
         coordinator_(agreed),
-        pools_(pools),
-        tables_(tables),
-        moves_(moves),
+        pools_(others.pools),
+        leaders_(others.leaders),
+        replicas_(others.replicas),
+        tables_(others.tables),
+        moves_(others.moves),
         stopping_(std::move(stopping)) {}
 
   future<void> handle(open_store asked) override;
@@ -54,6 +65,7 @@ class catalog_follower final : public catalog_messages {
   };
 
   future<void> erase_dropped_tables();
+  future<void> prepare_for_replication();
   void check_every_key_has_a_range() const;
 
   future<void> fetch(std::string source, std::uint64_t sequence);
@@ -70,6 +82,8 @@ class catalog_follower final : public catalog_messages {
   const host_files& files_;
   coordinator& coordinator_;
   pool_set& pools_;
+  leadership& leaders_;
+  replica_runner& replicas_;
   table_reconciler& tables_;
   handovers& moves_;
   const std::stop_token stopping_;

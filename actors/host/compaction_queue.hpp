@@ -1,7 +1,7 @@
 #pragma once
 
 #include "executor.hpp"
-#include "pool/pool.hpp"
+#include "pool/replica.hpp"
 
 #include <atomic>
 #include <map>
@@ -16,11 +16,11 @@ class compaction_queue {
   explicit compaction_queue(executor& workers) : workers_(workers) {}
 
   /// Call it often: it passes over the pools that are at work, or resting.
-  future<void> compact_where_needed(const std::vector<pool_ptr>& pools);
+  future<void> compact_where_needed(const std::vector<replica_ptr>& pools);
 
   /// Does that once more, and gives all its work ten seconds to end. A program that only deletes
   /// and exits would otherwise free nothing.
-  future<void> finish(std::vector<pool_ptr> pools);
+  future<void> finish(std::vector<replica_ptr> pools);
 
  private:
   struct turns {
@@ -30,9 +30,9 @@ class compaction_queue {
     time_point resting_until{};  ///< The end of time while it is at work.
   };
 
-  turns& turns_of(const pool& owner);
-  future<void> compact_then_rest(pool_ptr compacted);
-  future<void> reclaim(const pool_ptr& compacted, bool is_urgent);
+  turns& turns_of(const replica& owner);
+  future<void> compact_then_rest(replica_ptr compacted);
+  future<void> reclaim(const replica_ptr& compacted, bool is_urgent);
 
   executor& workers_;
   std::map<pool_id, turns> turns_;

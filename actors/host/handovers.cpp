@@ -18,18 +18,14 @@ future<void> handovers::load() {
   for (const pool_ptr& home : context_.map.pools()) {
     const std::vector<move_record> stored =
         co_await context_.workers.run([&] { return home->stored_moves(); });
-    for (const move_record& each : stored) add_record(home->id(), each);
+    for (const move_record& each : stored) moves_.add(home->id(), each);
   }
 }
 
-void handovers::add_record(pool_id home, const move_record& move) {
-  moves_.entries.push_back({home, move});
-  added_.notify_all();
-}
-
 future<void> handovers::erase_leftovers(pool_id home, move_record move) {
-  if (!moves_.contains(home, move)) return ready_future();
-  return context_.map.pool(home)->apply_eventually(moves_.erase(home, move));
+  const pool_ptr led = context_.map.find_pool(home);
+  if (!led || !moves_.contains(home, move)) return ready_future();
+  return led->apply_eventually(moves_.erase(home, move));
 }
 
 // The source.
@@ -37,35 +33,37 @@ future<void> handovers::erase_leftovers(pool_id home, move_record move) {
 future<void> handovers::move(range_locks::handle turn, hosted_range source, pool_record target) {
   const range_map::table_ptr table = context_.map.table(source.span().shard.table);
   const region keys = source.span().extent();
-  const bool leaves_node = target.settings.node != context_.nodes.name();
+  const std::string target_node = context_.nodes.node_of(target.id);
   const move_record handed{context_.clock.next_position(), move_record::side::handed,
                            source.descriptor, target.id};
   under_way_.insert(handed.epoch);
   const std::shared_ptr<void> forget(nullptr,
                                      [&](void* /*none*/) { under_way_.erase(handed.epoch); });
 
-  const move_plan plan{source, table->log, handed, target.settings.node, turn->cancellation()};
+  const move_plan plan{source, table->log, handed, target_node, turn->cancellation()};
   const address<move_actor_messages> mover = spawn_move_actor(context_, plan);
   const result<void> committed = co_await mover.ask(run_move()).outcome();
   co_await mover.stop();
   if (!committed) {
-    co_await roll_back(source, handed, target.settings.node);
+    co_await roll_back(source, handed, target_node);
     co_await trim_unneeded(context_, table);
     turn->check_wanted();
     committed.value();
   }
 
-  // Within the node, the target takes over the reads and the held writes in one step.
-  add_record(source.home->id(), handed);
-  if (leaves_node) {
+  // In an embedded store, the target takes over the reads and the held writes in one step. In a
+  // cluster it may be on another node by now, wherever it was.
+  moves_.add(source.home->id(), handed);
+  const bool may_leave_node = context_.nodes.is_in_cluster();
+  if (may_leave_node) {
     partitions_.serve(keys, {});
     table->log->mark();
   }
-  const std::stop_token cancellation = leaves_node ? turn->cancellation() : std::stop_token();
-  result<void> finished = co_await ask_to_adopt(source.home->id(), handed, cancellation).outcome();
+  result<void> finished =
+      co_await ask_to_adopt(source.home->id(), handed, turn->cancellation()).outcome();
   // The held writes are sent back only now, when the map says where they are to go.
-  if (leaves_node) co_await partitions_.replace(keys, std::vector<hosted_range>());
-
+  if (may_leave_node && partitions_.is_held(source.span()))
+    co_await partitions_.replace(keys, std::vector<hosted_range>());
   // Until the adoption is on disk, the source's record is the proof of who has the range.
   if (finished) finished = co_await erase_leftovers(source.home->id(), handed).outcome();
   context_.log.note_outcome("finish a move that is committed", finished);
@@ -98,17 +96,21 @@ future<void> handovers::roll_back(hosted_range source, move_record handed,
 future<void> handovers::ask_to_adopt(pool_id source, move_record handed,
                                      std::stop_token cancellation) {
   const incoming_move incoming = move_plan::target_side_of(handed, source);
-  if (context_.map.catalog()->find_pool(incoming.target) == nullptr) co_return;
+  const catalog_ptr catalog = context_.map.catalog();
+  const pool_record* record = catalog->find_pool(incoming.target);
+  if (record == nullptr || catalog->replicas(*record).is_lost()) co_return;
 
   // The range is off this node's map by now, so the clock is past all that was said of it here.
   stamp_clock& clock = context_.clock;
   clock.skip_past(clock.current_position());
   messenger& nodes = context_.nodes;
-  const auto target =
-      co_await nodes
-          .ask<adopt_range>(nodes.node_of(incoming.target), incoming, clock.state().encode(),
-                            partitions_.last_batch(incoming.table()))
-          .cancelled_by(cancellation);
+  // An adoption on this node may be using the held writes, and so is always waited for.
+  const std::string node = nodes.node_of(incoming.target);
+  const std::stop_token stop = node == nodes.name() ? std::stop_token() : cancellation;
+  const auto target = co_await nodes
+                          .ask<adopt_range>(node, incoming, clock.state().encode(),
+                                            partitions_.last_batch(incoming.table()))
+                          .cancelled_by(stop);
   if (target) nodes.cluster().learn(std::vector{*target});
 }
 
@@ -119,7 +121,7 @@ future<bool> handovers::handle(is_move_wanted asked) {
            moves_.contains(source, asked.move.record);
   };
   // The source may still owe the erasure of its record.
-  if (!is_wanted()) co_await context_.map.pool(source)->apply();
+  if (!is_wanted()) co_await context_.map.pool(source)->confirm_leadership();
   co_return is_wanted();
 }
 
@@ -138,7 +140,7 @@ future<void> handovers::handle(begin_move asked) {
   };
   const bool has_keys = context_.map.find_range({span.shard, span.start}) ||
                         !context_.map.ranges_in(move.keys()).empty();
-  if (has_keys && !is_own(move.record.other_pool.value())) refuse();
+  if ((has_keys && !is_own(move.record.other_pool.value())) || moves_.pools_resigning > 0) refuse();
 
   // The source has the keys, so an earlier move of them to here cannot have been handed over.
   for (const auto& [home, other] : std::vector(moves_.entries)) {
@@ -153,7 +155,7 @@ future<void> handovers::handle(begin_move asked) {
   const pool_ptr home = context_.map.pool(move.target);
   effects announcement = moves_.erase(move.target, move.record);
   put_move(announcement, move.record);
-  add_record(move.target, move.record);
+  moves_.add(move.target, move.record);
   const result<void> stored = co_await home->apply(std::move(announcement)).outcome();
   if (!stored) context_.log.watch("undo a move", erase_leftovers(move.target, move.record));
   stored.value();
@@ -182,12 +184,12 @@ future<adopt_range::reply> handovers::handle(adopt_range asked) {
   const range_locks::handle turn = co_await moves_.arrivals.acquire(move.keys());
   const pool_ptr home = context_.map.pool(move.target);
   if (!moves_.contains(move.target, move.record)) {
-    co_await home->apply();
+    co_await home->confirm_leadership();
     co_return described();
   }
 
   const range_map::table_ptr table = context_.map.table(move.table());
-  if (!is_own(move.record.other_pool.value())) {
+  if (context_.nodes.is_in_cluster()) {
     context_.clock.exclude(clock_state::decode(asked.clock));
     table->log->mark();
     partitions_.note_batch(table->id, asked.last_batch);
@@ -219,7 +221,7 @@ future<void> handovers::erase_arrival(incoming_move move) {
   if (!moves_.contains(move.target, move.record)) co_return;
   // No trim passes the end of this node's log, and the copied entries may lie beyond it.
   const auto table = context_.map.find_table(move.table());
-  if (table && !is_own(move.record.other_pool.value())) {
+  if (table && context_.nodes.is_in_cluster()) {
     const pool_ptr home = context_.map.pool(move.target);
     const std::optional<datetime> last = co_await context_.workers.run(
         [&] { return table->log->last_entry(std::span(&home, 1), change_log::position_max); });
@@ -260,7 +262,7 @@ future<void> handovers::resolve_within_node() {
 
 future<void> handovers::keep_resolving(std::stop_token stop) {
   while (true) {
-    co_await added_.wait_until(time_point::max(), stop, [&] { return has_records(); });
+    co_await moves_.added.wait_until(time_point::max(), stop, [&] { return has_records(); });
     co_await pause_for(200ms, stop);
     for (const move_registry::entry& each : std::vector(moves_.entries)) {
       const result<void> resolved = co_await resolve(each).outcome();

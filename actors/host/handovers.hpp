@@ -46,14 +46,12 @@ class handovers final : public move_messages {
   future<void> erase_leftovers(pool_id home, move_record move);
   future<void> erase_arrival(incoming_move move);
   adopt_range::reply described() const;
-  void add_record(pool_id home, const move_record& move);
   bool is_own(pool_id pool) const { return context_.map.current()->pools.contains(pool); }
 
   const node_context context_;
   partition_set& partitions_;
   move_registry& moves_;
   std::set<datetime> under_way_;  // The epochs of the moves whose source is at work here.
-  notifier added_;
 };
 
 }  // namespace tablecast

@@ -3,6 +3,7 @@
 #include "host/backup_steps.hpp"
 #include "host/catalog_follower.hpp"
 #include "host/host_upkeep.hpp"
+#include "host/leadership.hpp"
 #include "host/log_trimming.hpp"
 #include "host/placement.hpp"
 #include "host/range_commands.hpp"
@@ -31,6 +32,9 @@ class host final : public actor {
     nodes.attach<move_messages>({box, handovers_});
     nodes.attach<upkeep_messages>({box, upkeep_});
     nodes.attach<backup_messages>({box, backups_});
+    nodes.attach<replica_file_messages>({box, pools_});
+    nodes.attach<leadership_messages>({box, leadership_});
+    nodes.attach<replica_messages>({box, replicas_});
     box->post([this] { timers_ = run_timers(); });
   }
 
@@ -50,6 +54,7 @@ class host final : public actor {
     if (context_.nodes.is_in_cluster()) {
       loops.push_back(keep_snapshots());
       loops.push_back(keep_reference_copies());
+      loops.push_back(replicas_.keep_maintaining());
     }
     co_await when_all(loops);
   }
@@ -89,6 +94,8 @@ class host final : public actor {
     co_await moves_.departures.wait_until_unused();
     moves_.arrivals.close();
     co_await moves_.arrivals.wait_until_unused();
+    co_await replicas_.finish();
+    co_await leadership_.finish();
 
     parts_.source.cursors.close_all();
     parts_.snapshots.close_unused_since(time_point::max());
@@ -101,7 +108,7 @@ class host final : public actor {
     // A commit thread may still hold an actor's handle, which must not outlive the actor system.
     for (const pool_ptr& each : context_.map.pools())
       co_await each->apply().ready_by(time_point::max());
-    const result<void> compacted = co_await compactions_.finish(context_.map.pools()).outcome();
+    const result<void> compacted = co_await compactions_.finish(context_.map.replicas()).outcome();
     context_.log.note_outcome("give space back", compacted);
     co_await pools_.close_all();
   }
@@ -115,8 +122,15 @@ class host final : public actor {
   partition_set partitions_{context_, parts_.routes, parts_.writes};
   table_reconciler tables_{context_, parts_.routes, partitions_, moves_};
   handovers handovers_{context_, partitions_, moves_};
-  catalog_follower catalog_{context_, parts_.routes, parts_.files, parts_.agreed,
-                            pools_,   tables_,       handovers_,   stopping()};
+  leadership leadership_{context_, parts_.routes, partitions_, moves_, stopping()};
+  replica_runner replicas_{
+      context_, parts_.routes, pools_, {parts_.logs, parts_.log_etcd}, stopping()};
+  catalog_follower catalog_{context_,
+                            parts_.routes,
+                            parts_.files,
+                            parts_.agreed,
+                            {pools_, leadership_, replicas_, tables_, handovers_},
+                            stopping()};
   range_changes changes_{context_, partitions_, moves_, handovers_};
   range_commands commands_{context_, changes_};
   placement placement_{context_, changes_, moves_, parts_.surveys};

@@ -21,6 +21,8 @@ struct host_parts {
   cluster_source& source;
   snapshot_service& snapshots;
   cluster_surveys& surveys;
+  log_store* logs = nullptr;  ///< Null outside a cluster.
+  std::vector<std::string> log_etcd;
   std::uint64_t cluster = 0;  ///< The cluster's identity.
 };
 

@@ -31,7 +31,8 @@ future<void> host_upkeep::run() {
     context_.log.note_outcome("look for problems", looked);
     if (context_.settings.read_only) continue;
 
-    context_.log.watch("give space back", compactions_.compact_where_needed(context_.map.pools()));
+    context_.log.watch("give space back",
+                       compactions_.compact_where_needed(context_.map.replicas()));
     for (const range_map::table_ptr& table : context_.map.tables()) {
       probe_pools_in_doubt(table->log);
       context_.log.watch("trim a change log", trim_if_due(table));

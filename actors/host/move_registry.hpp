@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pool/pool.hpp"
+#include "pool/change_log.hpp"
 #include "system/range_locks.hpp"
 
 #include <algorithm>
@@ -20,6 +20,11 @@ struct move_registry {
     return std::ranges::any_of(entries, [&](const entry& each) { return is(each, home, move); });
   }
 
+  void add(pool_id home, const move_record& move) {
+    entries.push_back({home, move});
+    added.notify_all();
+  }
+
   /// Returns the changes that erase the record and the move's rows in that pool.
   effects erase(pool_id home, const move_record& move) {
     effects changes{{{column::rows, move.range.span.extent().keys()}}, {}};
@@ -28,11 +33,30 @@ struct move_registry {
     return changes;
   }
 
+  /// Returns the changes that erase all that the pool has of a table.
+  effects erase_table(pool_id home, table_id table) {
+    effects erasure = erasure_of(region::of_table(table));
+    erasure.erasures.push_back({column::log, change_log::keys_of(table)});
+    erase_initial_range_mark(erasure, table);
+    for (const auto& [pool, move] : std::vector(entries)) {
+      if (pool == home && move.range.span.shard.table == table) erasure.append(erase(pool, move));
+    }
+    return erasure;
+  }
+
+  void forget_pool(pool_id home) {
+    std::erase_if(entries, [&](const entry& each) { return each.home == home; });
+  }
+
   void forget(pool_id home, const move_record& move) {
     std::erase_if(entries, [&](const entry& each) { return is(each, home, move); });
   }
 
   std::vector<entry> entries;
+  notifier added;
+
+  /// No range may come to this node while work on a pool that it has given up is still ending.
+  std::size_t pools_resigning = 0;
 
   /// For whatever changes a range on this node: a split, a merge, a move away, or new rules.
   range_locks departures;

@@ -22,9 +22,36 @@ void count_load(load_meter& meter, const std::vector<internal_write::row>& rows)
   }
 }
 
+bool is_any(const range_span& /*span*/) { return true; }
+
+/// Selects whatever overlaps one of the spans, which are in order.
+auto overlapping(std::vector<range_span> spans) {
+  return [spans = std::move(spans)](const range_span& span) {
+    const auto after = std::ranges::lower_bound(spans, span.extent().high, {}, &range_span::first);
+    return after != spans.begin() && after[-1].extent().overlaps(span.extent());
+  };
+}
+
+/// Returns those that are selected, and puts the others in their places among the successors.
+template <class Pointer>
+std::vector<Pointer> keep_others(const auto& is_selected, const std::vector<Pointer>& present,
+                                 std::vector<Pointer>& successors) {
+  std::vector<Pointer> selected;
+  for (const Pointer& each : present)
+    (is_selected(each->span()) ? selected : successors).push_back(each);
+  if (selected.size() < present.size())
+    std::ranges::sort(successors, {}, [](const Pointer& each) { return each->span(); });
+  return selected;
+}
+
 }  // namespace
 
 future<void> partition_set::hold(const region& keys, const std::vector<range_span>& spans) {
+  return hold_some(keys, is_any, spans);
+}
+
+future<void> partition_set::hold_some(const region& keys, const selection& is_replaced,
+                                      const std::vector<range_span>& spans) {
   std::vector<std::shared_ptr<partition_inbox>> successors;
   successors.reserve(spans.size());
   for (const range_span& span : spans) {
@@ -36,9 +63,10 @@ future<void> partition_set::hold(const region& keys, const std::vector<range_spa
   }
 
   const auto before = writes_.inboxes().get();
+  const auto replaced = keep_others(is_replaced, before->in(keys), successors);
   writes_.inboxes().set(before->with(keys, successors));
   std::vector<future<void>> ends;
-  for (const auto& each : before->in(keys)) ends.push_back(each->retire());
+  for (const auto& each : replaced) ends.push_back(each->retire());
   return when_all(ends);
 }
 
@@ -52,17 +80,57 @@ bool partition_set::is_held(const range_span& span) const {
   return inbox && !inbox->has_started();
 }
 
-// In this order, a read that finds its generation ended also finds the new one on the map, and a
-// read that does not has missed no write of the new one.
 void partition_set::serve(const region& keys, const std::vector<hosted_range>& ranges,
                           const range_map::table_ptr& table) {
-  const std::vector<range_map::range_ptr> replaced = context_.map.ranges_in(keys);
+  std::vector<hosted_range> led;
+  for (const hosted_range& range : ranges) {
+    if (context_.map.find_pool(range.home->id()) == range.home) {
+      led.push_back(range);
+    } else {
+      context_.log.watch("end a partition actor", hold(range.span().extent(), {}));
+    }
+  }
+  serve_some(keys, is_any, led, table);
+}
+
+void partition_set::add(const pool_ptr& home, const write_rules& rules,
+                        std::vector<range_descriptor> ranges) {
+  std::ranges::sort(ranges, {}, &range_descriptor::span);
+  std::vector<range_span> spans;
+  std::vector<hosted_range> hosted;
+  for (const range_descriptor& range : ranges) {
+    spans.push_back(range.span);
+    hosted.push_back({range, home, rules});
+  }
+  // A move from this node to that pool may still be holding writes, which are then sent again.
+  const region keys = region::of_table(spans.at(0).shard.table);
+  const selection is_replaced = overlapping(spans);
+  context_.log.watch("end a partition actor", hold_some(keys, is_replaced, spans));
+  serve_some(keys, is_replaced, hosted, nullptr);
+}
+
+future<void> partition_set::withdraw(const pool_ptr& home, table_id table) {
+  const region keys = region::of_table(table);
+  std::vector<range_span> spans;
+  for (const auto& range : context_.map.ranges_in(keys)) {
+    if (range->home == home) spans.push_back(range->span());
+  }
+  const selection is_replaced = overlapping(std::move(spans));
+  serve_some(keys, is_replaced, {}, nullptr);
+  return hold_some(keys, is_replaced, {});
+}
+
+// In this order, a read that finds its generation ended also finds the new one on the map, and a
+// read that does not has missed no write of the new one.
+void partition_set::serve_some(const region& keys, const selection& is_replaced,
+                               const std::vector<hosted_range>& ranges,
+                               const range_map::table_ptr& table) {
+  std::vector<range_map::range_ptr> served;
+  const auto replaced = keep_others(is_replaced, context_.map.ranges_in(keys), served);
   std::map<range_span, range_map::range_ptr> retired;
   for (const auto& range : replaced) retired.emplace(range->span(), range);
 
   // A range that keeps its span keeps its account and its meter.
-  std::vector<range_map::range_ptr> served;
-  served.reserve(ranges.size());
   for (const hosted_range& range : ranges) {
     const auto next = std::make_shared<served_range>(range);
     if (const auto same = retired.extract(range.span())) {
@@ -71,6 +139,7 @@ void partition_set::serve(const region& keys, const std::vector<hosted_range>& r
     }
     served.push_back(next);
   }
+  if (served.size() > ranges.size()) std::ranges::sort(served, {}, &served_range::span);
 
   routes_.update([&](routing_table& routes) {
     if (table) routes.put(table);

@@ -26,7 +26,7 @@ class partition_set final : public partition_messages {
   bool is_held(const range_span& span) const;
 
   /// Ends the generations that were serving the region, and starts these, whose spans are held. If
-  /// a table is given, it is published with them.
+  /// a table is given, it is published with them. Ranges whose pool has left the node are dropped.
   void serve(const region& keys, const std::vector<hosted_range>& ranges,
              const range_map::table_ptr& table = nullptr);
 
@@ -34,11 +34,24 @@ class partition_set final : public partition_messages {
   future<void> replace(region keys, std::vector<hosted_range> ranges,
                        range_map::table_ptr table = nullptr);
 
+  /// Serves these ranges of one table, none of which the node serves yet.
+  void add(const pool_ptr& home, const write_rules& rules, std::vector<range_descriptor> ranges);
+
+  /// Takes the pool's ranges of the table away at once. Ends when their actors have.
+  future<void> withdraw(const pool_ptr& home, table_id table);
+
   /// Of the index whose rows the table has. It goes with each range that moves.
   fencing_token last_batch(table_id table) const;
   void note_batch(table_id table, const fencing_token& token);
 
  private:
+  /// Tells which of a region's spans are meant.
+  using selection = std::function<bool(const range_span&)>;
+
+  future<void> hold_some(const region& keys, const selection& is_replaced,
+                         const std::vector<range_span>& spans);
+  void serve_some(const region& keys, const selection& is_replaced,
+                  const std::vector<hosted_range>& ranges, const range_map::table_ptr& table);
   std::shared_ptr<partition_inbox> inbox_of(const range_span& span) const;
 
   const node_context context_;

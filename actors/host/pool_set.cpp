@@ -16,7 +16,14 @@
 
 namespace tablecast {
 
-std::unique_ptr<pool> pool_set::open(pool_record record, open_mode mode) const {
+pool_record pool_set::localized(pool_record record) const {
+  if (record.settings.node != context_.nodes.name())
+    record.settings.directory = replica_directory(record.id);
+  return record;
+}
+
+std::unique_ptr<replica> pool_set::open(pool_record record, open_mode mode,
+                                        const std::optional<replica_state>& first) const {
   // The options of an embedded store can say where a pool is now.
   bool is_told = false;
   for (const pool_options& given : context_.settings.pools) {
@@ -35,10 +42,13 @@ std::unique_ptr<pool> pool_set::open(pool_record record, open_mode mode) const {
                                 "run 'tablecast --store {2} pool relocate {0} DIR'",
                                 record.settings.name, directory.string(), store.string()));
   }
+  if (mode == open_mode::create_if_missing) create_directories_durably(directory);
+
   // Before the pool is opened, since even that writes to it.
   const auto owner = check_owner(store, record.settings, is_told && mode == open_mode::existing);
-  auto opened = std::make_unique<pool>(pool_label{record.id, record.settings.name, record.identity},
-                                       directory, files_.resources, mode);
+  auto opened =
+      std::make_unique<replica>(pool_label{record.id, record.settings.name, record.identity},
+                                directory, files_.resources, mode, first);
   if (owner) opened->data().write_file(owner_file, *owner);
   return opened;
 }
@@ -74,29 +84,33 @@ void pool_set::delete_files(const pool_record& record) const {
   database::destroy(directory, files_.resources.resources);
 }
 
-void pool_set::keep(std::unique_ptr<pool> opened) {
-  const promise<void> release;
-  pool* const kept = opened.get();
-  open_.emplace(
-      kept->id(),
-      open_pool{std::move(opened), pool_ptr(kept, [release](pool* /*kept*/) { release.set({}); }),
-                release.get_future()});
+future<replica_ptr> pool_set::keep_open(pool_record record, open_mode mode,
+                                        std::optional<replica_state> first) {
+  if (const auto known = open_.find(record.id); known != open_.end())
+    co_return known->second.shared;
+  std::unique_ptr<replica> opened =
+      co_await context_.workers.run([&] { return open(localized(record), mode, first); });
+  const promise<void> closed;
+  const replica_ptr shared = closed_on_worker(std::move(opened), context_.workers, closed);
+  open_.emplace(record.id, open_replica_files{shared, closed.get_future()});
+  co_return shared;
 }
 
 future<void> pool_set::close(pool_id id) {
-  open_pool gone = std::move(open_.extract(id).mapped());
-  routes_.update([&](routing_table& routes) { routes.pools.erase(id); });
-  gone.shared.reset();
-  co_await gone.released;
-
-  co_await context_.workers.run([&] { gone.owned.reset(); });
+  if (!open_.contains(id)) return ready_future();
+  const open_replica_files gone = std::move(open_.extract(id).mapped());
+  routes_.update([&](routing_table& routes) {
+    routes.pools.erase(id);
+    routes.replicas.erase(id);
+  });
+  return gone.closed;
 }
 
 future<void> pool_set::share_budgets() {
   files_.resources.resources.set_pool_count(open_.size());
-  return context_.workers.run([this, pools = context_.map.pools()] {
+  return context_.workers.run([this, replicas = context_.map.replicas()] {
     files_.records.follow_budgets();
-    for (const pool_ptr& each : pools) each->follow_budgets();
+    for (const replica_ptr& each : replicas) each->follow_budgets();
   });
 }
 
@@ -106,62 +120,101 @@ future<void> pool_set::handle(prepare_pool asked) {
 
 // The catalog has the record only if its directory has been checked.
 future<void> pool_set::handle(create_pool asked) {
-  const range_locks::handle turn = co_await turns_.acquire();
-  const pool_record record = stored_record(asked.pool);
-  if (open_.contains(record.id)) co_return;
-  std::unique_ptr<pool> created =
-      co_await context_.workers.run([&] { return open(record, open_mode::create_if_missing); });
-  keep(std::move(created));
+  const range_locks::handle turn = co_await take_turn(asked.pool);
+  co_await keep_open(stored_record(asked.pool), open_mode::create_if_missing);
+}
+
+future<replica_ptr> pool_set::handle(open_replica asked) {
+  const range_locks::handle turn = co_await take_turn(asked.pool.id);
+  const replica_state empty{.uncopied = replica_cursor()};
+  replica_ptr opened = co_await keep_open(asked.pool, open_mode::create_if_missing, empty);
+  routes_.update([&](routing_table& routes) { routes.replicas[opened->id()] = opened; });
+  co_await share_budgets();
+  co_return opened;
 }
 
 pool_record pool_set::stored_record(pool_id id) const {
   const catalog_ptr catalog = context_.map.catalog();
   const auto found = catalog->pool_records().find(id);
-  if (found == catalog->pool_records().end() || found->second->ready || !is_own(*found->second))
+  if (found == catalog->pool_records().end() || found->second->ready ||
+      found->second->settings.node != context_.nodes.name())
     throw exception(errc::in_use, "the pool is neither being added nor removed");
   return *found->second;
 }
 
-future<void> pool_set::handle(destroy_pool asked) {
-  const range_locks::handle turn = co_await turns_.acquire();
-  const pool_record record = stored_record(asked.pool);
-  if (open_.contains(asked.pool)) co_await close(asked.pool);
-  co_await context_.workers.run([&] { delete_files(record); });
+future<void> pool_set::handle(destroy_pool asked) { return discard(stored_record(asked.pool)); }
+
+future<void> pool_set::discard(pool_record record) {
+  const range_locks::handle turn = co_await take_turn(record.id);
+  co_await close(record.id);
+  // If a node that was given up for lost comes back, it has the only copy.
+  const catalog_ptr catalog = context_.map.catalog();
+  const replica_set set = catalog->replicas(record);
+  if (set.is_lost() || catalog->replicas_on(context_.nodes.name(), record.id)) co_return;
+  co_await context_.workers.run([&] { delete_files(localized(record)); });
   co_await share_budgets();
 }
 
-future<void> pool_set::reconcile() {
-  const auto is_as_published = [&] {
-    const auto routes = context_.map.current();
-    std::size_t own = 0;
-    for (const pool_record& each : routes->catalog->pools()) {
-      if (is_own(each) && !routes->pools.contains(each.id)) return false;
-      if (is_own(each)) ++own;
-    }
-    return own == routes->pools.size();
-  };
-  if (is_as_published()) co_return;
-
-  const range_locks::handle turn = co_await turns_.acquire();
+future<void> pool_set::discard_leftovers() {
   const catalog_ptr catalog = context_.map.catalog();
-  std::vector<pool_record> own = catalog->pools();
-  std::erase_if(own, [&](const pool_record& each) { return !is_own(each); });
-  files_.resources.resources.set_pool_count(own.size());
-  for (const pool_record& record : own) {
-    if (open_.contains(record.id)) continue;
-    std::unique_ptr<pool> opened =
-        co_await context_.workers.run([&] { return open(record, open_mode::existing); });
-    keep(std::move(opened));
-  }
+  const std::string& own = context_.nodes.name();
+  co_await context_.workers.run([&] {
+    std::set<std::filesystem::path> kept;
+    for (const pool_record& each : catalog->pools()) {
+      const replica_set set = catalog->replicas(each);
+      if (set.contains(own) || set.is_lost()) {
+        kept.insert(pool_directory(files_.directory.path(), localized(each).settings));
+      } else if (each.settings.node == own) {
+        delete_files(each);
+      }
+    }
 
+    const std::filesystem::path folder = files_.directory.path() / replicas_folder;
+    if (!exists(folder)) return;
+    const std::set<std::filesystem::path> found(std::filesystem::directory_iterator(folder), {});
+    for (const std::filesystem::path& each : found) {
+      if (!kept.contains(each)) database::destroy(each, files_.resources.resources);
+    }
+  });
+}
+
+future<void> pool_set::publish_unreplicated(pool_record record) {
+  const range_locks::handle turn = co_await take_turn(record.id);
+  if (context_.map.current()->replicas.contains(record.id)) co_return;
+  const replica_ptr opened = co_await keep_open(record, open_mode::existing);
+
+  // Its actor sees to one that has yet to leave its shared log.
+  const replica_state state = opened->state();
+  const std::uint64_t epoch = context_.map.catalog()->replicas(record).epoch;
+  pool_ptr led;
+  if (!state.log && state.is_complete()) {
+    led = co_await context_.workers.run(
+        [&] { return closed_on_worker(std::make_unique<pool>(opened, epoch), context_.workers); });
+  }
+  if (!context_.map.catalog()->replicas_on(context_.nodes.name(), record.id)) co_return;
+  routes_.update([&](routing_table& routes) {
+    routes.replicas[record.id] = opened;
+    if (led) routes.pools[record.id] = led;
+  });
+}
+
+future<void> pool_set::reconcile() {
+  const catalog_ptr catalog = context_.map.catalog();
   for (const pool_ptr& each : context_.map.pools()) {
-    if (!catalog->pool_records().contains(each->id()) && !each->is_empty())
+    if (!catalog->pool_records().contains(each->id()))
       throw exception(errc::corruption, "the cluster has lost the record of pool " + each->name());
   }
-  routes_.update([&](routing_table& routes) {
-    routes.pools.clear();
-    for (const pool_record& record : own) routes.pools[record.id] = open_.at(record.id).shared;
+
+  std::vector<pool_record> unopened = catalog->pools();
+  std::erase_if(unopened, [&](const pool_record& each) {
+    const replica_set set = catalog->replicas(each);
+    return set.log || !set.is_led_by(context_.nodes.name()) ||
+           context_.map.current()->replicas.contains(each.id);
   });
+  if (unopened.empty()) co_return;
+
+  files_.resources.resources.set_pool_count(context_.map.replicas().size() + unopened.size());
+  for (const pool_record& record : unopened) co_await publish_unreplicated(record);
   co_await share_budgets();
 }
 

@@ -114,12 +114,7 @@ future<void> table_reconciler::change_rules(range_map::table_ptr before,
 future<void> table_reconciler::serve_shards(catalog_ptr catalog, range_map::table_ptr table,
                                             std::uint32_t first_shard) {
   const region keys = region::of_shards(table->id, first_shard, table->shards);
-  std::vector<placed_range> initial;
-  for (const auto& [key, ranges] : catalog->initial_ranges(table->id)) {
-    std::ranges::copy_if(*ranges, std::back_inserter(initial), [&](const placed_range& each) {
-      return keys.contains(each.span().first());
-    });
-  }
+  const std::vector<placed_range> initial = initial_ranges_in(*catalog, keys);
 
   std::vector<pool_share> shares;
   co_await context_.workers.run([&] {
@@ -173,18 +168,9 @@ future<void> table_reconciler::withdraw(range_map::table_ptr table) {
 }
 
 future<void> table_reconciler::erase_data(table_id id) {
-  const region keys = region::of_table(id);
   std::vector<future<void>> erasures;
-  for (const pool_ptr& home : context_.map.pools()) {
-    effects erasure = erasure_of(keys);
-    erasure.erasures.push_back({column::log, change_log::keys_of(id)});
-    erase_initial_range_mark(erasure, id);
-    for (const auto& [pool, move] : std::vector(moves_.entries)) {
-      if (pool == home->id() && move.range.span.shard.table == id)
-        erasure.append(moves_.erase(pool, move));
-    }
-    erasures.push_back(home->apply_eventually(std::move(erasure)));
-  }
+  for (const pool_ptr& home : context_.map.pools())
+    erasures.push_back(home->apply_eventually(moves_.erase_table(home->id(), id)));
   return when_all(erasures);
 }
 

@@ -23,6 +23,8 @@ class local_coordinator final : public coordinator {
   std::chrono::milliseconds lease_time() const override { return std::chrono::years(100); }
   void record(const incarnation& /*own*/) override {}
   void release_lease() override {}
+  void forget(const std::string& /*node*/) override { throw exception(no_cluster()); }
+  void refound() override { throw exception(no_cluster()); }
 
   view observe(bool /*may_lead*/, const election& /*known*/) override {
     return {{1, ""}, /*has_won=*/true, catalog_version(), {}, time_point::max()};
@@ -51,6 +53,8 @@ class local_coordinator final : public coordinator {
   void close() override {}
 
  private:
+  static error no_cluster() { return {errc::invalid_argument, "the store is no cluster"}; }
+
   catalog& records_;
 };
 

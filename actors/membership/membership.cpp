@@ -56,6 +56,10 @@ class membership final : public actor, public membership_messages {
     return future<heartbeat::reply>(heartbeats_.answer(received));
   }
 
+  future<void> handle(refound_cluster /*asked*/) override {
+    co_await context_.workers.run([&] { parts_.agreed.refound(); });
+  }
+
   void on_stop() override {
     actor::on_stop();
     context_.log.watch("leave the cluster", leave());
@@ -122,7 +126,20 @@ class membership final : public actor, public membership_messages {
     const std::set<std::string> members = catalog->members();
     return (members.empty() || members.contains(nodes_.name())) &&
            (catalog->version().sequence > 0 || is_founder_) && !lease_.is_refused() &&
-           !context_.map.current()->catalog_failure;
+           !context_.map.current()->catalog_failure && !is_cut_off();
+  }
+
+  /// A supervisor that reaches etcd, but that no other node reaches, would keep its own pools from
+  /// failing over.
+  bool is_cut_off() const {
+    const membership_status& status = lease_.status();
+    const auto is_silent = [&](const std::string& node) {
+      const auto heard = status.heard_at.find(node);
+      return node == nodes_.name() || (heard != status.heard_at.end() &&
+                                       heard->second + (3 * heartbeats::interval) < steady_now());
+    };
+    return status.live_nodes.size() > 2 && std::ranges::all_of(status.live_nodes, is_silent) &&
+           context_.map.catalog()->has_shared_logs();
   }
 
   future<duration> observe() {

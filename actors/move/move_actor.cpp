@@ -58,7 +58,7 @@ class move_actor final : public actor, public move_actor_messages {
     // An earlier move of these keys may still owe the source its undoing, and until then the
     // target's copy may be the one that counts.
     co_await source_.apply();
-    if (leaves_node_)
+    if (nodes_.is_in_cluster())
       co_await source_.secure_clock();  // Or a later move could get an earlier epoch.
     co_await nodes_.with_retries<void>([&] {
       check_wanted();
@@ -67,7 +67,7 @@ class move_actor final : public actor, public move_actor_messages {
   }
 
   future<void> log_writes() {
-    const bool takes_log_along = leaves_node_ && plan_.source.rules.log;
+    const bool takes_log_along = nodes_.is_in_cluster() && plan_.source.rules.log;
     copy_.emplace(span_, plan_.source.home, plan_.log,
                   takes_log_along ? context_.map.pools() : std::vector<pool_ptr>());
     co_await nodes_.ask_here<log_range_writes>(span_);
@@ -142,7 +142,6 @@ class move_actor final : public actor, public move_actor_messages {
   pool& source_ = *plan_.source.home;
   const range_span& span_ = plan_.source.span();
   const incoming_move incoming_ = move_plan::target_side_of(plan_.handed, source_.id());
-  const bool leaves_node_ = plan_.target_node != nodes_.name();
   std::optional<range_copy> copy_;
 };
 

@@ -13,6 +13,7 @@ void cluster_map::learn(const cluster_layout& told) {
   tables_.clear();
   for (const table_route& each : told.tables)
     tables_[each.name] = std::make_shared<const table_route>(each);
+  if (std::exchange(pools_, told.pools) != pools_) rebuild_ranges();
 }
 
 void cluster_map::learn(const std::vector<node_descriptor>& descriptors) {
@@ -61,18 +62,24 @@ void cluster_map::rebuild_ranges() {
   ranges_.clear();
   for (const node_descriptor* descriptor : latest_first) {
     for (const placed_range& range : descriptor->ranges) {
+      // A node that has died goes on claiming the ranges of its pools, whatever its clock said.
+      const auto home = pools_.find(range.pool);
+      const bool is_known = home != pools_.end();
+      if (is_known ? home->second.leader != descriptor->name : !pools_.empty()) continue;
+
       const region keys = range.span().extent();
       const auto after = ranges_.lower_bound(keys.high);
       if (after != ranges_.begin() && std::prev(after)->second.span().extent().overlaps(keys))
         continue;
-      ranges_.emplace_hint(after, keys.low, entry{range, descriptor->name});
+      ranges_.emplace_hint(after, keys.low,
+                           entry{range, descriptor->name, is_known && home->second.is_replicated});
     }
   }
 }
 
 cluster_layout cluster_map::layout() const {
   const std::lock_guard lock(mutex_);
-  cluster_layout all{"", {}, supervisor_, definitions_};
+  cluster_layout all{"", {}, supervisor_, definitions_, {}, pools_};
   for (const auto& [name, descriptor] : descriptors_) all.nodes.push_back(*descriptor);
   for (const auto& [name, table] : tables_) all.tables.push_back(*table);
   return all;
@@ -81,6 +88,11 @@ cluster_layout cluster_map::layout() const {
 election cluster_map::supervisor() const {
   const std::lock_guard lock(mutex_);
   return supervisor_;
+}
+
+bool cluster_map::has_replicas() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(pools_, [](const auto& each) { return each.second.is_replicated; });
 }
 
 std::vector<std::string> cluster_map::nodes() const {

@@ -7,6 +7,8 @@
 
 #include <cereal/types/map.hpp>
 
+#include <cereal/types/map.hpp>
+
 #include <map>
 #include <memory>
 #include <mutex>
@@ -39,13 +41,22 @@ struct election {
 /// The part of a table's record that says which shard a key is in.
 struct table_route : table_record {};
 
+struct pool_route {
+  std::string leader;  ///< Empty between two.
+  bool is_replicated = false;
+
+  bool operator==(const pool_route&) const = default;
+  void serialize(auto& archive) { archive(leader, is_replicated); }
+};
+
 /// The reply to the call `layout`.
 struct cluster_layout {
   std::string teller{};
   std::vector<node_descriptor> nodes{};
   election supervisor{};
-  std::uint64_t definitions = 0;  ///< The version of `tables`.
+  std::uint64_t definitions = 0;  ///< The version of `tables` and `pools`.
   std::vector<table_route> tables{};
+  std::map<pool_id, pool_route> pools{};  ///< A server of format 1 does not send them.
 };
 
 inline constexpr std::string_view layout_call = "layout";
@@ -66,6 +77,7 @@ void serialize(auto& archive, table_route& table) {
 
 void serialize(auto& archive, cluster_layout& layout) {
   archive(layout.teller, layout.nodes, layout.supervisor, layout.definitions, layout.tables);
+  if (has_more(archive)) archive(layout.pools);
 }
 
 /// Where a cluster's ranges are, as last heard. It may be stale, since a node serves only what its
@@ -74,6 +86,7 @@ class cluster_map {
  public:
   struct entry : placed_range {
     std::string node;
+    bool is_replicated = false;
   };
 
   /// Each keeps whatever is newer.
@@ -90,6 +103,10 @@ class cluster_map {
 
   cluster_layout layout() const;
   election supervisor() const;
+
+  /// Whether a pool that is out of reach may soon be served by another node.
+  bool has_replicas() const;
+
   std::vector<std::string> nodes() const;
   std::shared_ptr<const node_descriptor> descriptor_of(std::string_view node) const;
   std::shared_ptr<const table_route> table(std::string_view name) const;
@@ -108,6 +125,7 @@ class cluster_map {
   std::map<position, entry, std::less<>> ranges_;
   election supervisor_;
   std::uint64_t definitions_ = 0;
+  std::map<pool_id, pool_route> pools_;
   std::map<std::string, std::shared_ptr<const table_route>, less_ignoring_case> tables_;
 };
 

@@ -34,8 +34,9 @@ struct incarnation {
 
 inline error superseded_error(std::string_view node) {
   return {errc::locked,
-          fmt::format("this directory is an old copy of node {}, which has since run from another; "
-                      "start that one, or restore a backup into a new cluster",
+          fmt::format("this directory is an old copy of node {}, which has since run from another "
+                      "or been removed; "
+                      "start that one, an empty directory, or a new cluster from a backup",
                       node)};
 }
 
@@ -60,6 +61,13 @@ class coordinator {
 
   /// So that nobody need wait for the lease to expire.
   virtual void release_lease() = 0;
+
+  /// Makes every directory of that node an old copy, and lets a new one take its name. Throws
+  /// `errc::in_use` while it has a lease.
+  virtual void forget(const std::string& node) = 0;
+
+  /// Gives the cluster to a coordinator that has none, as after the loss of its data.
+  virtual void refound() = 0;
 
   // Watching, and elections.
 

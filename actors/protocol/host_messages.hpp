@@ -237,7 +237,7 @@ struct discard_move {
 /// From the target to the source. If the reply is false, the range will never be handed over.
 struct is_move_wanted {
   using reply = bool;
-  static constexpr message_traits traits{"move.wanted", need::confirmation};
+  static constexpr message_traits traits{"move.wanted"};
   incoming_move move;
 
   void serialize(auto& archive) { archive(move); }

@@ -55,7 +55,12 @@ struct heartbeat {
   void serialize(auto& archive) { archive(sender, address, own, is_vouched_for, known); }
 };
 
-using membership_messages = handles<join_cluster, heartbeat>;
+/// As `admin::refound`.
+struct refound_cluster {
+  using reply = void;
+};
+
+using membership_messages = handles<join_cluster, heartbeat, refound_cluster>;
 
 /// What the membership actor publishes.
 struct membership_status {

@@ -121,6 +121,11 @@ bool messenger::is_up(const std::string& node) const {
   return heard != status->heard_at.end() && steady_now() < heard->second + definitions_lease;
 }
 
+std::string messenger::node_of(pool_id pool) const {
+  const catalog_ptr catalog = own_.catalog();
+  return catalog->replicas(catalog->pool(pool)).leader();
+}
+
 cluster_map::entry messenger::owner_of(const range_place& place) const {
   if (auto found = all_.find_range(place); found && found->node != name_) return std::move(*found);
   own_.table(place.shard.table);  // Throws once it has been dropped.

@@ -4,6 +4,7 @@
 #include "protocol/membership_messages.hpp"
 #include "protocol/node_links.hpp"
 #include "protocol/read_messages.hpp"
+#include "protocol/replica_messages.hpp"
 #include "protocol/supervisor_messages.hpp"
 
 #include <boost/mp11/algorithm.hpp>
@@ -23,13 +24,15 @@
 
 namespace tablecast {
 
-using read_interfaces = boost::mp11::mp_list<snapshot_messages, log_messages, report_messages>;
+using read_interfaces =
+    boost::mp11::mp_list<snapshot_messages, log_messages, report_messages, replica_read_messages>;
 using host_interfaces =
     boost::mp11::mp_list<catalog_messages, pool_messages, partition_messages, range_messages,
-                         placement_messages, move_messages, upkeep_messages, backup_messages>;
+                         placement_messages, move_messages, upkeep_messages, backup_messages,
+                         replica_file_messages, leadership_messages, replica_messages>;
 using supervisor_interfaces =
     boost::mp11::mp_list<supervisor_messages, table_messages, index_messages, feed_messages,
-                         expiry_messages, layout_messages>;
+                         expiry_messages, layout_messages, node_messages>;
 using node_interfaces =
     boost::mp11::mp_append<read_interfaces, host_interfaces, supervisor_interfaces,
                            boost::mp11::mp_list<membership_messages>>;
@@ -88,11 +91,17 @@ class messenger {
   /// To every node, all at once.
   template <class Message>
   std::map<std::string, future<typename Message::reply>> ask_all(const auto&... members) {
-    std::map<std::string, future<typename Message::reply>> replies;
-    for (const std::string& each : peers()) replies.emplace(each, ask<Message>(each, members...));
-    // This one comes last, since it may be handled on this thread.
-    replies.emplace(name_, ask<Message>(name_, members...));
-    return replies;
+    return ask_these_and_own<Message>(peers(), members...);
+  }
+
+  /// To this node, and to each that leads one of the pools.
+  template <class Message>
+  std::map<std::string, future<typename Message::reply>> ask_leaders(
+      const std::map<pool_id, std::string>& leaders, const auto&... members) {
+    std::set<std::string> others;
+    for (const auto& [pool, node] : leaders) others.insert(node);
+    others.erase(name_);
+    return ask_these_and_own<Message>(others, members...);
   }
 
   /// Waits for an election if need be.
@@ -162,8 +171,8 @@ class messenger {
   std::set<std::string> peers() const;
   bool is_up(const std::string& node) const;
 
-  /// Which node has the pool. Throws `errc::not_found`.
-  std::string node_of(pool_id pool) const { return own_.catalog()->pool(pool).settings.node; }
+  /// Which node leads the pool: none, between two leaders. Throws `errc::not_found`.
+  std::string node_of(pool_id pool) const;
 
   /// Where a range that is not on this node was last heard to be. Throws `errc::moved` if it is
   /// between two nodes.
@@ -173,6 +182,16 @@ class messenger {
   future<void> refresh_map() { return links_.refresh_map(); }
 
  private:
+  template <class Message>
+  std::map<std::string, future<typename Message::reply>> ask_these_and_own(
+      const std::set<std::string>& others, const auto&... members) {
+    std::map<std::string, future<typename Message::reply>> replies;
+    for (const std::string& each : others) replies.emplace(each, ask<Message>(each, members...));
+    // This one comes last, since it may be handled on this thread.
+    replies.emplace(name_, ask<Message>(name_, members...));
+    return replies;
+  }
+
   template <class Message>
   struct takes {
     template <class Interface>

@@ -81,7 +81,12 @@ std::optional<std::chrono::milliseconds> retry_pace::after(node_links& links,
   std::chrono::milliseconds limit = 6s;
   if (!awaits_supervisor_ && refusal == errc::moved) limit = 2s;
   if (!awaits_supervisor_ && refusal != errc::moved) limit = links.is_map_fresh() ? 1ms : 100ms;
-  if (waited_ >= limit) return std::nullopt;
+
+  // This is enough for a failover that has to start again.
+  if (waited_ == 0ms) began_ = steady_now();
+  const bool awaits_failover =
+      awaits_failover_ && links.map().has_replicas() && steady_now() < began_ + 12s;
+  if (waited_ >= limit && !awaits_failover) return std::nullopt;
   links.ask_around(node, refusal, /*asks_everybody=*/waited_ > 0ms);
   const auto pause = std::clamp(waited_ / 4, 1ms, 50ms);
   waited_ += pause;

@@ -71,12 +71,17 @@ class retry_pace {
                                                  errc refusal);
   void reset() { waited_ = {}; }
 
+  /// For a call that no other node could carry out, and so need not wait for a failover.
+  void expect_no_failover() { awaits_failover_ = false; }
+
   /// What a caller is told once it is time to give up.
   static error final_form(const error& refusal);
 
  private:
   bool awaits_supervisor_;
+  bool awaits_failover_ = true;
   std::chrono::milliseconds waited_{};
+  time_point began_{};
 };
 
 }  // namespace tablecast

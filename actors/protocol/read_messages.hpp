@@ -241,8 +241,10 @@ struct inspect_pools {
     std::vector<placed_range> ranges;
     std::uint64_t entities = 0;
     std::vector<std::string> faults;
+    std::set<pool_id> pools;
+    std::vector<placed_range> handed;  ///< Each with the pool that it is on its way to.
 
-    void serialize(auto& archive) { archive(ranges, entities, faults); }
+    void serialize(auto& archive) { archive(ranges, entities, faults, pools, handed); }
   };
   static constexpr message_traits traits{"report.inspect", need::definitions, no_timeout};
   bool reads_everything = false;

@@ -205,4 +205,35 @@ struct assign_default {
 using layout_messages = handles<add_pool, configure_pools, reserve_pool, drain_pool, remove_pool,
                                 rebalance, assign_keys, assign_default>;
 
+// Nodes, and their replicas.
+
+struct set_copies {
+  using reply = void;
+  std::uint32_t copies = 1;
+};
+
+/// From a node that is about to stop. The reply comes once its pools have other leaders, as far as
+/// they can.
+struct review_replicas {
+  using reply = void;
+  static constexpr message_traits traits{"supervisor.review", need::confirmation,
+                                         std::chrono::seconds(3)};
+
+  void serialize(auto& /*archive*/) {}
+};
+
+struct drain_node {
+  using reply = void;
+  std::string name;
+  bool drained = true;
+};
+
+struct remove_node {
+  using reply = std::vector<lost_range>;
+  std::string name;
+  removal_options settings;
+};
+
+using node_messages = handles<set_copies, review_replicas, drain_node, remove_node>;
+
 }  // namespace tablecast

@@ -19,23 +19,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-inspect_pools::reply inspect_everywhere(messenger& nodes, bool reads_everything) {
+future<inspect_pools::reply> inspect_once(const node_context& context, bool reads_everything) {
+  const catalog_ptr catalog = context.map.catalog();
+  std::map<pool_id, std::string> leaders = catalog->leaders();
+  std::erase_if(leaders,
+                [&](auto& each) { return catalog->replicas(catalog->pool(each.first)).is_lost(); });
+
   inspect_pools::reply all;
-  for (const auto& [node, reply] : nodes.ask_all<inspect_pools>(reads_everything)) {
-    result<inspect_pools::reply> found = reply.wait();
-    if (!found) throw exception(retry_pace::final_form(found.error()));
-    std::ranges::move(found->ranges, std::back_inserter(all.ranges));
-    std::ranges::move(found->faults, std::back_inserter(all.faults));
-    all.entities += found->entities;
+  for (const auto& [node, reply] :
+       context.nodes.ask_leaders<inspect_pools>(leaders, reads_everything)) {
+    inspect_pools::reply found = co_await reply;
+    std::ranges::move(found.ranges, std::back_inserter(all.ranges));
+    std::ranges::move(found.handed, std::back_inserter(all.handed));
+    std::ranges::move(found.faults, std::back_inserter(all.faults));
+    all.entities += found.entities;
+    for (const pool_id each : found.pools) {
+      if (!all.pools.insert(each).second)
+        throw exception(errc::moved, "a pool is being taken over");
+    }
   }
-  return all;
+  for (const auto& [pool, node] : leaders) {
+    if (!all.pools.contains(pool) && context.map.catalog()->find_pool(pool) != nullptr)
+      throw exception(errc::moved, "no node serves pool " + catalog->pool(pool).settings.name);
+  }
+  co_return all;
 }
 
 std::set<std::string> coverage_faults(const node_context& context) {
   const std::vector<range_map::table_ptr> tables = context.map.tables();
   std::map<table_id, std::vector<range_span>> spans;
   for (const placed_range& each :
-       inspect_everywhere(context.nodes, /*reads_everything=*/false).ranges)
+       inspect_everywhere(context, /*reads_everything=*/false).get().ranges)
     spans[each.span().shard.table].push_back(each.span());
 
   std::set<std::string> faults;
@@ -80,9 +94,15 @@ void check_index(data_source& store, const served_table& table, const live_index
 
 }  // namespace
 
+future<inspect_pools::reply> inspect_everywhere(const node_context& context,
+                                                bool reads_everything) {
+  return context.nodes.with_retries<inspect_pools::reply>(
+      [&context, reads_everything] { return inspect_once(context, reads_everything); });
+}
+
 check_report check_store(const node_context& context, data_source& source,
                          const std::stop_token& stop) {
-  inspect_pools::reply found = inspect_everywhere(context.nodes, /*reads_everything=*/true);
+  inspect_pools::reply found = inspect_everywhere(context, /*reads_everything=*/true).get();
   check_report report{.entities = found.entities, .faults = std::move(found.faults)};
   for (const std::string& each : lasting_coverage_faults(context)) report.faults.push_back(each);
   report.ranges = found.ranges.size();

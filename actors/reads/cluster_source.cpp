@@ -103,7 +103,12 @@ future<datetime> cluster_source::close_log(table_id table, datetime through) {
   const auto log = map.table(table)->log;
   if (through <= log->last_begun() && map.has_whole(table)) {
     log->close_through(through);
-    co_return std::min(through, log->resolved());
+    const datetime reached = std::min(through, log->resolved());
+    const result<void> secured = co_await own_log_.secure_position(table, reached).outcome();
+    if (secured.error() != errc::moved && map.has_whole(table)) {
+      secured.value();
+      co_return reached;
+    }
   }
   clock.skip_past(through);
   const auto send = [&](const holder& each) {
@@ -119,7 +124,7 @@ datetime cluster_source::read_log(table_id table, datetime after, datetime throu
                                   const change_log::visitor& visit) {
   if (through <= after) return after;
   if (how == log_read::resolved) clock.skip_past(through);
-  if (map.has_whole(table)) return read_own_log(table, after, through, how, visit);
+  if (const auto reached = read_own_log(table, after, through, how, visit)) return *reached;
 
   const auto send = [&](const holder& each) {
     return nodes_.ask<read_log_entries>(each.first, each.second, after, through, how,
@@ -137,18 +142,28 @@ datetime cluster_source::read_log(table_id table, datetime after, datetime throu
 }
 
 // This saves copying the entries into pieces, of which a reader often wants only the start.
-datetime cluster_source::read_own_log(table_id table, datetime after, datetime through,
-                                      log_read how, const change_log::visitor& visit) const {
+std::optional<datetime> cluster_source::read_own_log(table_id table, datetime after,
+                                                     datetime through, log_read how,
+                                                     const change_log::visitor& visit) const {
   const auto log = map.table(table)->log;
-  if (how == log_read::resolved) through = std::min(through, log->resolved());
+  if (!map.has_whole(table)) return std::nullopt;
+  if (how == log_read::resolved) {
+    through = std::min(through, log->resolved());
+    const result<void> secured = own_log_.secure_position(table, through).wait();
+    if (secured.error() == errc::moved) return std::nullopt;
+    secured.value();
+  }
 
   // The pools are listed after `through` was found, or a new one could be left out.
+  const auto routes = map.current();
+  if (!routes->has_whole(table)) return std::nullopt;
   log_merger merger(visit);
   bool has_entries = false;
-  log->read_stored(map.pools(), after, through, [&](datetime position, std::string& stored) {
-    has_entries = true;
-    return merger.add(position, std::move(stored), nullptr);
-  });
+  log->read_stored(routes->all_pools(), after, through,
+                   [&](datetime position, std::string& stored) {
+                     has_entries = true;
+                     return merger.add(position, std::move(stored), nullptr);
+                   });
   const datetime reached = merger.finish(std::max(after, through));
   if (how == log_read::resolved && has_entries) own_log_.sync_buffered_writes().get();
   return reached;

@@ -58,8 +58,9 @@ class cluster_source final : public data_source {
       table_id table, std::function<future<Reply>(const holder&)> send);
 
   future<log_end> end_on_all_nodes(table_id table, bool must_sync);
-  datetime read_own_log(table_id table, datetime after, datetime through, log_read how,
-                        const change_log::visitor& visit) const;
+  /// Empty if the table is not all here.
+  std::optional<datetime> read_own_log(table_id table, datetime after, datetime through,
+                                       log_read how, const change_log::visitor& visit) const;
 
   messenger& nodes_;
   const log_service& own_log_;

@@ -8,14 +8,33 @@
 namespace tablecast {
 
 pool_ptr log_service::check_held(const log_part& part) const {
-  const auto routes = context_.map.current();
-  const std::vector<region>& own = routes->ranges.coverage(part.table);
+  return check_held(*context_.map.current(), part);
+}
+
+pool_ptr log_service::check_held(const routing_table& routes, const log_part& part) {
+  const std::vector<region>& own = routes.ranges.coverage(part.table);
   for (const region& keys : part.held) {
     const auto above = std::ranges::upper_bound(own, keys.low, {}, &region::low);
     if (above == own.begin() || above[-1].high < keys.high) throw exception(moved_error());
   }
   const position& first = part.held.at(0).low;
-  return routes->ranges.find({first.shard, first.partition_key})->home;
+  return routes.ranges.find({first.shard, first.partition_key})->home;
+}
+
+future<void> log_service::secure_position(table_id table, datetime position) const {
+  if (!context_.map.catalog()->has_shared_logs()) return ready_future();
+  std::map<pool_id, pool_ptr> homes;
+  for (const auto& range : context_.map.ranges_in(region::of_table(table)))
+    homes.try_emplace(range->home->id(), range->home);
+
+  std::vector<future<void>> stored;
+  stored.reserve(homes.size());
+  for (const auto& [id, home] : homes) stored.push_back(home->secure_position(position));
+  // A read changes nothing, whatever became of this write.
+  return when_all(stored).transform<void>([](const result<void>& outcome) {
+    if (outcome.error() != errc::outcome_unknown) return outcome;
+    return result<void>(error(errc::unavailable, outcome.error().message()));
+  });
 }
 
 future<void> log_service::sync_buffered_writes() const {
@@ -37,7 +56,9 @@ future<read_log_entries::reply> log_service::handle(read_log_entries asked) {
   if (asked.how == log_read::resolved) {
     // A range that is still here once the log is closed takes the clock along if it leaves.
     log->close_through(asked.through);
-    co_await check_held(asked.part)->secure_clock();
+    const pool_ptr first = check_held(asked.part);
+    co_await secure_position(asked.part.table, asked.through);
+    if (!first->is_replicated()) co_await first->secure_clock();
     piece.reached = std::min(asked.through, log->resolved());
   }
   check_held(asked.part);
@@ -54,8 +75,11 @@ future<read_log_entries::reply> log_service::handle(read_log_entries asked) {
     bytes += piece.entries.emplace_back(std::move(stored)).size();
     return true;
   };
-  co_await readers_.run_blocking(
-      [&] { log->read_stored(context_.map.pools(), asked.after, piece.reached, add); });
+  co_await readers_.run_blocking([&] {
+    const auto routes = context_.map.current();
+    check_held(*routes, asked.part);
+    log->read_stored(routes->all_pools(), asked.after, piece.reached, add);
+  });
 
   check_held(asked.part);
   if (!asked.has_cursor && asked.after < context_.map.table(asked.part.table)->log_kept_after())

@@ -23,9 +23,14 @@ class log_service final : public log_messages {
   /// A follower must not act on what a power cut could undo.
   future<void> sync_buffered_writes() const;
 
+  /// Ends once no node that takes one of the table's pools over can write at that position or
+  /// before it. The clock must have reached it.
+  future<void> secure_position(table_id table, datetime position) const;
+
  private:
   /// Returns a pool that has some of the part. Throws `errc::moved` unless all of it is here.
   pool_ptr check_held(const log_part& part) const;
+  static pool_ptr check_held(const routing_table& routes, const log_part& part);
 
   const node_context context_;
   job_queue readers_{context_.workers, /*width=*/128};

@@ -104,9 +104,14 @@ inspect_pools::reply inspect_own_pools(const range_map& map, const catalog& reco
   };
   if (reads_everything) attempt("the catalog", [&] { records.verify_checksums(); });
   for (const pool_ptr& home : map.pools()) {
+    found.pools.insert(home->id());
     attempt("pool " + home->name(), [&] {
       for (range_descriptor& each : home->stored_ranges())
         found.ranges.push_back({std::move(each), home->id()});
+      for (const move_record& each : home->stored_moves()) {
+        if (each.state == move_record::side::handed)
+          found.handed.push_back({each.range, each.other_pool.value()});
+      }
       if (!reads_everything) return;
       home->data().verify_checksums();
       row_inspection(map, *home, found).run(stop);

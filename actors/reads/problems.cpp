@@ -1,5 +1,7 @@
 #include "reads/problems.hpp"
 
+#include "reads/replica_reports.hpp"
+
 #include <fmt/format.h>
 
 #include <chrono>
@@ -17,6 +19,7 @@ std::vector<problem> find_problems(const node_context& context) {
     if (failure)
       found.push_back({"pool " + each->name(), failure.message(), /*stops_writes=*/true});
   }
+  std::ranges::move(find_replica_problems(context), std::back_inserter(found));
   for (const auto& table : context.map.tables()) {
     for (const auto& index : table->live_indexes) {
       if (const error failure = index->problem())

@@ -1,6 +1,7 @@
 #include "reads/report_service.hpp"
 
 #include "reads/pool_inspection.hpp"
+#include "reads/replica_service.hpp"
 #include "reads/surveys.hpp"
 
 namespace tablecast {
@@ -30,7 +31,11 @@ future<statistics_by_table> report_service::handle(count_entities /*asked*/) {
 
 future<inspect_pools::reply> report_service::handle(inspect_pools asked) {
   return context_.workers.run_blocking([this, asked] {
-    return inspect_own_pools(context_.map, records_, asked.reads_everything, closing_);
+    inspect_pools::reply found =
+        inspect_own_pools(context_.map, records_, asked.reads_everything, closing_);
+    if (asked.reads_everything)
+      std::ranges::move(compare_replicas(context_, closing_), std::back_inserter(found.faults));
+    return found;
   });
 }
 

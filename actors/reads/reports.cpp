@@ -3,6 +3,7 @@
 #include "reads/entity_counter.hpp"
 #include "reads/index_reports.hpp"
 #include "reads/problems.hpp"
+#include "reads/replica_reports.hpp"
 #include "text.hpp"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ store_status report_status(const node_context& context, data_source& source,
                       record.is_drained,
                       0,
                       {},
-                      record.settings.node};
+                      catalog->replicas(record).leader()};
   }
   std::map<table_id, table_info> tables;
   for (const range_report& range : layout.ranges) {
@@ -84,6 +85,8 @@ store_status report_status(const node_context& context, data_source& source,
 
   store_status status;
   status.nodes = std::move(layout.nodes);
+  status.copies_wanted = catalog->copies().value_or(1);
+  status.copies = report_copies(context);
   for (const auto& table : context.map.tables()) {
     table_info& info = tables[table->id];
     info.name = table->name;

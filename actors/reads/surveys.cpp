@@ -24,6 +24,9 @@ std::uint64_t capacity_of(const pool_record& record, const pool& home) {
 void add_definitions(survey& seen, const catalog_snapshot& catalog) {
   std::erase_if(seen.pools, [&](const pool_report& each) { return !catalog.find_pool(each.id); });
   std::ranges::sort(seen.pools, {}, &pool_report::id);
+  // Both sides of a failover may have told of a pool.
+  const auto repeats = std::ranges::unique(seen.pools, {}, &pool_report::id);
+  seen.pools.erase(repeats.begin(), repeats.end());
   if (!std::ranges::is_sorted(seen.ranges, {}, &range_report::span))
     std::ranges::sort(seen.ranges, {}, &range_report::span);
 
@@ -97,17 +100,16 @@ future<survey> cluster_surveys::combine(std::map<std::string, future<survey>> re
       told.value();
     } else if (is_up && keys == region::everything()) {
       const std::lock_guard lock(mutex_);
-      auto& last = last_ranges_[node] = {};
+      for (const pool_report& each : told->pools) last_bytes_.erase(each.id);
       for (const range_report& range : told->ranges)
-        last[range.span].stored_bytes = range.stored_bytes;
+        last_bytes_[range.pool][range.span] = range.stored_bytes;
     }
-
     if (!is_up) {
       // The others may have heard from it later than this node has.
       const future<void> refreshed = context_.nodes.refresh_map();
       co_await refreshed.ready_by(steady_now() + std::chrono::milliseconds(100));
     }
-    survey part = is_up ? std::move(*told) : as_last_heard(node, keys);
+    survey part = is_up ? std::move(*told) : survey();
     std::ranges::move(part.pools, std::back_inserter(seen.pools));
     std::ranges::move(part.ranges, std::back_inserter(seen.ranges));
     if (!context_.nodes.is_in_cluster()) continue;
@@ -115,36 +117,44 @@ future<survey> cluster_surveys::combine(std::map<std::string, future<survey>> re
     seen.nodes.push_back({node, descriptor ? descriptor->address : "", is_up,
                           is_up && node == cluster.supervisor().node});
   }
+  if (context_.nodes.is_in_cluster()) add_missing_pools(seen, keys);
   add_definitions(seen, *context_.map.catalog());
   co_return seen;
 }
 
-survey cluster_surveys::as_last_heard(const std::string& node, const region& keys) {
-  survey heard;
+// They are shown as they were last heard of.
+void cluster_surveys::add_missing_pools(survey& seen, const region& keys) {
+  std::set<pool_id> missing;
   for (const pool_record& each : context_.map.catalog()->pools()) {
-    if (each.settings.node != node) continue;
-    heard.pools.push_back({each.id, each.settings.name, /*is_open=*/false, each.settings.capacity,
-                           each.settings.directory.string(), /*is_reachable=*/false});
+    if (std::ranges::count(seen.pools, each.id, &pool_report::id) > 0) continue;
+    missing.insert(each.id);
+    seen.pools.push_back({each.id, each.settings.name, /*is_open=*/false, each.settings.capacity,
+                          each.settings.directory.string(), /*is_reachable=*/false});
   }
+  if (missing.empty()) return;
+
   const std::lock_guard lock(mutex_);
-  const auto& last = last_ranges_[node];
   for (const cluster_map::entry& range : context_.nodes.cluster().ranges_in(keys)) {
-    if (range.node != node) continue;
-    range_report& report = heard.ranges.emplace_back(range_report{range.span(), range.pool});
+    if (!missing.contains(range.pool)) continue;
+    range_report& report = seen.ranges.emplace_back(range_report{range.span(), range.pool});
     report.start_is_fixed = range.descriptor.start_is_fixed;
     // It may have been merged since.
+    const auto& last = last_bytes_[range.pool];
     for (auto next = last.lower_bound({range.span().shard, range.span().start, ""});
          next != last.end() && range.span().extent().contains(next->first.first()); ++next) {
-      report.stored_bytes += next->second.stored_bytes;
+      report.stored_bytes += next->second;
     }
   }
-  return heard;
 }
 
 future<statistics_by_table> cluster_surveys::statistics() {
   statistics_by_table all;
   for (const auto& [node, reply] : context_.nodes.ask_all<count_entities>()) {
     const result<statistics_by_table> told = co_await reply.outcome();
+    // Other nodes have counted what it had, if they have taken its pools over.
+    const auto is_its = [&node = node](const auto& each) { return each.second == node; };
+    if (!told && std::ranges::none_of(context_.map.catalog()->leaders(), is_its)) continue;
+
     const std::lock_guard lock(mutex_);
     statistics_by_table& last = last_statistics_[node];
     if (told) last = *told;

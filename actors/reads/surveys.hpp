@@ -39,11 +39,11 @@ class cluster_surveys {
 
  private:
   future<survey> combine(std::map<std::string, future<survey>> replies, region keys);
-  survey as_last_heard(const std::string& node, const region& keys);
+  void add_missing_pools(survey& seen, const region& keys);
 
   const node_context context_;
   std::mutex mutex_;
-  std::map<std::string, std::map<range_span, range_report>> last_ranges_;
+  std::map<pool_id, std::map<range_span, std::uint64_t>> last_bytes_;
   std::map<std::string, statistics_by_table> last_statistics_;
 };
 

@@ -9,7 +9,7 @@ future<backup_step::reply> backup_driver::take_everywhere(backup_step::kind next
   step_.is = next;
   backup_step::reply all;
   error first_failure;
-  for (const auto& [node, reply] : context_.nodes.ask_all<backup_step>(step_)) {
+  for (const auto& [node, reply] : context_.nodes.ask_leaders<backup_step>(leaders_, step_)) {
     const result<backup_step::reply> done = co_await reply.cancelled_by(stopping_).outcome();
     if (!first_failure) first_failure = done.error();
     if (!done) continue;
@@ -24,6 +24,8 @@ future<backup_step::reply> backup_driver::take_everywhere(backup_step::kind next
 future<backup_manifest> backup_driver::take_checkpoints() {
   const range_locks::handle no_changes = co_await catalog_.pause();
   const std::uint64_t sequence = context_.map.catalog()->version().sequence;
+  if (context_.map.catalog()->leaders() != leaders_)
+    throw exception(errc::unavailable, "a pool has been added, removed or taken over");
   co_await take_everywhere(backup_step::kind::checkpoint);
   catalog_update contents = co_await context_.workers.run([&] { return records_.contents(); });
   if (!context_.nodes.is_supervisor() || contents.reaches.sequence != sequence)
@@ -32,9 +34,9 @@ future<backup_manifest> backup_driver::take_checkpoints() {
   backup_manifest manifest = step_.manifest;
   std::set<std::string> nodes;
   for (const pool_record& each : context_.map.catalog()->pools()) {
-    manifest.pools.push_back({each.settings.name, each.settings.node, each.identity});
+    manifest.pools.push_back({each.settings.name, leaders_.at(each.id), each.identity});
     manifest.info.pools.push_back(each.settings.name);
-    if (!each.settings.node.empty()) nodes.insert(each.settings.node);
+    if (context_.nodes.is_in_cluster()) nodes.insert(leaders_.at(each.id));
   }
   manifest.info.nodes.assign(nodes.begin(), nodes.end());
   for (effects::change& each : contents.changes)
@@ -65,10 +67,8 @@ future<void> backup_driver::drive() {
   co_await take_everywhere(kind::publish);
 }
 
-future<backup_info> backup_driver::back_up(std::string directory, backup_options settings) {
-  const range_locks::handle alone = backups_.try_acquire(region::everything());
-  if (!alone) throw exception(errc::in_use, "another backup of the store is under way");
-  if (directory.empty()) throw exception(errc::invalid_argument, "a backup needs a directory");
+future<void> backup_driver::attempt(std::string directory, backup_options settings) {
+  leaders_ = context_.map.catalog()->leaders();
 
   // A node refuses any step in a directory that it does not allow, and this one touches nothing.
   step_ = {backup_step::kind::check, directory, settings.keep};
@@ -84,6 +84,24 @@ future<backup_info> backup_driver::back_up(std::string directory, backup_options
     context_.log.note_outcome("give a backup up", abandoned);
   }
   driven.value();
+}
+
+future<backup_info> backup_driver::back_up(std::string directory, backup_options settings) {
+  const range_locks::handle alone = backups_.try_acquire(region::everything());
+  if (!alone) throw exception(errc::in_use, "another backup of the store is under way");
+  if (directory.empty()) throw exception(errc::invalid_argument, "a backup needs a directory");
+
+  // The pauses add up to two failovers.
+  constexpr int tries_max = 20;
+  for (int tries = 1;; ++tries) {
+    const result<void> made = co_await attempt(directory, settings).outcome();
+    if (made) break;
+    const catalog_ptr catalog = context_.map.catalog();
+    const bool may_pass = made.error() == errc::unavailable && context_.nodes.is_supervisor() &&
+                          (catalog->has_shared_logs() || catalog->leaders() != leaders_);
+    if (!may_pass || tries == tries_max) made.value();
+    co_await pause_for(std::chrono::milliseconds(500), stopping_);
+  }
   context_.log.write({log_level::info,
                       "backup",
                       "made backup " + step_.manifest.info.name,

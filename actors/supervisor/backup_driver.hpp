@@ -8,7 +8,8 @@
 
 namespace tablecast {
 
-/// Takes every node through the steps of a backup.
+/// Takes each node that leads a pool through the steps of a backup, and starts again if one loses
+/// its pool meanwhile.
 ///
 /// The pools are checkpointed at different moments. That is consistent because no range moves in
 /// between, and no index is ahead of its table: each is replayed from its stored position.
@@ -25,6 +26,7 @@ class backup_driver {
   future<backup_info> back_up(std::string directory, backup_options settings);
 
  private:
+  future<void> attempt(std::string directory, backup_options settings);
   future<void> drive();
   future<backup_manifest> take_checkpoints();
 
@@ -38,6 +40,7 @@ class backup_driver {
   const std::stop_token stopping_;
   range_locks backups_;
   backup_step step_;
+  std::map<pool_id, std::string> leaders_;  ///< As the attempt began.
 };
 
 }  // namespace tablecast

@@ -26,7 +26,9 @@ future<void> balancer::review() {
   survey seen =
       co_await surveys_.load(ceil<std::chrono::milliseconds>(steady_now() - last_skipped_));
   seen = within_reach(std::move(seen));
+  operations_by_pool_.clear();
   for (range_report& range : seen.ranges) {
+    if (range.load) operations_by_pool_[range.pool] += range.load->operations_per_second;
     const auto found = moving.find(range.span);
     if (found == moving.end()) continue;
     range.is_moving = true;

@@ -23,6 +23,9 @@ class balancer {
   /// From the last survey.
   const std::vector<advice>& current_advice() const { return advice_; }
 
+  /// From the last survey.
+  const std::map<pool_id, double>& operations_by_pool() const { return operations_by_pool_; }
+
  private:
   future<void> review();
 
@@ -43,6 +46,7 @@ class balancer {
   time_point paused_until_{};
   std::map<range_span, pool_id> moving_;
   std::vector<advice> advice_;
+  std::map<pool_id, double> operations_by_pool_;
 };
 
 }  // namespace tablecast

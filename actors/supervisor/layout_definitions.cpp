@@ -67,11 +67,40 @@ future<void> layout_definitions::finish_removals() {
   }
 }
 
+// A node that replaces a removed one asks for its pool, which others have kept meanwhile.
+future<bool> layout_definitions::give_back(pool_options settings) {
+  const auto find_orphan = [&](const catalog_snapshot& catalog) -> std::optional<pool_record> {
+    for (const pool_record& each : catalog.pools()) {
+      if (is_same_name(each.settings.name, settings.name) &&
+          each.settings.directory == replica_directory(each.id) &&
+          !catalog.members().contains(settings.node))
+        return each;
+    }
+    return std::nullopt;
+  };
+  if (!find_orphan(*context_.map.catalog())) co_return false;
+
+  co_await context_.nodes.with_retries<void>(
+      [&] { return context_.nodes.ask<prepare_pool>(settings.node, settings); });
+  co_await catalog_.commit([&](catalog_edit& edit) {
+    pool_record pool = find_orphan(edit.base()).value();
+    edit.put(pool.id, edit.base().replicas(pool));
+    pool.settings.node = settings.node;
+    pool.settings.directory = settings.directory;
+    pool.is_drained = false;
+    edit.put(pool);
+  });
+  co_await catalog_.await_adoption(no_table);
+  co_return true;
+}
+
 future<void> layout_definitions::handle(add_pool asked) {
   messenger& nodes = context_.nodes;
   pool_record pool{0, std::move(asked.settings), random_number()};
   if (pool.settings.node.empty()) pool.settings.node = nodes.name();
   const range_locks::handle turn = co_await adding_.acquire();
+  const bool is_given_back = co_await give_back(pool.settings);
+  if (is_given_back) co_return;
   check_new(pool.settings);
   const catalog_ptr catalog = context_.map.catalog();
   for (const auto& [id, earlier] : catalog->pool_records()) {
@@ -163,8 +192,11 @@ future<void> layout_definitions::handle(remove_pool asked) {
   pool_record pool = context_.map.catalog()->pool(asked.name);
   const auto checked = context_.map.catalog()->pool_records().at(pool.id);
   co_await context_.nodes.ask_here<release_logs>();
-  co_await context_.nodes.ask<check_pool_removable>(pool.settings.node, pool.id)
-      .cancelled_by(stopping_);
+  messenger& nodes = context_.nodes;
+  const auto check = [&] {
+    return nodes.ask<check_pool_removable>(nodes.node_of(pool.id), pool.id).cancelled_by(stopping_);
+  };
+  co_await nodes.with_retries<void>(check);
 
   const range_locks::handle turn = co_await adding_.acquire();
   pool.ready = false;
@@ -228,12 +260,14 @@ future<void> layout_definitions::await_placement(std::string map) {
 
 bool layout_definitions::may_have_misplaced(const std::string& node, std::string_view map) const {
   const catalog_ptr catalog = context_.map.catalog();
-  const auto descriptor = context_.nodes.cluster().descriptor_of(node);
-  return descriptor && std::ranges::any_of(descriptor->ranges, [&](const placed_range& range) {
-           const auto table = catalog->find_table(range.span().shard.table);
-           return table && (map.empty() ? !catalog->may_hold(*table, range.span(), range.pool)
-                                        : table->lookup_map == map);
-         });
+  const auto is_misplaced = [&](const cluster_map::entry& range) {
+    const auto table = catalog->find_table(range.span().shard.table);
+    return table && range.node == node &&
+           (map.empty() ? !catalog->may_hold(*table, range.span(), range.pool)
+                        : table->lookup_map == map);
+  };
+  return std::ranges::any_of(context_.nodes.cluster().ranges_in(region::everything()),
+                             is_misplaced);
 }
 
 // A move that began under the old settings may end on a node that has finished, hence two rounds.

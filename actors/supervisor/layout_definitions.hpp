@@ -40,6 +40,7 @@ class layout_definitions final : public layout_messages {
                            std::function<void(const catalog_snapshot&, pool_record&)> change);
   future<void> edit_map(std::string map, entry_maker make);
   future<void> destroy(pool_record pool);
+  future<bool> give_back(pool_options settings);
   future<void> await_placement(std::string map);
   future<void> reconcile_everywhere(std::string map);
   bool may_have_misplaced(const std::string& node, std::string_view map) const;

@@ -3,6 +3,7 @@
 #include "supervisor/backup_driver.hpp"
 #include "supervisor/balancer.hpp"
 #include "supervisor/event_log.hpp"
+#include "supervisor/node_definitions.hpp"
 #include "supervisor/supervisor_upkeep.hpp"
 #include "supervisor/table_definitions.hpp"
 
@@ -30,6 +31,7 @@ class supervisor final : public actor, public supervisor_messages {
     nodes.attach<feed_messages>({box, feeds_});
     nodes.attach<expiry_messages>({box, expiry_});
     nodes.attach<layout_messages>({box, layout_});
+    nodes.attach<node_messages>({box, nodes_});
   }
 
   future<void> handle(take_office /*asked*/) override {
@@ -39,13 +41,17 @@ class supervisor final : public actor, public supervisor_messages {
     result<void> mended = co_await catalog_.synchronize().outcome();
     if (mended)
       mended = co_await catalog_.commit([](catalog_edit& edit) { edit.erase_orphans(); }).outcome();
-    if (mended) mended = co_await upkeep_.mend_definitions().outcome();
+    // In a cluster that can wait for a node, and a failover must not. The upkeep does it too.
+    if (mended && !context_.map.catalog()->has_shared_logs())
+      mended = co_await upkeep_.mend_definitions().outcome();
     context_.log.note_outcome("mend the catalog", mended);
 
     if (context_.settings.read_only) co_return;
     context_.log.watch("balance the load", balancer_.run());
     context_.log.watch("do the upkeep", upkeep_.run());
-    if (context_.nodes.is_in_cluster()) context_.log.watch("repair etcd", repair_coordinator());
+    if (!context_.nodes.is_in_cluster()) co_return;
+    context_.log.watch("repair etcd", repair_coordinator());
+    context_.log.watch("look after the pools' copies", replicas_.run());
   }
 
   future<void> handle(record_event asked) override {
@@ -103,6 +109,10 @@ class supervisor final : public actor, public supervisor_messages {
   layout_definitions layout_{context_, parts_.surveys, catalog_, stopping()};
   backup_driver backups_{context_, parts_.records, catalog_, runner_, stopping()};
   balancer balancer_{context_, parts_.surveys, stopping()};
+  replica_driver replicas_{context_, catalog_, balancer_, stopping()};
+  lost_ranges losses_{context_, catalog_, indexes_, parts_.directory, stopping()};
+  node_definitions nodes_{context_,  parts_.agreed, catalog_,  layout_,
+                          replicas_, losses_,       stopping()};
   supervisor_upkeep upkeep_{context_, runner_, indexes_, feeds_, expiry_, layout_, stopping()};
 };
 

@@ -15,6 +15,7 @@ struct supervisor_parts {
   const catalog& records;
   data_source& source;
   cluster_surveys& surveys;
+  const std::filesystem::path& directory;
 };
 
 /// Spawns the actor that alone changes the catalog in this term, and has it get the messages of

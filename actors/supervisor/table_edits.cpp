@@ -29,7 +29,7 @@ std::vector<pool_id> starting_pools(const catalog_snapshot& catalog, std::string
        wanted.empty() ? catalog.pools() : std::vector{catalog.pool(wanted)}) {
     if (!each.is_open()) continue;
     pools.push_back(each.id);
-    if (is_up(each.settings.node)) reachable.push_back(each.id);
+    if (is_up(catalog.replicas(each).leader())) reachable.push_back(each.id);
   }
   if (!pools.empty()) return reachable.empty() ? pools : reachable;
   if (wanted.empty()) throw exception(errc::unavailable, "the cluster has no open pool yet");

@@ -154,6 +154,22 @@ struct node_drain_args {
 };
 void run(const context& shared, const node_drain_args& args);
 
+struct node_remove_args {
+  std::string name;
+  removal_options settings;
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const node_remove_args& args);
+
+struct cluster_copies_args {
+  std::optional<std::uint32_t> copies;  ///< Empty lists them.
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const cluster_copies_args& args);
+
+struct cluster_refound_args {};
+void run(const context& shared, const cluster_refound_args& args);
+
 struct map_list_args {
   listing_format format = listing_format::table;
 };

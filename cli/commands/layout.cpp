@@ -97,15 +97,13 @@ void run(const context& shared, const pool_rebalance_args& /*unused*/) {
 }
 
 void run(const context& shared, const node_drain_args& args) {
-  change_layout(shared.open_store(), [&](const admin& layout) {
-    result<void> outcome = error(errc::not_found, "no pool is on a node called " + args.name);
-    for (const pool_info& each : layout.status().value().pools) {
-      if (each.node.empty() || !boost::iequals(each.node, args.name)) continue;
-      outcome = layout.drain_pool(each.name, !args.undo);
-      if (!outcome) break;
-    }
-    return outcome;
-  });
+  change_layout(shared.open_store(),
+                [&](const admin& layout) { return layout.drain_node(args.name, !args.undo); });
+}
+
+void run(const context& shared, const cluster_refound_args& /*unused*/) {
+  shared.open_store().admin().refound().value();
+  report("etcd has the cluster again; the nodes fill it once all are up, which 'status' shows");
 }
 
 void run(const context& shared, const map_edit_args& args) {

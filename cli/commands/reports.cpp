@@ -87,6 +87,22 @@ section nodes_of(const store_status& status) {
   return nodes;
 }
 
+section copies_of(const store_status& status) {
+  section copies{"copies", {{"pool"}, {"node"}, {"state"}, {"lag_bytes"}, {"problem"}}};
+  for (const copy_info& each : status.copies) {
+    copies.lines.push_back({each.pool, each.node, to_string(each.state), figure(each.lag_bytes),
+                            unless_empty(each.problem)});
+  }
+  return copies;
+}
+
+store_status cluster_status(const context& shared) {
+  store_status status = shared.open_store().admin().status().value();
+  if (status.nodes.empty())
+    throw std::runtime_error("the store is not a cluster; see serve --etcd");
+  return status;
+}
+
 section advice_of(const store_status& status) {
   section advised{"advice", {{"kind"}, {"table"}, {"message"}}};
   for (const advice& each : status.advice) {
@@ -125,10 +141,31 @@ void run(const context& shared, const pool_list_args& args) {
 }
 
 void run(const context& shared, const node_list_args& args) {
-  const store_status status = shared.open_store().admin().status().value();
-  if (status.nodes.empty())
-    throw std::runtime_error("the store is not a cluster; see serve --etcd");
-  print_section(nodes_of(status), args.format);
+  print_section(nodes_of(cluster_status(shared)), args.format);
+}
+
+void run(const context& shared, const node_remove_args& args) {
+  removal_options settings = args.settings;
+  if (!settings.restore_from.empty()) settings.restore_from = absolute(settings.restore_from);
+  const auto lost = shared.open_store().admin().remove_node(args.name, settings);
+  if (lost.error() == errc::in_use && lost.error().message().ends_with("accept their loss"))
+    throw std::runtime_error(lost.error().message() + ", with --restore DIR or --accept-loss");
+  if (lost.value().empty()) return;
+
+  section ranges{"ranges", {{"table"}, {"shard"}, {"start"}, {"end"}, {"now"}}};
+  for (const lost_range& each : *lost) {
+    ranges.lines.push_back({each.table, figure(each.shard), each.start,
+                            each.end ? *each.end : value(),
+                            settings.restore_from.empty() ? "empty" : "restored"});
+  }
+  print_section(ranges, args.format);
+}
+
+void run(const context& shared, const cluster_copies_args& args) {
+  if (args.copies) return shared.open_store().admin().set_copies(*args.copies).value();
+  const store_status status = cluster_status(shared);
+  print_section(copies_of(status), args.format);
+  report(fmt::format("the cluster is set to keep {} of each pool", status.copies_wanted));
 }
 
 void run(const context& shared, const map_list_args& args) {
@@ -158,7 +195,8 @@ void run(const context& shared, const status_args& args) {
   }
   std::vector sections = {tables_of(status), health_of(status.indexes), pools_of(status),
                           advice_of(status), latest_of(layout.events().value(), args.events)};
-  if (!status.nodes.empty()) sections.insert(sections.begin(), nodes_of(status));
+  if (!status.nodes.empty())
+    sections.insert(sections.begin(), {nodes_of(status), copies_of(status)});
   print_sections(sections, args.format);
   const store_metrics metrics = layout.metrics().value();
   for (const problem& each : metrics.problems)

@@ -129,15 +129,40 @@ inline void add_pool_commands(CLI::App& app, invocation& chosen) {
 }
 
 inline void add_node_commands(CLI::App& app, invocation& chosen) {
-  CLI::App& group = add_group(app, "node", "List and drain a cluster's nodes");
+  CLI::App& group = add_group(app, "node", "List, drain and remove a cluster's nodes");
   const auto list =
       add_command<node_list_args>(group, chosen, "list", "List the nodes", "node list");
   add_format(list.parser, list.args.format);
 
   const auto drain = add_command<node_drain_args>(
-      group, chosen, "drain", "Drain each of a node's pools", "node drain node2");
+      group, chosen, "drain", "Move all ranges and copies off a node", "node drain node2");
   add_required(drain.parser, "NAME", drain.args.name, "The node");
-  drain.parser.add_flag("--undo", drain.args.undo, "Let them take ranges again");
+  drain.parser.add_flag("--undo", drain.args.undo, "Let it take them again");
+
+  const auto [parser, args] = add_command<node_remove_args>(
+      group, chosen, "remove", "Forget a node that is gone for good", "node remove node2");
+  add_required(parser, "NAME", args.name, "The node");
+  CLI::Option* restore = add_file(parser, "--restore", args.settings.restore_from,
+                                  "Take the ranges that no other node has from these backups")
+                             ->type_name("DIR");
+  parser.add_option("--backup", args.settings.backup, "By default, the latest")
+      ->type_name("NAME")
+      ->needs(restore);
+  parser.add_flag("--accept-loss", args.settings.accept_loss, "Leave those ranges empty")
+      ->excludes(restore);
+  add_format(parser, args.format);
+}
+
+inline void add_cluster_commands(CLI::App& app, invocation& chosen) {
+  CLI::App& group = add_group(app, "cluster", "Set a cluster's copies, and refound it");
+  const auto [parser, args] = add_command<cluster_copies_args>(
+      group, chosen, "copies", "List the copies of each pool, or set how many", "cluster copies 2");
+  add_count<std::uint32_t>(parser, "N", args.copies, "How many to keep")->type_name("");
+  add_format(parser, args.format);
+
+  add_command<cluster_refound_args>(group, chosen, "refound",
+                                    "Give the cluster to an etcd that has lost its data",
+                                    "cluster refound");
 }
 
 inline void add_map_commands(CLI::App& app, invocation& chosen) {

@@ -133,6 +133,13 @@ std::string status_document(const admin& watched) {
     out.set("state", each.is_supervisor ? "supervisor" : state);
     out.set("address", each.address);
   });
+  out.list("copies", status.copies, [&](const copy_info& each) {
+    out.set("pool", each.pool);
+    out.set("node", each.node);
+    out.set("state", to_string(each.state));
+    out.set("lagBytes", each.lag_bytes);
+    out.set("problem", each.problem);
+  });
   out.list("indexes", status.indexes, [&](const index_info& each) {
     out.set("table", each.table);
     out.set("name", each.name);

@@ -11,6 +11,7 @@
  * @property {Table[]} tables
  * @property {(Usage & {name: string, state: string, capacity: number})[]} pools
  * @property {{name: string, state: string, address: string}[]} nodes
+ * @property {{pool: string, node: string, state: string, lagBytes: number, problem: string}[]} copies
  * @property {{table: string, name: string, state: string, lagMs: number}[]} indexes
  * @property {{table: string, message: string}[]} advice
  * @property {{time: string, table: string, action: string, reason: string}[]} events Latest first.
@@ -109,6 +110,9 @@ function sectionsOf(status) {
     status.problems.map((each) => [each.subject, each.message]));
   const nodes = section("Nodes", "", ["Node", "State", "Address"],
     status.nodes.map((each) => [each.name, each.state, each.address]));
+  const copies = section("Copies", "wide", ["Pool", "Node", "State", "#Lag", "Problem"],
+    status.copies.map((each) =>
+      [each.pool, each.node, each.state, bytes(each.lagBytes), each.problem]));
   return [
     ...(status.problems.length > 0 ? [problems] : []),
     section("Tables", "wide",
@@ -120,7 +124,7 @@ function sectionsOf(status) {
     section("Pools", "", ["Pool", "State", "#Ranges", "#Stored", "#Capacity", "#Ops/s"],
       status.pools.map((each) => [each.name, each.state, whole(each.ranges), bytes(each.bytes),
         bytes(each.capacity), whole(each.rate)])),
-    ...(status.nodes.length > 0 ? [nodes] : []),
+    ...(status.nodes.length > 0 ? [nodes, copies] : []),
     section("Indexes and views", "", ["Table", "Name", "State", "#Lag"],
       status.indexes.map((each) => [each.table, each.name, each.state, `${whole(each.lagMs)} ms`])),
     section("Advice", "wide", ["Table", "Advice"],

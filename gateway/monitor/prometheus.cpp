@@ -100,6 +100,16 @@ void add_whole_store(exposition& out, const store_status& status) {
   out.each(
       status.nodes, [](const node_info& each) { return labels{{"node", each.name}}; }, "node_up",
       Gauge, "", [](auto& each) { return each.is_up; });
+
+  const auto copy = [](const copy_info& each) {
+    return labels{{"pool", each.pool}, {"node", each.node}};
+  };
+  out.each(status.copies, copy, "copy_leading", Gauge, "Whether this node serves the pool.",
+           [](auto& each) { return each.state == copy_state::leader; });
+  out.each(status.copies, copy, "copy_ready", Gauge, "Whether it is up and whole.",
+           [](auto& each) { return each.state <= copy_state::standby; });
+  out.each(status.copies, copy, "copy_lag_bytes", Gauge, "Of the log that it has yet to apply.",
+           [](auto& each) { return each.lag_bytes; });
 }
 
 }  // namespace

@@ -4,11 +4,13 @@
 #include "backup/pool_backups.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/edit.hpp"
+#include "catalog/encoding.hpp"
 #include "catalog/node_identity.hpp"
 #include "catalog/pool_owner.hpp"
 #include "catalog/store_directory.hpp"
 #include "failures.hpp"
 #include "pool/pool_identity.hpp"
+#include "pool/replica.hpp"
 #include "rocks/rocksdb_fork.hpp"
 #include "text.hpp"
 
@@ -101,9 +103,11 @@ std::uint64_t restored_identity(const backup_manifest& manifest, std::uint64_t o
 }
 
 void relabel_pool(const fs::path& directory, std::uint64_t identity) {
-  const effects label = identity_record(identity);
+  effects label = identity_record(identity);
+  // The original's shared log is none of its business.
+  label.changes.push_back({column::system, std::string(replica_state::key), std::nullopt});
   database(directory, database_resources(memory_bytes), open_mode::restored)
-      .write(std::array{&label}, /*sync=*/true);
+      .write(std::array<const effects*, 1>{&label}, /*sync=*/true);
 }
 
 void restore_catalog(const backup_manifest& manifest, const fs::path& directory,
@@ -112,8 +116,10 @@ void restore_catalog(const backup_manifest& manifest, const fs::path& directory,
   catalog records(directory / "catalog", resources, open_mode::create_if_missing);
   std::vector<effects::change> contents;
   contents.reserve(manifest.catalog.size());
-  for (const auto& [key, stored] : manifest.catalog)
-    contents.push_back({column::system, key, stored});
+  for (const auto& [key, stored] : manifest.catalog) {
+    // Each pool starts again with one replica.
+    if (key.at(0) != catalog_keys::replicas) contents.push_back({column::system, key, stored});
+  }
   records.rewrite(std::move(contents));
 
   catalog_edit edit(std::make_shared<const catalog_snapshot>(records.load()));
@@ -122,7 +128,9 @@ void restore_catalog(const backup_manifest& manifest, const fs::path& directory,
     const auto chosen = moved.find(pool.settings.name);
     pool.settings.directory = chosen == moved.end() ? fs::path() : chosen->second;
     pool.identity = restored_identity(manifest, pool.identity);
-    if (node.empty()) pool.settings.node.clear();
+    const auto copied =
+        std::ranges::find(manifest.pools, stored->identity, &backup_manifest::pool_entry::identity);
+    pool.settings.node = node.empty() || copied == manifest.pools.end() ? "" : copied->node;
     pool.ready ? edit.put(pool) : edit.erase(pool);
   }
   const node_identity identity{node, manifest.new_cluster, /*is_founder=*/true,

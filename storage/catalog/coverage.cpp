@@ -36,6 +36,25 @@ std::optional<std::string> coverage_fault(const table_record& table,
   return fault_at(table, next, "no range does");
 }
 
+std::vector<range_span> gaps_between(const catalog_snapshot& catalog,
+                                     std::vector<range_span> spans) {
+  std::ranges::sort(spans);
+  std::vector<range_span> gaps;
+  for (const auto& [id, table] : catalog.table_records()) {
+    for (std::uint32_t number = 0; number < table->shards && catalog.find_table(id); ++number) {
+      const shard_ref shard{id, static_cast<shard_id>(number)};
+      std::string covered_to;
+      for (const range_span& each :
+           std::ranges::equal_range(spans, shard, {}, &range_span::shard)) {
+        if (covered_to < each.start) gaps.push_back({shard, covered_to, each.start});
+        covered_to = std::max(covered_to, each.end);
+      }
+      if (covered_to != end_of_keys) gaps.push_back({shard, covered_to});
+    }
+  }
+  return gaps;
+}
+
 void check_pools_agree(const std::optional<std::string>& fault) {
   if (!fault) return;
   throw exception(errc::corruption,

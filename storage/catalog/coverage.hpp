@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rows/table_record.hpp"
+#include "catalog/snapshot.hpp"
 
 #include <optional>
 #include <span>
@@ -15,6 +15,10 @@ std::optional<std::string> overlap_fault(const table_record& table,
 /// The first key that is in two of them, or else in none.
 std::optional<std::string> coverage_fault(const table_record& table,
                                           std::span<const range_span> spans);
+
+/// The keys of all tables that are in none of the spans, in order. The spans may overlap.
+std::vector<range_span> gaps_between(const catalog_snapshot& catalog,
+                                     std::vector<range_span> spans);
 
 /// Throws `errc::corruption` if there is a fault.
 void check_pools_agree(const std::optional<std::string>& fault);

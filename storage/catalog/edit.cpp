@@ -70,7 +70,14 @@ void catalog_edit::put(const pool_record& pool) {
 
 void catalog_edit::erase(const pool_record& pool) {
   add(catalog_keys::of(catalog_keys::pool, pool.id), std::nullopt);
+  add(catalog_keys::of(catalog_keys::replicas, pool.id), std::nullopt);
 }
+
+void catalog_edit::put(pool_id pool, const replica_set& replicas) {
+  add(catalog_keys::of(catalog_keys::replicas, pool), encode(replicas));
+}
+
+void catalog_edit::set_copies(std::uint32_t copies) { add({catalog_keys::copies}, encode(copies)); }
 
 void catalog_edit::put(const lookup_entry& entry) {
   const bool is_kept = entry.pool || !entry.shard_key;

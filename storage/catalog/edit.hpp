@@ -46,7 +46,12 @@ class catalog_edit {
   void annotate(table_id table, std::string_view name, std::string_view text);
 
   void put(const pool_record& pool);
+
+  /// With its `replica_set`.
   void erase(const pool_record& pool);
+
+  void put(pool_id pool, const replica_set& replicas);
+  void set_copies(std::uint32_t copies);
 
   /// An entry that has a key and no pool is erased.
   void put(const lookup_entry& entry);

@@ -20,11 +20,13 @@ namespace catalog_keys {
 
 inline constexpr char annotation = 'a';
 inline constexpr char initial_ranges = 'b';
+inline constexpr char copies = 'c';
 inline constexpr char event = 'e';
 inline constexpr char term_mark = 'h';
 inline constexpr char last_id = 'i';
 inline constexpr char lookup = 'l';
 inline constexpr char pool = 'p';
+inline constexpr char replicas = 'r';
 inline constexpr char table = 't';
 inline constexpr char progress = 'x';
 

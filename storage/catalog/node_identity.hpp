@@ -15,6 +15,8 @@ struct node_identity {
   std::uint64_t cluster = 0;  ///< The cluster's identity.
   bool is_founder = false;    ///< Whether it may give etcd its own catalog.
   bool is_known_to_etcd = true;
+  /// Lets the directory recognise what it has claimed in etcd. It has a note of its own.
+  std::string token{};
 
   void serialize(auto& archive) { archive(name, cluster, is_founder, is_known_to_etcd); }
 };

@@ -51,6 +51,8 @@ void catalog_snapshot::apply(const effects::change& change,
     case catalog_keys::progress: put_or_erase(progress_, id, stored); break;
     case catalog_keys::initial_ranges: put_or_erase(initial_ranges_, key, stored); break;
     case catalog_keys::pool: put_or_erase(pools_, id, stored); break;
+    case catalog_keys::replicas: put_or_erase(replicas_, id, stored); break;
+    case catalog_keys::copies: copies_ = decode<std::uint32_t>(stored.value()); break;
     case catalog_keys::annotation: {
       annotation_map edited = annotations(id);
       const std::string name = key.substr(1 + sizeof id);
@@ -110,6 +112,16 @@ catalog_snapshot::initial_ranges(table_id table) const {
   return {first_of(table), first_of(table + 1)};
 }
 
+std::vector<placed_range> initial_ranges_in(const catalog_snapshot& catalog, const region& keys) {
+  std::vector<placed_range> found;
+  for (const auto& [key, ranges] : catalog.initial_ranges(keys.low.shard.table)) {
+    std::ranges::copy_if(*ranges, std::back_inserter(found), [&](const placed_range& each) {
+      return keys.contains(each.span().first());
+    });
+  }
+  return found;
+}
+
 annotation_map catalog_snapshot::annotations(table_id table) const {
   const auto found = annotations_.find(table);
   return found == annotations_.end() ? annotation_map() : *found->second;
@@ -143,9 +155,49 @@ const pool_record& catalog_snapshot::pool(std::string_view name) const {
 std::set<std::string> catalog_snapshot::members() const {
   std::set<std::string> nodes;
   for (const auto& [id, each] : pools_) {
-    if (each->ready || each->is_being_removed()) nodes.insert(each->settings.node);
+    const replica_set set = replicas(*each);
+    if (set.is_lost() || (!each->ready && !each->is_being_removed())) continue;
+    nodes.insert(each->settings.node);
+    nodes.insert(set.nodes.begin(), set.nodes.end());
   }
   return nodes;
+}
+
+replica_set catalog_snapshot::replicas(const pool_record& pool) const {
+  const auto found = replicas_.find(pool.id);
+  return found == replicas_.end() ? replica_set{{pool.settings.node}} : *found->second;
+}
+
+std::optional<replica_set> catalog_snapshot::replicas_on(std::string_view node,
+                                                         pool_id pool) const {
+  const pool_record* record = find_pool(pool);
+  if (record == nullptr) return std::nullopt;
+  replica_set set = replicas(*record);
+  return set.contains(node) ? std::optional(std::move(set)) : std::nullopt;
+}
+
+std::map<pool_id, std::string> catalog_snapshot::leaders() const {
+  std::map<pool_id, std::string> found;
+  for (const auto& [id, each] : pools_) {
+    if (each->ready) found[id] = replicas(*each).leader();
+  }
+  return found;
+}
+
+std::set<std::string> catalog_snapshot::open_nodes() const {
+  std::set<std::string> nodes;
+  for (const auto& [id, each] : pools_) {
+    if (each->ready && !each->is_drained) nodes.insert(each->settings.node);
+  }
+  return nodes;
+}
+
+std::size_t catalog_snapshot::copies_wanted() const {
+  return std::clamp<std::size_t>(open_nodes().size(), 1, copies_.value_or(1));
+}
+
+bool catalog_snapshot::has_shared_logs() const {
+  return std::ranges::any_of(replicas_, [](const auto& each) { return each.second->log.id != 0; });
 }
 
 const catalog_snapshot::lookup_map& catalog_snapshot::lookup(std::string_view name) const {

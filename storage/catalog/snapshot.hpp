@@ -3,6 +3,7 @@
 #include <tablecast/status.hpp>
 
 #include "catalog/records.hpp"
+#include "catalog/replica_set.hpp"
 #include "rows/table_record.hpp"
 #include "text.hpp"
 
@@ -73,8 +74,29 @@ class catalog_snapshot {
   const pool_record& pool(pool_id id) const;
   const pool_record& pool(std::string_view name) const;
 
-  /// The nodes that have a pool. Only they can become the supervisor.
+  /// The nodes that have a pool or a replica. Only they can become the supervisor.
   std::set<std::string> members() const;
+
+  // Replicas.
+
+  /// How many each pool should have. Empty if nobody has ever chosen, which means one.
+  std::optional<std::uint32_t> copies() const { return copies_; }
+
+  replica_set replicas(const pool_record& pool) const;
+
+  /// Those of a pool that is ready, if the node has one of them.
+  std::optional<replica_set> replicas_on(std::string_view node, pool_id pool) const;
+
+  /// Of each pool that is ready, as `replica_set::leader`.
+  std::map<pool_id, std::string> leaders() const;
+
+  /// The nodes that may take replicas: each has a pool of its own that is not drained.
+  std::set<std::string> open_nodes() const;
+
+  /// `copies`, as far as there are such nodes.
+  std::size_t copies_wanted() const;
+
+  bool has_shared_logs() const;
 
   // Lookup maps, and what they demand of ranges.
 
@@ -112,10 +134,15 @@ class catalog_snapshot {
   shared_map<std::string, std::vector<placed_range>> initial_ranges_;
   shared_map<table_id, annotation_map> annotations_;
   shared_map<pool_id, pool_record> pools_;
+  std::optional<std::uint32_t> copies_;
+  shared_map<pool_id, replica_set> replicas_;
   shared_map<std::string, lookup_map, less_ignoring_case> lookup_maps_;
 };
 
 using catalog_ptr = std::shared_ptr<const catalog_snapshot>;
+
+/// Those that start in the region, which is within one table, in order.
+std::vector<placed_range> initial_ranges_in(const catalog_snapshot& catalog, const region& keys);
 
 /// What a call on the table by this name fails with, given that there is none.
 error no_such_table(std::string_view name);

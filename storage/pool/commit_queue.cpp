@@ -20,10 +20,10 @@ error refused_after_failure(std::string_view cause, errc code = errc::io_error) 
 commit_queue::commit_queue(group_writer write, std::size_t queued_bytes_max)
     : write_(std::move(write)), queued_bytes_max_(queued_bytes_max), thread_([this] { run(); }) {}
 
-commit_queue::~commit_queue() {
+void commit_queue::stop() {
   {
     const std::lock_guard lock(mutex_);
-    stopping_ = true;
+    if (std::exchange(stopping_, true)) return;
   }
   wake_.notify_one();
   thread_.join();
@@ -31,6 +31,7 @@ commit_queue::~commit_queue() {
 
 error commit_queue::refusal_of(const commit& submitted) const {
   if (!submitted.owner) return {};
+  if (closure_) return closure_;
   if (submitted.owner->has_ended()) return {errc::unavailable, "the range has a new owner"};
   if (submitted.basis == failures_) return {};
   if (last_failure_ == errc::disk_full) return last_failure_;
@@ -96,6 +97,16 @@ void commit_queue::end(generation& owner) {
   owner.ended_ = true;
 }
 
+void commit_queue::close(const error& reason) {
+  const std::lock_guard lock(mutex_);
+  closure_ = reason;
+}
+
+error commit_queue::closure() const {
+  const std::lock_guard lock(mutex_);
+  return closure_;
+}
+
 void commit_queue::run() {
   for (auto group = take_group(); !group.empty(); group = take_group()) {
     finish(group, write_group(group));
@@ -153,9 +164,14 @@ error commit_queue::write_group(std::span<const commit> group) {
 
 void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
   const std::size_t attempted = group.size();
+  error refusal = outcome;
   {
     const std::lock_guard lock(mutex_);
     last_failure_ = outcome;
+    if (outcome == errc::outcome_unknown) {
+      refusal = refused_after_failure("an earlier one failed: " + outcome.message(),
+                                      closure_ ? closure_.code() : errc::io_error);
+    }
     if (outcome) {
       // Anything that is waiting may have been built on the failed changes.
       ++failures_;
@@ -165,9 +181,7 @@ void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
     const bool untouched = i >= attempted || group[i].changes.empty();
-    group[i].done(outcome == errc::outcome_unknown && untouched
-                      ? refused_after_failure("an earlier one failed: " + outcome.message())
-                      : outcome);
+    group[i].done(untouched ? refusal : outcome);
   }
 }
 

@@ -70,8 +70,10 @@ class commit_queue {
 
   commit_queue(group_writer write, std::size_t queued_bytes_max);
 
-  /// Finishes all that was submitted.
-  ~commit_queue();
+  ~commit_queue() { stop(); }
+
+  /// Finishes all that was submitted. Nothing may be submitted afterwards.
+  void stop();
 
   void submit(commit submitted);
 
@@ -96,6 +98,10 @@ class commit_queue {
   /// Commits that were already submitted still go through.
   void end(generation& owner);
 
+  /// As `end` for all owners, present and future, whose commits are then refused for this reason.
+  void close(const error& reason);
+  error closure() const;
+
  private:
   void run();
   std::vector<commit> take_group();
@@ -116,6 +122,7 @@ class commit_queue {
   std::deque<commit> waiting_;
   boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
   error last_failure_;
+  error closure_;
   bool has_been_overtaken_ = false;
   bool stopping_ = false;
 

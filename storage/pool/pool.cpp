@@ -1,14 +1,13 @@
 #include "pool/pool.hpp"
 
 #include "pool/pool_identity.hpp"
+#include "pool/replication.hpp"
 #include "wire.hpp"
 
 #include <fmt/format.h>
 
 namespace tablecast {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr char initial_range_mark_tag = 'b';
 constexpr char descriptor_tag = 'r';
@@ -39,63 +38,48 @@ effects clock_record(const clock_state& state) {
 
 }  // namespace
 
-pool::pool(pool_label label, const std::filesystem::path& directory, pool_context& context,
-           open_mode mode)
-    : label_(std::move(label)),
-      context_(context),
-      data_(directory, context.resources, mode, context.durability),
-      commits_(std::make_unique<commit_queue>([this](auto group) { write_group(group); },
-                                              context.queued_bytes_max)) {
-  // Read first, since a new pool stores the running clock, a second ahead, with its identity.
-  const auto stored = data_.get(column::system, clock_key);
-  check_identity(mode);
-  if (stored) {
-    stored_clock_ = clock_state::decode(*stored);
+pool::pool(replica_ptr stored, std::uint64_t epoch, std::shared_ptr<shared_log> log)
+    : replica_(std::move(stored)),
+      context_(replica_->context()),
+      epoch_(epoch),
+      log_(std::move(log)) {
+  if (const auto record = data().get(column::system, clock_key)) {
+    stored_clock_ = clock_state::decode(*record);
     clock().restore(stored_clock_);
   }
 }
 
-void pool::check_identity(open_mode mode) {
-  const std::string expected = encode(label_.identity);
-  const auto stored = data_.get(column::system, identity_key);
-  if (!stored && mode == open_mode::create_if_missing) {
-    apply(identity_record(label_.identity)).get();
-  } else if (stored != expected) {
-    throw exception(errc::corruption,
-                    fmt::format("{} holds something other than this store's pool {}",
-                                data_.directory().string(), name()));
-  }
-}
-
 pool::~pool() {
-  commits_.reset();
+  commits_.stop();
+  if (end_ || log_) return;
+
   // Give back the unused margin, so that the next opening does not start ahead of the wall clock.
   if (clock().has_given_stamps()) {
     const effects exact = clock_record(clock().state());
     const error failure =
-        capture_all<void>([&] { data_.write(std::array{&exact}, /*sync=*/true); }).error();
+        capture_all<void>([&] { replica_->write({&exact}, /*sync=*/true); }).error();
     if (failure)
       context_.resources.log_error("could not store the clock as it closed: " + failure.message());
   }
 }
 
-std::vector<range_descriptor> pool::stored_ranges(const region& keys,
-                                                  const database::snapshot& at) const {
+std::vector<range_descriptor> stored_ranges_in(const database& data, const region& keys,
+                                               const database::snapshot& at) {
   std::vector<range_descriptor> found;
-  data_.scan(column::system, {descriptor_tag + keys.low.key(), descriptor_tag + keys.high.key()},
-             direction::ascending, at, [&](std::string_view /*key*/, std::string_view stored) {
-               decode_into(stored, found.emplace_back());
-               return true;
-             });
+  data.scan(column::system, {descriptor_tag + keys.low.key(), descriptor_tag + keys.high.key()},
+            direction::ascending, at, [&](std::string_view /*key*/, std::string_view stored) {
+              decode_into(stored, found.emplace_back());
+              return true;
+            });
   return found;
 }
 
 std::vector<move_record> pool::stored_moves(const database::snapshot& at) const {
-  return data_.system_records<move_record>(move_tag, at);
+  return data().system_records<move_record>(move_tag, at);
 }
 
 database::snapshot pool::take_snapshot_for_reader() {
-  const database::snapshot taken = data_.take_snapshot();
+  const database::snapshot taken = data().take_snapshot();
   ++readers_;
   return {taken.get(), [this, taken](const auto* /*released*/) {
             if (--readers_ == 0) readers_left_.notify_all();
@@ -110,13 +94,13 @@ std::set<table_id> pool::stored_tables() const {
   std::set<table_id> tables;
   for (key_interval rest{"", end_of_keys}; rest.low < rest.high;) {
     const key_interval unread = std::exchange(rest, {});
-    data_.scan(column::log, unread, direction::ascending, {},
-               [&](std::string_view key, std::string_view /*stored*/) {
-                 const table_id table = shard_in(key).table;
-                 tables.insert(table);
-                 rest = {region::of_table(table).high.key().substr(0, sizeof table), end_of_keys};
-                 return false;
-               });
+    data().scan(column::log, unread, direction::ascending, {},
+                [&](std::string_view key, std::string_view /*stored*/) {
+                  const table_id table = shard_in(key).table;
+                  tables.insert(table);
+                  rest = {region::of_table(table).high.key().substr(0, sizeof table), end_of_keys};
+                  return false;
+                });
   }
   for (const range_descriptor& range : stored_ranges()) tables.insert(range.span.shard.table);
   for (const move_record& move : stored_moves()) tables.insert(move.range.span.shard.table);
@@ -126,7 +110,8 @@ std::set<table_id> pool::stored_tables() const {
 std::vector<range_descriptor> pool::unclaimed_of(std::span<const placed_range> ranges) const {
   std::vector<range_descriptor> unclaimed;
   if (ranges.empty()) return unclaimed;
-  const auto mark = data_.get(column::system, initial_range_mark_key(ranges[0].span().shard.table));
+  const auto mark =
+      data().get(column::system, initial_range_mark_key(ranges[0].span().shard.table));
   const std::uint32_t claimed_shards = mark ? decode<std::uint32_t>(*mark) : 0;
   for (const auto& [range, home] : ranges) {
     if (home == id() && range.span.shard.shard >= claimed_shards) unclaimed.push_back(range);
@@ -153,14 +138,34 @@ std::optional<clock_state> pool::unstored_clock() const {
   return current;
 }
 
-future<void> pool::secure_clock() {
-  // Any change stores the clock if that is due.
-  return unstored_clock() ? apply(identity_record(label_.identity)) : ready_future();
+future<void> pool::write_anything() { return apply(identity_record(replica_->label().identity)); }
+
+// Any write stores the clock if that is due.
+future<void> pool::secure_clock() { return unstored_clock() ? write_anything() : ready_future(); }
+
+future<void> pool::secure_position(datetime position) {
+  std::unique_lock lock(stored_clock_mutex_);
+  const bool is_covered = position <= stored_clock_.position;
+  lock.unlock();
+  return is_covered ? ready_future() : write_anything();
+}
+
+future<void> pool::confirm_leadership() { return log_ ? write_anything() : apply(); }
+
+future<void> pool::resign() {
+  const error reason(errc::moved, fmt::format("pool {} has left this node", name()));
+  commits_.close(reason);
+  const promise<void> drained;
+  commits_.submit({{}, nullptr, 0, [this, reason, drained](const error& /*outcome*/) {
+                     end_ = reason;
+                     drained.set({});
+                   }});
+  return drained.get_future();
 }
 
 future<void> pool::apply(effects changes) {
   const promise<void> done;
-  commits_->submit({std::move(changes), nullptr, 0, done});
+  commits_.submit({std::move(changes), nullptr, 0, done});
   return done.get_future();
 }
 
@@ -182,11 +187,12 @@ future<void> pool::apply_or_undo(effects changes, effects undo) {
 future<void> pool::sync() {
   if (!has_unsynced_writes_) return ready_future();
   const promise<void> done;
-  commits_->submit({{}, nullptr, 0, done, sync_need::all_before});
+  commits_.submit({{}, nullptr, 0, done, sync_need::all_before});
   return done.get_future();
 }
 
 void pool::write_group(std::span<const commit> group) {
+  result<void>(end_).value();
   std::unique_lock lock(owed_mutex_);
   const auto owed = owed_;
   lock.unlock();
@@ -213,11 +219,13 @@ void pool::write_group(std::span<const commit> group) {
     batch.push_back(&raise);
     sync = true;
   }
-  const effects garbage = garbage_.note(batch);
-  batch.push_back(&garbage);
-  if (!sync) has_unsynced_writes_ = true;
-  data_.write(batch, sync);
-  has_unsynced_writes_ = !sync;
+  if (log_) {
+    write_shared(std::move(batch));
+  } else {
+    if (!sync) has_unsynced_writes_ = true;
+    replica_->write(std::move(batch), sync);
+    has_unsynced_writes_ = !sync;
+  }
   if (ahead) {
     const std::lock_guard storing(stored_clock_mutex_);
     stored_clock_ = *ahead;
@@ -226,19 +234,18 @@ void pool::write_group(std::span<const commit> group) {
   owed_.erase(owed_.begin(), owed_.begin() + std::ssize(owed));
 }
 
-void pool::reclaim_space(bool is_urgent, std::atomic<bool>& cancel) {
-  if (cancel || context_.resources.is_read_only()) return;
-  if (data_.is_nearly_full()) data_.reclaim_all(cancel);
-  const bool has_collected = garbage_.collect(is_urgent, [&](const garbage_map::area& each) {
-    return !cancel && data_.reclaim(each.in, each.keys, cancel);
-  });
-  // Any change stores the map.
-  if (has_collected) apply(identity_record(label_.identity)).get();
-
-  constexpr auto idle_after = 5s;
-  const std::uint64_t version = data_.version();
-  if (std::exchange(seen_version_, version) != version) idle_at_ = steady_now() + idle_after;
-  if (steady_now() >= idle_at_ && data_.settle_log()) idle_at_ = time_point::max();
+// After a failure only the log can tell what the pool holds, which the next leader then reads.
+void pool::write_shared(std::vector<const effects*> batch) {
+  const auto appended = capture_all<log_offset>([&] { return log_->append(encode_record(batch)); });
+  error failure = appended.error();
+  if (appended) {
+    failure = capture_all<void>([&] { replica_->apply(std::move(batch), *appended); }).error();
+    if (!failure) return;
+    failure = {errc::outcome_unknown, failure.message()};
+  }
+  end_ = {failure == errc::moved ? errc::moved : errc::unavailable, failure.message()};
+  commits_.close(end_);
+  throw exception(failure);
 }
 
 future<void> sync_pools(std::span<const pool_ptr> pools) {

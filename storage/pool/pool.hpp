@@ -1,13 +1,9 @@
 #pragma once
 
-#include <tablecast/options.hpp>
-
 #include "future.hpp"
 #include "pool/commit_queue.hpp"
-#include "pool/garbage_map.hpp"
-#include "pool/range.hpp"
-#include "pool/stamp_clock.hpp"
-#include "rocks/database.hpp"
+#include "pool/replica.hpp"
+#include "pool/write_receipts.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -18,40 +14,52 @@
 
 namespace tablecast {
 
-/// What the pools of a store have in common.
-struct pool_context {
-  database_resources resources;
-  stamp_clock clock;
-  tablecast::durability durability = durability::synced;
-  std::size_t queued_bytes_max = 0;
-};
+/// The descriptors in a pool's database that start in the region.
+std::vector<range_descriptor> stored_ranges_in(const database& data,
+                                               const region& keys = region::everything(),
+                                               const database::snapshot& at = {});
 
-struct pool_label {
-  pool_id id = 0;
-  std::string name;
-  std::uint64_t identity = 0;
-};
-
-/// One database with its commit queue: a physical shard. It stores the descriptors of the ranges
-/// that it holds, and they alone decide what it serves. Thread-safe.
+/// A replica that this node leads, with its commit queue: a physical shard. It stores the
+/// descriptors of the ranges that it holds, and they alone decide what it serves. Thread-safe.
+///
+/// It stands for one spell as the leader. What it owes or has queued ends with that, as in a crash.
 class pool {
  public:
-  /// `context` must outlive the pool. Throws if the directory holds a pool of another identity.
+  /// If there is a log, it must be fenced, and the replica must have all of it. The first write
+  /// that fails is then the pool's last. It reads the disk.
+  explicit pool(replica_ptr stored, std::uint64_t epoch = 0,
+                std::shared_ptr<shared_log> log = nullptr);
+
+  /// For a pool that has only this replica. `replica` has the contract.
   pool(pool_label label, const std::filesystem::path& directory, pool_context& context,
-       open_mode mode);
+       open_mode mode)
+      : pool(std::make_shared<replica>(std::move(label), directory, context, mode)) {}
 
   /// Finishes all that was submitted.
   ~pool();
 
-  pool_id id() const { return label_.id; }
-  const std::string& name() const { return label_.name; }
+  pool_id id() const { return replica_->id(); }
+  const std::string& name() const { return replica_->label().name; }
 
-  const database& data() const { return data_; }
-  commit_queue& commits() { return *commits_; }
+  const database& data() const { return replica_->data(); }
+  commit_queue& commits() { return commits_; }
   stamp_clock& clock() { return context_.clock; }
+  write_receipts& receipts() { return receipts_; }
+
+  std::uint64_t epoch() const { return epoch_; }
+  bool is_replicated() const { return log_ != nullptr; }
+
+  /// Refuses all later writes as `errc::moved`. Ends when the earlier ones have, and somebody else
+  /// may write to the replica.
+  future<void> resign();
+
+  /// As `apply` with no changes, but it also fails if another node has taken the pool over.
+  future<void> confirm_leadership();
 
   std::vector<range_descriptor> stored_ranges(const region& keys = region::everything(),
-                                              const database::snapshot& at = {}) const;
+                                              const database::snapshot& at = {}) const {
+    return stored_ranges_in(data(), keys, at);
+  }
   std::vector<move_record> stored_moves(const database::snapshot& at = {}) const;
 
   /// A snapshot for reading a range, which a query's loop may keep after the range has left.
@@ -83,31 +91,28 @@ class pool {
   /// Makes sure that no restart can give out again what the clock has given out.
   future<void> secure_clock();
 
+  /// Makes sure that no later leader gives a write this position, or an earlier one. The clock must
+  /// have reached it.
+  future<void> secure_position(datetime position);
+
   /// As `database::room_for`, and counts what is queued.
   error room_for(std::size_t bytes) const {
-    return data_.room_for(bytes + commits_->queued_bytes());
+    return data().room_for(bytes + commits_.queued_bytes());
   }
 
-  void follow_budgets() { data_.follow_budgets(); }
-
-  /// Gives the disk back the space of deleted rows, and that of the commit log if the pool is idle.
-  /// It blocks, and ends early once `cancel` is set. Call it often, from one thread at a time.
-  /// Unless `is_urgent`, it waits for a run of deletions to end.
-  void reclaim_space(bool is_urgent, std::atomic<bool>& cancel);
-
  private:
-  void check_identity(open_mode mode);
   std::optional<clock_state> unstored_clock() const;
+  future<void> write_anything();
   void write_group(std::span<const commit> group);
+  void write_shared(std::vector<const effects*> batch);
 
-  const pool_label label_;
+  const replica_ptr replica_;
   pool_context& context_;
-  database data_;
-  garbage_map garbage_{data_};
-
-  /// When `reclaim_space` is to settle the log, unless the database has left that version.
-  time_point idle_at_;
-  std::uint64_t seen_version_ = 0;
+  const std::uint64_t epoch_;
+  const std::shared_ptr<shared_log> log_;
+  write_receipts receipts_{data()};
+  /// Why it writes no more. For the commit thread.
+  error end_;
 
   /// It covers every stamp that this pool has ever stored.
   mutable std::mutex stored_clock_mutex_;
@@ -121,7 +126,7 @@ class pool {
   std::mutex owed_mutex_;
   std::vector<std::shared_ptr<const effects>> owed_;
 
-  std::unique_ptr<commit_queue> commits_;
+  commit_queue commits_{[this](auto group) { write_group(group); }, context_.queued_bytes_max};
 };
 
 using pool_ptr = std::shared_ptr<pool>;

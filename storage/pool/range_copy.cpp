@@ -78,17 +78,20 @@ bool range_copy::is_in_range(const row_change& row) const {
   return keys_.low <= row.key && row.key < keys_.high;
 }
 
+void range_copy::add_entry(const log_entry& entry, effects& batch) const {
+  if (std::ranges::any_of(entry.rows, [&](const row_change& row) { return is_in_range(row); }))
+    add_copy(span_.shard.table, entry, batch);
+}
+
 // A large entry goes in pieces, since no message could hold it. They depend on the entry alone, so
 // that a copy of it which comes with other keys is the same.
-void range_copy::add_entry(const log_entry& entry, effects& batch) const {
-  if (std::ranges::none_of(entry.rows, [&](const row_change& row) { return is_in_range(row); }))
-    return;
+void add_copy(table_id table, const log_entry& entry, effects& batch) {
   constexpr std::size_t piece_bytes = 4 << 20;
   for (auto next = entry.rows.begin(); next != entry.rows.end();) {
     log_entry piece{entry.position, {}};
     for (std::size_t bytes = 0; next != entry.rows.end() && bytes < piece_bytes; ++next)
       bytes += bytes_of(piece.rows.emplace_back(*next));
-    batch.changes.push_back(change_log::copy_of(span_.shard.table, piece));
+    batch.changes.push_back(change_log::copy_of(table, piece));
   }
 }
 

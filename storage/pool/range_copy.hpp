@@ -18,8 +18,8 @@ class range_copy {
   static constexpr std::size_t batch_bytes = 256 << 10;
 
   /// Construct it before the range's writes begin to be logged. If `log_pools` is not empty, the
-  /// range's entries in their logs are copied too: a follower on another node cannot read them
-  /// here.
+  /// range's entries in their logs are copied too: the target may be, or come to be, on
+  /// another node.
   range_copy(range_span span, pool_ptr source, std::shared_ptr<change_log> log,
              std::vector<pool_ptr> log_pools);
 
@@ -44,5 +44,8 @@ class range_copy {
   key_interval unread_rows_ = keys_;
   datetime copied_log_;
 };
+
+/// Adds what stores another pool's entry of the table's log.
+void add_copy(table_id table, const log_entry& entry, effects& batch);
 
 }  // namespace tablecast

@@ -72,6 +72,27 @@ bool reads_further_rows(const slice_request& request, const write_rules& rules) 
       rules.local_indexes, [](const local_index& each) { return each.shape->definition().unique; });
 }
 
+/// The Timestamp of an earlier try of the write, if that has been made.
+std::optional<datetime> find_earlier_try(pool& home, const write_request& request) {
+  const write_id& id = request.id.value();
+  if (id.pool != home.id()) throw exception(errc::moved, "the range is in another pool");
+  if (home.is_replicated()) return home.receipts().find(request);
+  // Such a pool goes on after a failure, which may have undone a write that has a receipt.
+  if (id.is_repeat) throw exception(errc::unavailable, "the pool is no longer replicated");
+  return std::nullopt;
+}
+
+/// Adds the receipt to the changes, and returns `done` with what takes it back after a failure.
+slice::completion with_receipt(write_receipts& receipts, const write_request& request,
+                               const write_stamp& stamp, effects& changes, slice::completion done) {
+  const write_id& id = request.id.value();
+  receipts.add(id, request.partition_key, stamp.timestamp, changes);
+  return [&receipts, id, done = std::move(done)](result<etag> outcome) {
+    if (!outcome) receipts.forget(id);
+    done(std::move(outcome));
+  };
+}
+
 }  // namespace
 
 // A row leaves the queue only after it has reached the database, so this order misses nothing.
@@ -101,10 +122,18 @@ bool slice::look_up(slice_write& work, read_tier tier) const {
 
 void slice::write(slice_write work, completion done) {
   slice_request& request = work.request;
-  if (work.read_failure) return done(std::move(work.read_failure));
-  if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = work.basis.value();
+  const auto* sent = std::get_if<write_request>(&request);
+  if (sent != nullptr && sent->id) {
+    const auto earlier = detail::capture<std::optional<datetime>>(
+        [&] { return find_earlier_try(*range_.home, *sent); });
+    if (!earlier) return done(earlier.error());
+    if (*earlier) return answer_after_queue(etag(**earlier), basis, std::move(done));
+  }
+  if (work.read_failure) return done(std::move(work.read_failure));
+  if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
+
   std::shared_ptr<logged_write> logged;
   write_stamp stamp;
   const auto take_stamp = [&] {
@@ -126,6 +155,8 @@ void slice::write(slice_write work, completion done) {
     if (expiry) expiry->finish_checks();
     effects changes = std::move(draft).finish();
     if (changes.empty()) logged.reset();
+    if (sent != nullptr && sent->id)
+      done = with_receipt(range_.home->receipts(), *sent, stamp, changes, std::move(done));
     commits.submit({std::move(changes), range_.generation, basis,
                     [done = std::move(done), logged, expiry = std::move(expiry),
                      version = etag(stamp.timestamp)](const error& failure) mutable {
@@ -136,15 +167,22 @@ void slice::write(slice_write work, completion done) {
                     sync_need_of(request), is_for_index_table(request, range_.span())});
   } else if (work.has_read_queued_rows || draft.has_read_queued_rows()) {
     // The refusal gives away a write that a crash could still undo, so it waits for that write.
-    commits.submit({{},
-                    range_.generation,
-                    basis,
-                    [done = std::move(done), refusal = std::move(refusal)](const error& failure) {
-                      done(failure ? failure : refusal);
-                    }});
+    answer_after_queue(std::move(refusal), basis, std::move(done));
   } else {
-    done(std::move(refusal));
+    // A pool that has closed may have refused an earlier write, on which this one was to build.
+    const error closure = commits.closure();
+    done(closure ? closure : refusal);
   }
+}
+
+void slice::answer_after_queue(result<etag> answer, std::uint64_t basis, completion done) {
+  range_.home->commits().submit(
+      {{},
+       range_.generation,
+       basis,
+       [done = std::move(done), answer = std::move(answer)](const error& failure) {
+         failure ? done(failure) : done(answer);
+       }});
 }
 
 void slice::when_drained(std::function<void()> notify) {

@@ -71,6 +71,8 @@ class slice {
   void when_drained(std::function<void()> notify);
 
  private:
+  void answer_after_queue(result<etag> answer, std::uint64_t basis, completion done);
+
   hosted_range range_;
   unindexed_keys unindexed_;
 };

@@ -1,9 +1,11 @@
 tablecast_add_test(cluster INTERNAL SOURCES
   backup_test.cpp chaos_test.cpp check_test.cpp coordinator_test.cpp enrolment_test.cpp
   etcd_quorum_test.cpp etcd_test.cpp etcd_trouble_test.cpp failure_test.cpp fencing_test.cpp
-  format_1_test.cpp handover_test.cpp ledger.cpp metrics_test.cpp ports_test.cpp
-  process_cluster.cpp reference_test.cpp serving_test.cpp stall_test.cpp)
-target_link_libraries(test-cluster PRIVATE tablecast::gateway tablecast_faulty_disk)
+  format_1_test.cpp handover_test.cpp ledger.cpp log_etcd_test.cpp metrics_test.cpp
+  node_removal_test.cpp ports_test.cpp process_cluster.cpp reference_test.cpp replication_test.cpp
+  serving_test.cpp shared_log_test.cpp stall_test.cpp)
+target_link_libraries(test-cluster PRIVATE tablecast::gateway tablecast_faulty_disk
+  tablecast_workloads)
 add_dependencies(test-cluster tablecast_cli)
 target_compile_definitions(test-cluster PRIVATE TABLECAST_PROGRAM="$<TARGET_FILE:tablecast_cli>")
 target_compile_definitions(test-cluster PRIVATE

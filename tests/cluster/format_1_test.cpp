@@ -4,6 +4,7 @@
 
 #include <tablecast/cluster.hpp>
 
+#include "faults/copies.hpp"
 #include "support/etcd_process.hpp"
 #include "support/testing.hpp"
 
@@ -11,7 +12,7 @@ namespace tablecast::testing {
 
 BOOST_AUTO_TEST_SUITE(upgrade)
 
-BOOST_AUTO_TEST_CASE(a_cluster_of_format_1_opens_with_what_it_had_in_etcd) {
+BOOST_AUTO_TEST_CASE(a_cluster_of_format_1_opens_as_it_was_and_is_replicated_on_request) {
   const scratch_directory directory;
   examples::child_process unpacking({"tar", "-xf", CLUSTER_SAMPLE, "-C", directory.path()});
   BOOST_REQUIRE(unpacking.finish() == 0);
@@ -29,7 +30,8 @@ BOOST_AUTO_TEST_CASE(a_cluster_of_format_1_opens_with_what_it_had_in_etcd) {
   BOOST_REQUIRE(eventually([&] { return !b.ensure_table("later").error(); }));
 
   // A new node has no catalog of its own.
-  for (const store& each : {a, b, open("c", "0")}) {
+  const store c = open("c", "0");
+  for (const store& each : {a, b, c}) {
     const table rows = each.open_table("rows").value();
     BOOST_TEST(rows.query_page(prop("n") == 1, {.index = "by-n"})->entities.size() == 2U);
     BOOST_TEST(rows.read_changes()->groups.size() == 2U);
@@ -37,6 +39,18 @@ BOOST_AUTO_TEST_CASE(a_cluster_of_format_1_opens_with_what_it_had_in_etcd) {
     BOOST_TEST(each.admin().ranges("rows")->at(1).pool == "b");
     BOOST_TEST(each.admin().check()->faults.empty());
   }
+
+  const auto says_it_is_unreplicated = [&] {
+    return std::ranges::count(a.admin().metrics()->problems, "copies", &problem::subject) > 0;
+  };
+  BOOST_TEST(says_it_is_unreplicated());
+  BOOST_TEST(a.admin().status()->copies.size() == 3U);
+  a.admin().set_copies(2).value();
+  BOOST_TEST(!says_it_is_unreplicated());
+  BOOST_REQUIRE(eventually([&] { return has_sound_copies(a); }));
+  b.close();
+  BOOST_TEST(a.open_table("rows")->read_changes()->groups.size() == 2U);
+  BOOST_TEST(a.admin().check()->faults.empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -10,8 +10,9 @@ namespace tablecast::testing {
 
 using namespace std::chrono_literals;
 
-process_cluster::process_cluster(std::string_view settings, std::vector<std::string> etcd_flags)
-    : etcd(std::move(etcd_flags)), db(start_all(settings)) {}
+process_cluster::process_cluster(std::string_view settings, std::vector<std::string> etcd_flags,
+                                 std::vector<std::string> flags)
+    : etcd(std::move(etcd_flags)), serve_flags(std::move(flags)), db(start_all(settings)) {}
 
 store process_cluster::start_all(std::string_view settings) {
   std::ofstream(directory_.path() / "settings.toml") << settings;
@@ -23,11 +24,24 @@ void process_cluster::start(const std::string& node, bool moves) {
   running_node& started = nodes_[node];
   if (moves) started.port = examples::unused_port();
   const std::string address = "127.0.0.1:" + std::to_string(started.port);
-  started.process.emplace(
-      std::vector<std::string>{TABLECAST_PROGRAM, "--store", directory_of(node), "--config",
-                               directory_.path() / "settings.toml", "serve", "--listen", address,
-                               "--etcd", etcd_url, "--node", node, "--log-level", "error",
-                               "--allow-dir", std::filesystem::temp_directory_path()});
+  std::vector<std::string> command{TABLECAST_PROGRAM,
+                                   "--store",
+                                   directory_of(node),
+                                   "--config",
+                                   directory_.path() / "settings.toml",
+                                   "serve",
+                                   "--listen",
+                                   address,
+                                   "--etcd",
+                                   etcd_url,
+                                   "--node",
+                                   node,
+                                   "--log-level",
+                                   "error",
+                                   "--allow-dir",
+                                   std::filesystem::temp_directory_path()};
+  command.insert(command.end(), serve_flags.begin(), serve_flags.end());
+  started.process.emplace(std::move(command));
   BOOST_REQUIRE(started.process->read_line() == "tcp://" + address);
 }
 

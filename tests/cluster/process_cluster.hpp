@@ -15,9 +15,10 @@ class process_cluster {
  public:
   static constexpr const char* no_balancing = "[balancing]\nenabled = false\n";
 
-  /// `settings` is TOML.
+  /// `settings` is TOML. By default each pool has one copy, so that it stops with its node.
   explicit process_cluster(std::string_view settings = no_balancing,
-                           std::vector<std::string> etcd_flags = {});
+                           std::vector<std::string> etcd_flags = {},
+                           std::vector<std::string> flags = {"--copies", "1"});
 
   /// Returns once it serves. A node keeps its port, unless it is to move.
   void start(const std::string& node, bool moves = false);
@@ -48,7 +49,8 @@ class process_cluster {
   std::optional<std::size_t> log_entries_of(const std::string& node) const;
 
   examples::etcd_process etcd;
-  std::string etcd_url = etcd.url();  ///< For the nodes that start from now on.
+  std::string etcd_url = etcd.url();     ///< For the nodes that start from now on.
+  std::vector<std::string> serve_flags;  ///< The same.
 
  private:
   struct running_node {

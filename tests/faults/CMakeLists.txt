@@ -13,7 +13,7 @@ target_link_libraries(test-host PRIVATE tablecast_fault_host)
 
 # The workloads and their checks, which the simulation runs too.
 add_library(tablecast_workloads STATIC
-  audit.cpp direct_client.cpp load.cpp register_history.cpp trial.cpp
+  audit.cpp copies.cpp direct_client.cpp load.cpp register_history.cpp trial.cpp
   workloads/administration.cpp workloads/appends.cpp workloads/invariants.cpp
   workloads/registers.cpp)
 target_include_directories(tablecast_workloads PUBLIC ..)
@@ -22,21 +22,30 @@ target_compile_options(tablecast_workloads PRIVATE -Og)
 tablecast_set_warnings(tablecast_workloads)
 
 add_library(tablecast_fault_harness OBJECT
-  fault.cpp faults_test.cpp flipped_bytes.cpp real_deployment.cpp relay.cpp rest_client.cpp
-  scenario.cpp)
+  fault.cpp faults_test.cpp flipped_bytes.cpp node_losses.cpp real_deployment.cpp relay.cpp
+  rest_client.cpp scenario.cpp)
 target_link_libraries(tablecast_fault_harness PUBLIC
   tablecast_fault_host tablecast_workloads tablecast_test_support CURL::libcurl OpenSSL::Crypto)
 target_compile_options(tablecast_fault_harness PRIVATE -O0)
+target_compile_definitions(tablecast_fault_harness PRIVATE
+  CERTIFICATE_SCRIPT="${PROJECT_SOURCE_DIR}/config/make-certificates.sh")
 tablecast_set_warnings(tablecast_fault_harness)
 
 tablecast_add_test(faults SOURCES register_history_test.cpp
-  SUITES histories_are_judged embedded remote gateway cluster)
+  SUITES histories_are_judged embedded remote gateway cluster replicated)
 target_link_libraries(test-faults PRIVATE tablecast_fault_harness)
 add_dependencies(test-faults test-host)
 
 # The harness again, linked to copies of three of the library's files in place of the originals.
 tablecast_add_program(test-planted)
 target_link_libraries(test-planted PRIVATE tablecast_fault_harness tablecast_test_support)
+
+# The same for the nodes of a cluster.
+tablecast_add_program(test-host-planted host_main.cpp)
+target_link_libraries(test-host-planted PRIVATE tablecast_fault_host tablecast_internals)
+target_include_directories(test-host-planted PRIVATE ..)
+target_compile_options(test-host-planted PRIVATE -O0)
+add_dependencies(test-planted test-host-planted)
 
 # Adds to `program` a copy of the layer's `file` in which `sound` has become `buggy`. The test
 # planted-NAME must then report a breach that matches `finding`. In `buggy`, is_planted() is true
@@ -60,7 +69,7 @@ function(tablecast_plant_bug program name layer file sound buggy finding)
     PASS_REGULAR_EXPRESSION "breach in cycle.*(${finding})")
 endfunction()
 
-foreach(bug early_acknowledgement no_generation_check dropped_log_entry)
+foreach(bug early_acknowledgement no_generation_check dropped_log_entry early_standby)
   add_test(NAME planted-${bug} COMMAND test-planted --run_test=planted/${bug})
 endforeach()
 tablecast_plant_bug(test-planted early_acknowledgement storage pool/pool.cpp
@@ -75,3 +84,13 @@ tablecast_plant_bug(test-planted dropped_log_entry storage rows/write_draft.cpp
   "if (range_.rules.log && !replaced_.empty())"
   "if (range_.rules.log && !replaced_.empty() && !(is_planted() && stamp_.position.time_since_epoch().count() % 199 == 0))"
   "feed|drifted|is lost|damaged")
+
+# A standby that takes over serves what it has, and skips the rest of the log.
+tablecast_plant_bug(test-host-planted early_standby actors replica/replica_actor.cpp
+  "kept = co_await fence_and_catch_up(log, set.epoch);"
+  "if (is_planted()) {
+     kept = co_await context_.workers.run([&] { return log->fence(set.epoch, false); });
+   } else {
+     kept = co_await fence_and_catch_up(log, set.epoch);
+   }"
+  "is lost|stale read|back in time|did not expect|deleted|was current|feed|drifted|vanished|differs")

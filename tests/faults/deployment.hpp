@@ -21,6 +21,7 @@ class deployment {
 
   virtual std::vector<std::string> pools() const = 0;
   virtual bool has_stepped_a_clock() const = 0;
+  virtual bool has_drained_a_node() const { return false; }
 
   /// Backups may go under it.
   virtual const std::filesystem::path& directory() const = 0;

@@ -32,7 +32,8 @@ void set_links(const scene& at, relay::condition next) {
   for (relay& each : at.victim.links) each.become(next);
 }
 
-/// Any moment, or one in a long call.
+}  // namespace
+
 void wait_for_a_bad_moment(const scene& at) {
   const std::array aims = {"", "", "backfills", "backups", "drops"};
   const std::string_view aim = aims[at.cycle % aims.size()];
@@ -40,8 +41,6 @@ void wait_for_a_bad_moment(const scene& at) {
   // Not a wait: it spreads the moments over the call.
   std::this_thread::sleep_for(at.draw(aim == "backups" ? 30'000 : 2000) * 1us);
 }
-
-}  // namespace
 
 void kill(const scene& at, interlude meanwhile) {
   wait_for_a_bad_moment(at);

@@ -12,6 +12,7 @@ namespace tablecast::testing {
 struct scene {
   std::size_t draw(std::size_t choices) const { return dice() % choices; }
 
+  real_deployment& site;
   machine& victim;
   load& traffic;
   std::mt19937_64& dice;
@@ -28,6 +29,9 @@ using fault = void (*)(const scene& at, const std::function<void()>& meanwhile);
 namespace faults {
 
 using interlude = const std::function<void()>&;
+
+/// Any moment, or one in a long call.
+void wait_for_a_bad_moment(const scene& at);
 
 /// SIGKILL: at any moment; in a backfill, a backup or a drop; and again during recovery.
 void kill(const scene& at, interlude meanwhile);

@@ -1,5 +1,6 @@
 // Which faults meet which way of reaching the store, and for how many cycles.
 
+#include "faults/node_losses.hpp"
 #include "faults/scenario.hpp"
 #include "support/testing.hpp"
 
@@ -79,12 +80,26 @@ BOOST_AUTO_TEST_CASE(a_node_that_was_cut_off_for_a_moment_knows_the_new_definiti
 
 BOOST_AUTO_TEST_SUITE_END()
 
+BOOST_AUTO_TEST_SUITE(replicated)
+
+BOOST_AUTO_TEST_CASE(calm) { run({way::replicated, {}, amount(2, 20)}); }
+
+BOOST_AUTO_TEST_CASE(node_losses) {
+  run({way::replicated, {lost_process, frozen_process, lost_machine}, amount(4, 180)});
+  BOOST_TEST_MESSAGE(describe_node_losses());
+}
+
+BOOST_AUTO_TEST_CASE(mixed) { run({way::replicated, across_a_network(), amount(4, 60)}); }
+
+BOOST_AUTO_TEST_SUITE_END()
+
 // Each passes, and must fail in test-planted when the bug of that name is switched on.
 BOOST_AUTO_TEST_SUITE(planted, *boost::unit_test::disabled())
 
 BOOST_AUTO_TEST_CASE(early_acknowledgement) { run({way::embedded, {power_loss}, 100}); }
 BOOST_AUTO_TEST_CASE(no_generation_check) { run({way::embedded, {stalled_threads}, 100}); }
 BOOST_AUTO_TEST_CASE(dropped_log_entry) { run({way::embedded, {}, 100}); }
+BOOST_AUTO_TEST_CASE(early_standby) { run({way::replicated, {lost_process}, 20}); }
 
 BOOST_AUTO_TEST_SUITE_END()
 

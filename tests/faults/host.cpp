@@ -9,6 +9,7 @@
 #include "support/faulty_disk.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
 
 #include <thread>
 
@@ -22,7 +23,8 @@ options restless_options(const host_plan& plan) {
   options settings{.memory_budget = 16 << 20, .timeout = 5s, .threads = 2, .log = {}};
   if (plan.etcd.empty()) settings.pools = {{"a"}, {"b"}};
   settings.balancing = {.interval = 50ms, .split_rate = 500, .merge_after = 200ms};
-  settings.upkeep = {.interval = 20ms, .stale_after = 1s, .sweep_interval = 100ms};
+  settings.upkeep = {
+      .interval = 20ms, .stale_after = 1s, .sweep_interval = 100ms, .repair_after = 3s};
   return settings;
 }
 
@@ -37,6 +39,7 @@ class local_host final : public host_in_this_process {
   }
 
   void kill() override { throw std::logic_error("this host has no process of its own"); }
+  void freeze(bool /*is_frozen*/) override { kill(); }
 
   error obey(order given, std::int64_t number) override {
     const error not_yet(errc::unavailable, "not yet");
@@ -85,9 +88,11 @@ class local_host final : public host_in_this_process {
     const options settings = restless_options(plan_);
     if (plan_.etcd.empty())
       return store(std::make_shared<detail::engine>(plan_.directory, settings, world));
-    node_options place{
-        plan_.directory.filename(), {plan_.etcd}, address_at(plan_.port), "127.0.0.2"};
+    node_options place{plan_.directory.filename(), {}, address_at(plan_.port), "127.0.0.2"};
     place.allowed_directories = {plan_.directory.parent_path()};
+    boost::split(place.etcd, plan_.etcd, boost::is_any_of(","));
+    place.tls = place.etcd_tls = tls_from(plan_.certificates);
+    place.copies = plan_.certificates.empty() ? 1 : 2;
     return cluster::join(plan_.directory, place, settings, world);
   }
 
@@ -131,12 +136,16 @@ class remote_host final : public host {
   explicit remote_host(host_plan plan) : plan_(std::move(plan)) {}
 
   void kill() override { process_.reset(); }
+  void freeze(bool is_frozen) override {
+    is_frozen ? process_.value().freeze() : process_.value().thaw();
+  }
 
   error obey(order given, std::int64_t number) override {
     if (!process_) {
       process_.emplace(std::vector<std::string>{
-          HOST_PROGRAM, plan_.directory, std::to_string(plan_.seed), std::to_string(plan_.port),
-          std::to_string(plan_.http_port), plan_.etcd});
+          std::getenv("TABLECAST_PLANTED_BUG") != nullptr ? HOST_PROGRAM "-planted" : HOST_PROGRAM,
+          plan_.directory, std::to_string(plan_.seed), std::to_string(plan_.port),
+          std::to_string(plan_.http_port), plan_.etcd, plan_.certificates});
     }
     process_->write_line(fmt::format("{} {}", static_cast<int>(given), number));
     const std::string reply = process_->read_line();
@@ -153,6 +162,11 @@ class remote_host final : public host {
 };
 
 }  // namespace
+
+tls_options tls_from(const std::filesystem::path& certificates) {
+  if (certificates.empty()) return {};
+  return {certificates / "127.0.0.2.crt", certificates / "127.0.0.2.key", certificates / "ca.crt"};
+}
 
 std::unique_ptr<host_in_this_process> host_here(host_plan plan) {
   return std::make_unique<local_host>(std::move(plan));

@@ -16,7 +16,9 @@ struct host_plan {
   // What it serves, at 127.0.0.1, if anything. A node is known to the others as 127.0.0.2.
   std::uint16_t port = 0;
   std::uint16_t http_port = 0;
-  std::string etcd{};
+  std::string etcd{};  ///< Its URLs, with commas between.
+  /// From make-certificates.sh. With them, a node uses mutual TLS, and each pool has two copies.
+  std::filesystem::path certificates{};
 };
 
 enum class order : std::uint8_t {
@@ -44,6 +46,9 @@ class host {
 
   /// For a host with a process of its own: SIGKILL. `open` starts it again.
   virtual void kill() = 0;
+
+  /// The same for SIGSTOP and SIGCONT.
+  virtual void freeze(bool is_frozen) = 0;
 };
 
 class host_in_this_process : public host {
@@ -52,9 +57,12 @@ class host_in_this_process : public host {
   virtual store opened() const = 0;
 };
 
+/// For a node, a client or etcd.
+tls_options tls_from(const std::filesystem::path& certificates);
+
 std::unique_ptr<host_in_this_process> host_here(host_plan plan);
 
-/// Runs the program test-host.
+/// Runs the program test-host, or test-host-planted if a bug is switched on.
 std::unique_ptr<host> host_apart(host_plan plan);
 
 }  // namespace tablecast::testing

@@ -21,6 +21,12 @@ bool poll_until(std::chrono::milliseconds interval, const std::function<bool()>&
   return true;
 }
 
+void until_it_answers(std::string_view what, const std::function<void()>& call) {
+  error failure;
+  poll_until(20ms, [&] { return !is_excusable((failure = outcome_of_call(call)).code()); });
+  demand(!failure, "after the faults, {} ended as {}", what, to_string(failure));
+}
+
 load::load(const deployment& site, std::span<const std::unique_ptr<workload>> workloads,
            const settings& pace)
     : workloads_(workloads), pace_(pace), successes_(workloads.size()) {

@@ -16,6 +16,9 @@ bool is_excusable(errc outcome);
 /// As `eventually`, but by the clock that a simulation can take over.
 bool poll_until(std::chrono::milliseconds interval, const std::function<bool()>& is_met);
 
+/// Repeats the call while a fault excuses what it throws. Throws a `breach` if that lasts.
+void until_it_answers(std::string_view what, const std::function<void()>& call);
+
 /// Runs the workloads' threads while it lives. Its calls throw the first breach that one has met.
 class load {
  public:

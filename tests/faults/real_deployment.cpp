@@ -1,6 +1,9 @@
 #include "faults/real_deployment.hpp"
 
 #include "faults/breach.hpp"
+#include "faults/copies.hpp"
+
+#include <fmt/ranges.h>
 
 namespace tablecast::testing {
 
@@ -18,24 +21,33 @@ real_deployment::real_deployment(way reached, std::uint64_t seed) : reached_(rea
     machines_.emplace_back(machine{directory() / "store", std::move(here)}).start();
     return;
   }
-  if (reached == way::cluster) etcd_.emplace();
+  std::filesystem::path certificates;
+  if (reached == way::replicated) {
+    certificates = directory() / "certificates";
+    examples::child_process making({CERTIFICATE_SCRIPT, certificates, "127.0.0.1", "127.0.0.2"});
+    demand(making.finish() == 0, "cannot make certificates");
+    etcd_.emplace(3, certificates);
+  }
+  if (reached == way::cluster) etcd_.emplace(1);
+  const std::string urls = etcd_ ? fmt::to_string(fmt::join(etcd_->urls(), ",")) : "";
   if (reached == way::gateway) http_port_ = examples::unused_port();
   std::uint16_t port = 0;
   for (const std::string& name : etcd_ ? pools() : std::vector<std::string>{"store"}) {
     port = examples::unused_port();
-    const host_plan plan{directory() / name, seed, port, http_port_, etcd_ ? etcd_->url() : ""};
+    const host_plan plan{directory() / name, seed, port, http_port_, urls, certificates};
     machine& added = machines_.emplace_back(machine{plan.directory, host_apart(plan)});
     added.links.emplace_back(port);
     if (http_port_ != 0) added.links.emplace_back(http_port_);
     added.start();
   }
-  connected_ =
-      store::connect(fmt::format("tcp://127.0.0.2:{}", port), {.timeout = 5s, .patience = 2s})
-          .value();
+  connected_ = store::connect(fmt::format("tcp://127.0.0.2:{}", port),
+                              {.tls = tls_from(certificates), .timeout = 5s, .patience = 2s})
+                   .value();
+  if (reached == way::replicated) create_probe_table(db(), pools());
 }
 
 std::vector<std::string> real_deployment::pools() const {
-  if (reached_ == way::cluster) return {"a", "b", "c"};
+  if (etcd_) return {"a", "b", "c"};
   return {"a", "b"};
 }
 

@@ -3,7 +3,7 @@
 #include "faults/deployment.hpp"
 #include "faults/host.hpp"
 #include "faults/relay.hpp"
-#include "support/etcd_process.hpp"
+#include "support/etcd_cluster.hpp"
 #include "support/scratch_directory.hpp"
 
 #include <algorithm>
@@ -12,8 +12,9 @@
 
 namespace tablecast::testing {
 
-/// How the workloads reach their store.
-enum class way : std::uint8_t { embedded, remote, gateway, cluster };
+/// How the workloads reach their store. A `cluster` has one copy of each pool. A `replicated` one
+/// has two, an etcd of three members, and mutual TLS throughout.
+enum class way : std::uint8_t { embedded, remote, gateway, cluster, replicated };
 
 /// One process's part of the store.
 struct machine {
@@ -24,6 +25,7 @@ struct machine {
   std::unique_ptr<host> runs;
   std::list<relay> links{};  ///< Every connection to it goes through one of these.
   bool has_stepped_clock = false;
+  bool is_lost = false;
 };
 
 /// A new store with the pools a and b, and in a cluster c too, each on a node of its own.
@@ -48,7 +50,7 @@ class real_deployment final : public deployment {
  private:
   const way reached_;
   const examples::scratch_directory directory_;
-  std::optional<examples::etcd_process> etcd_;
+  std::optional<examples::etcd_cluster> etcd_;
   std::vector<machine> machines_;
   const host_in_this_process* embedded_ = nullptr;
   std::optional<store> connected_;

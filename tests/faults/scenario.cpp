@@ -31,7 +31,7 @@ class store_under_faults {
   void strike(load& traffic, std::uint64_t cycle, std::size_t depth, bool is_alone) {
     if (depth == 0) return traffic.let_run(20 + (dice_() % 100));
     std::vector<machine>& machines = site_.machines();
-    const scene at{machines[dice_() % machines.size()], traffic, dice_, cycle, is_alone};
+    const scene at{site_, machines[dice_() % machines.size()], traffic, dice_, cycle, is_alone};
     faults_[dice_() % faults_.size()](at, [&] { strike(traffic, cycle, depth - 1, is_alone); });
   }
 

@@ -14,12 +14,6 @@ table_options layout_for(std::uint64_t seed) {
   return layout;
 }
 
-void until_it_answers(std::string_view what, const std::function<void()>& call) {
-  error failure;
-  poll_until(20ms, [&] { return !is_excusable((failure = outcome_of_call(call)).code()); });
-  demand(!failure, "after the faults, {} ended as {}", what, to_string(failure));
-}
-
 }  // namespace
 
 trial::trial(const deployment& site, std::uint64_t seed)

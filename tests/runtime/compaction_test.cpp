@@ -128,22 +128,24 @@ BOOST_AUTO_TEST_CASE(a_pool_whose_disk_hangs_keeps_no_other_from_giving_space_ba
                        durability::synced, 1 << 20};
   const key_interval keys = region::of_table(1).keys();
   const auto pool_with_garbage = [&](pool_id id, const std::string& name) {
-    auto made = std::make_shared<pool>(pool_label{id, name, id}, directory.path() / name, context,
-                                       open_mode::create_if_missing);
+    auto made = std::make_shared<replica>(pool_label{id, name, id}, directory.path() / name,
+                                          context, open_mode::create_if_missing);
     const auto two_rows = [](const std::optional<std::string>& value, std::size_t deleted_bytes) {
       return effects{{},
                      {{column::rows, row_key_of({1, 0}, "p", "a"), value},
                       {column::rows, row_key_of({1, 0}, "p", "b"), value}},
                      deleted_bytes};
     };
-    made->apply(two_rows("value", 0)).get();
+    const effects written = two_rows("value", 0);
+    made->write({&written}, /*sync=*/true);
     made->data().make_checkpoint();
-    made->apply(two_rows(std::nullopt, 2 << 20)).get();
+    const effects deleted = two_rows(std::nullopt, 2 << 20);
+    made->write({&deleted}, /*sync=*/true);
     BOOST_TEST_REQUIRE(made->data().stored_bytes(column::rows, keys) > 0U);
     return made;
   };
-  const pool_ptr hung = pool_with_garbage(1, "hung");
-  const pool_ptr sound = pool_with_garbage(2, "sound");
+  const replica_ptr hung = pool_with_garbage(1, "hung");
+  const replica_ptr sound = pool_with_garbage(2, "sound");
 
   const std::unique_ptr<executor> workers = make_thread_pool();
   compaction_queue compactions(*workers);

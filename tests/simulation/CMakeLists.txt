@@ -4,7 +4,8 @@ if(TABLECAST_SANITIZE)
 endif()
 
 add_library(tablecast_simulation OBJECT
-  actor_driver.cpp call_stack.cpp connections.cpp coroutine_waits.cpp disk.cpp etcd_server.cpp
+  actor_driver.cpp call_stack.cpp connections.cpp coroutine_waits.cpp disasters.cpp disk.cpp
+  etcd_server.cpp
   etcd_state.cpp fiber_context.cpp machine.cpp main.cpp nemesis.cpp scheduler.cpp
   simulated_cluster.cpp workers.cpp world.cpp)
 target_link_libraries(tablecast_simulation PUBLIC tablecast_workloads tablecast_faulty_disk

@@ -19,16 +19,20 @@ class etcd_server::client final : public cluster::etcd {
     const auto is_write = [](const operation& each) { return each.is != operation::kind::get; };
     const bool writes =
         std::ranges::any_of(asked.then, is_write) || std::ranges::any_of(asked.otherwise, is_write);
-    return call<outcome>(writes, [asked, caller = machine_](etcd_state& state) {
-      const auto elected =
-          cluster::value_in(state.transact({{}, {get(cluster::keys::supervisor)}}).found[0]);
-      outcome done = state.transact(asked);
-      testing::demand(
-          elected == caller ||
-              std::ranges::none_of(done.succeeded ? asked.then : asked.otherwise, changes_catalog),
-          "{} has changed the catalog, but is not the supervisor", caller);
-      return done;
-    });
+    const auto timeout = asked.is_repeatable ? 1500ms : request_timeout;
+    return call<outcome>(
+        writes,
+        [asked, caller = machine_](etcd_state& state) {
+          const auto elected =
+              cluster::value_in(state.transact({{}, {get(cluster::keys::supervisor)}}).found[0]);
+          outcome done = state.transact(asked);
+          testing::demand(elected == caller ||
+                              std::ranges::none_of(done.succeeded ? asked.then : asked.otherwise,
+                                                   changes_catalog),
+                          "{} has changed the catalog, but is not the supervisor", caller);
+          return done;
+        },
+        timeout);
   }
 
   lease grant_lease(std::chrono::seconds wanted) override {
@@ -45,11 +49,17 @@ class etcd_server::client final : public cluster::etcd {
   }
 
   std::vector<std::string> alarms() override { return {}; }
+  member_count count_members() override { return {3, 3}; }
+
+  void compact(revision before) override {
+    call<void>(false, [before](etcd_state& state) { state.compact(before); });
+  }
+
   void close() override { closing_.request_stop(); }
 
  private:
   /// The real client's.
-  static constexpr auto request_timeout = 4s;
+  static constexpr auto request_timeout = 4000ms;
 
   static bool changes_catalog(const operation& step) {
     return step.is != operation::kind::get &&
@@ -63,7 +73,7 @@ class etcd_server::client final : public cluster::etcd {
   }
 
   template <class T>
-  T call(bool writes, std::function<T(etcd_state&)> work) {
+  T call(bool writes, std::function<T(etcd_state&)> work, duration timeout = request_timeout) {
     if (closing_.stop_requested())
       throw exception(errc::unavailable, "the client of etcd is closed");
     const auto reply = std::make_shared<std::optional<result<T>>>();
@@ -78,7 +88,7 @@ class etcd_server::client final : public cluster::etcd {
           ended.set({});
         });
     const result<void> waited = ended.get_future()
-                                    .expiring_at(steady_now() + request_timeout)
+                                    .expiring_at(steady_now() + timeout)
                                     .cancelled_by(closing_.get_token())
                                     .wait();
     if (waited && *reply) return std::move(**reply).value();

@@ -19,6 +19,9 @@ class etcd_server {
   /// For the calling process.
   std::shared_ptr<cluster::etcd> connect();
 
+  /// It loses all its data.
+  void wipe() { state_ = {}; }
+
  private:
   class client;
 

@@ -36,6 +36,8 @@ void etcd_state::check(const std::vector<etcd::operation>& operations) const {
   for (const etcd::operation& each : operations) {
     if (each.as_of > revision_)
       throw exception(errc::unavailable, "required revision is a future revision");
+    if (each.as_of != 0 && each.as_of < compacted_)
+      throw exception(errc::unavailable, "required revision has been compacted");
     if (each.is != etcd::operation::kind::put) continue;
     if (each.lease != 0 && !leases_.contains(each.lease))
       throw exception(errc::unavailable, "requested lease not found");
@@ -106,6 +108,18 @@ void etcd_state::revoke(etcd::lease_id id) {
       attached.push_back(*stored);
   }
   if (erase(attached)) ++revision_;
+}
+
+void etcd_state::compact(etcd::revision before) {
+  if (before > revision_)
+    throw exception(errc::unavailable, "required revision is a future revision");
+  compacted_ = std::max(compacted_, before);
+  for (auto& [key, history] : keys_) {
+    const auto later = std::ranges::upper_bound(history, compacted_, {}, &version::changed);
+    if (later != history.begin())
+      history.erase(history.begin(), later[-1].stored ? later - 1 : later);
+  }
+  std::erase_if(keys_, [](const auto& each) { return each.second.empty(); });
 }
 
 void etcd_state::expire_leases() {

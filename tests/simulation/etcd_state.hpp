@@ -21,6 +21,7 @@ class etcd_state {
   void revoke(etcd::lease_id id);
 
   void expire_leases();
+  void compact(etcd::revision before);
 
  private:
   struct version {
@@ -42,6 +43,7 @@ class etcd_state {
   bool erase(const std::vector<etcd::entry>& found);
 
   etcd::revision revision_ = 1;
+  etcd::revision compacted_ = 0;
   std::map<std::string, std::vector<version>> keys_;
   std::map<etcd::lease_id, lease> leases_;
 };

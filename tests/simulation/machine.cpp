@@ -11,11 +11,13 @@ namespace tablecast::simulation {
 
 using namespace std::chrono_literals;
 
-machine::machine(world& around, std::string name, std::uint16_t port, options settings)
+machine::machine(world& around, std::string name, std::uint16_t port, options settings,
+                 std::uint32_t copies)
     : world_(around),
       name_(std::move(name)),
       port_(port),
       settings_(std::move(settings)),
+      copies_(copies),
       env_(make_simulated_env(around.threads, disk_)) {
   world_.sockets.assign_port(port_, name_);
   disk_.tear_writes(random_number());
@@ -28,7 +30,7 @@ machine::machine(world& around, std::string name, std::uint16_t port, options se
 std::string machine::address() const { return fmt::format("127.0.0.1:{}", port_); }
 
 void machine::start() {
-  if (process_ != nullptr) return;
+  if (process_ != nullptr || is_lost_) return;
   process_ = &world_.threads.add_process(name_);
   world_.threads.start_thread_in(*process_, [this] {
     while (true) run_node();
@@ -39,9 +41,10 @@ void machine::run_node() {
   must_reopen_ = false;
   node_options place{name_, {"http://etcd"}, address()};
   place.allowed_directories = {world_.directory};
+  place.copies = copies_;
   const auto node = capture_all<cluster_node>([&] {
     return cluster::join(world_.directory / name_, place, settings_, make_environment(),
-                         world_.etcd.connect());
+                         [this](const node_options& /*place*/) { return world_.etcd.connect(); });
   });
   if (!node) {
     // Its last run may still have a lease.
@@ -90,6 +93,17 @@ void machine::crash(bool loses_power) {
   release_file_locks(dead);
   disk_.revive(loses_power);
   world_.threads.kill(dead);
+}
+
+void machine::lose_disk() {
+  crash(/*loses_power=*/true);
+  is_lost_ = true;
+  remove_all(world_.directory / name_);
+}
+
+void machine::replace() {
+  is_lost_ = false;
+  start();
 }
 
 void machine::crash_after(std::size_t disk_steps, bool loses_power) {

@@ -15,7 +15,8 @@ namespace tablecast::simulation {
 /// A simulated machine, with its disk and its clock, that runs one node.
 class machine {
  public:
-  machine(world& around, std::string name, std::uint16_t port, options settings);
+  machine(world& around, std::string name, std::uint16_t port, options settings,
+          std::uint32_t copies);
 
   const std::string& name() const { return name_; }
   std::string address() const;
@@ -33,6 +34,10 @@ class machine {
 
   /// Does nothing if it is down.
   void crash(bool loses_power);
+
+  /// It loses power, and all its files. It does not start until it is replaced.
+  void lose_disk();
+  void replace();
 
   /// It crashes in the middle of its work, after so many more appends and syncs.
   void crash_after(std::size_t disk_steps, bool loses_power);
@@ -59,11 +64,13 @@ class machine {
   const std::string name_;
   const std::uint16_t port_;
   const options settings_;
+  const std::uint32_t copies_;
   testing::faulty_disk disk_;
   const std::shared_ptr<rocksdb::Env> env_;
   ticks clock_error_{};
 
   process* process_ = nullptr;
+  bool is_lost_ = false;
   bool is_open_ = false;
   bool must_reopen_ = false;
   std::optional<crash_plan> planned_crash_;

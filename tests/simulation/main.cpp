@@ -7,6 +7,7 @@
 #include "faults/trial.hpp"
 #include "simulation/call_stack.hpp"
 #include "simulation/coroutine_waits.hpp"
+#include "simulation/disasters.hpp"
 #include "simulation/nemesis.hpp"
 #include "support/scratch_directory.hpp"
 
@@ -55,6 +56,7 @@ class seed_run {
     simulated_cluster site(world_);
     testing::trial work(site, seed_);
     nemesis faults(world_, site);
+    disasters losses(world_, site);
     const int slowdown = 15 << world_.threads.draw(3);
     std::uint64_t steps = 0;
     for (cycle_ = 0; cycle_ < cycles; ++cycle_) {
@@ -62,7 +64,7 @@ class seed_run {
       ::alarm(real_seconds_max);
       steps += work.run_cycle({.seed = random_number(), .slowdown = slowdown},
                               [&](testing::load& /*traffic*/) {
-                                faults.strike_for(faults_last);
+                                losses.strike([&] { faults.strike_for(faults_last); });
                                 site.await_nodes();
                               });
       work.demand_administration();
@@ -70,7 +72,9 @@ class seed_run {
 
     std::uint64_t total = 0;
     std::string kinds;
-    for (const auto& [kind, count] : faults.faults()) {
+    std::map<std::string_view, std::uint64_t> counts = faults.faults();
+    counts.insert(losses.counts().begin(), losses.counts().end());
+    for (const auto& [kind, count] : counts) {
       total += count;
       kinds += fmt::format(" {}={}", kind, count);
     }

@@ -23,7 +23,11 @@ options restless_options() {
                         .merge_after = 2s,
                         .busy_rate = 100,
                         .move_cooldown = 2s};
-  settings.upkeep = {.interval = 300ms, .stale_after = 3s, .sweep_interval = 2s};
+  settings.upkeep = {.interval = 300ms,
+                     .stale_after = 3s,
+                     .sweep_interval = 2s,
+                     .repair_after = 3s,
+                     .repair_rate = 1 << 20};
   return settings;
 }
 
@@ -40,10 +44,14 @@ simulated_cluster::simulated_cluster(world& around) : world_(around) {
     }
     events.note(line);
   };
+  // A standby that is away for a few seconds is then built anew.
+  if (world_.threads.draw(2) == 0) settings.upkeep.shared_log_max = 1 << 20;
   for (const std::string& name : pools()) {
     // The default capacity is what the real disk has room for.
     settings.pools = {{.name = name, .capacity = 1 << 30}};
-    nodes_.emplace_back(world_, name, static_cast<std::uint16_t>(nodes_.size() + 1), settings)
+    nodes_
+        .emplace_back(world_, name, static_cast<std::uint16_t>(nodes_.size() + 1), settings,
+                      copies_)
         .start();
     await_nodes();
   }

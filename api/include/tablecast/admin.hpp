@@ -96,6 +96,27 @@ class basic_admin {
   /// Forgets a drained pool and deletes its files. Fails with `errc::in_use`.
   Reply<void> remove_pool(std::string_view name, deadline due = deadline::never()) const;
 
+  // A cluster's nodes. docs/cluster.md says what the cluster does by itself.
+
+  /// Has the cluster keep this many copies of each pool, on different nodes. They are built or
+  /// deleted afterwards, which `status` shows.
+  Reply<void> set_copies(std::uint32_t copies, deadline due = {}) const;
+
+  /// Drains the node's own pools, and moves its copies of pools to other nodes; or ends that.
+  Reply<void> drain_node(std::string_view name, bool drained = true,
+                         deadline due = deadline::never()) const;
+
+  /// Forgets a node that is gone for good, and frees its name. Its directory is refused from then
+  /// on. Returns the ranges of which it had the only copy. Fails with `errc::in_use` while it is
+  /// up, or, naming them, if there are such ranges and `settings` say nothing of them.
+  Reply<std::vector<lost_range>> remove_node(std::string_view name,
+                                             const removal_options& settings = removal_options(),
+                                             deadline due = deadline::never()) const;
+
+  /// Gives the cluster to an etcd that has lost its data. The nodes then fill it from their copies,
+  /// once all are up. Fails with `errc::invalid_argument` if etcd has another cluster.
+  Reply<void> refound(deadline due = {}) const;
+
   // Lookup maps. An edit creates the map if it is absent, is stored whole (in a cluster, in
   // parts), and then moves the data of every table that uses the map. It resumes after a restart.
 

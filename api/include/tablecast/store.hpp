@@ -79,8 +79,10 @@ class store : public basic_store<result> {
 
   /// Reaches the store that listens at "tcp://HOST:PORT". Every call then works as it does on an
   /// embedded store, and may also end as `errc::unavailable` or `forbidden`. A lost connection is
-  /// made again by the next call. Reads that were in flight are sent again; writes never are, and
-  /// end as `errc::outcome_unknown`.
+  /// made again by the next call. Reads that were in flight are sent again; writes end as
+  /// `errc::outcome_unknown`, unless their pool is replicated and so can tell a repeat.
+  ///
+  /// For a cluster, list several nodes, as "tcp://HOST:PORT,HOST:PORT". One that answers is enough.
   static result<store> connect(std::string_view address, const connect_options& settings = {});
 
   /// Makes a store from one of the backups that `admin::backup` has put in a directory, and

@@ -48,9 +48,17 @@ struct node_options {
   /// For etcd's user authentication: a file whose first line is USER:PASSWORD. Without one, they
   /// are taken from the first URL that has them.
   std::filesystem::path etcd_credentials_file{};
+
+  /// As `admin::set_copies`, when the node first starts with this value. A new cluster has 2.
+  std::optional<std::uint32_t> copies{};
+
+  /// An etcd for the logs of this node's pools, if not the cluster's own. Every node must reach it,
+  /// with its `etcd_tls` and credentials. A change has the pools' standbys built anew.
+  std::vector<std::string> log_etcd{};
 };
 
-/// The whole cluster's store, from one of its nodes. Closing it stops the node.
+/// The whole cluster's store, from one of its nodes. Closing it hands the node's pools to their
+/// standbys, and stops the node.
 class cluster_node : public store {
  public:
   cluster_node(store whole, std::string address)

@@ -53,7 +53,7 @@ struct balancing_options {
   std::uint64_t ranges_max = 10'000;
 };
 
-/// The upkeep of indexes, views, change feeds and expiry.
+/// The upkeep of indexes, views, change feeds, expiry, and the copies of a cluster's pools.
 struct upkeep_options {
   /// How often indexes store their progress, and change logs are trimmed.
   std::chrono::milliseconds interval = std::chrono::seconds(1);
@@ -73,6 +73,16 @@ struct upkeep_options {
 
   /// The least time between two searches of a table for expired entities.
   std::chrono::milliseconds sweep_interval = std::chrono::seconds(10);
+
+  /// How long a copy of a pool may be out of service before another node builds a new one.
+  std::chrono::milliseconds repair_after = std::chrono::seconds(10);
+
+  /// The bytes a second at which each new copy is built.
+  std::uint64_t repair_rate = std::uint64_t{32} << 20;
+
+  /// The bytes that etcd keeps for standbys that are down or slow, over all pools. One that falls
+  /// further behind than its pool's share is built anew.
+  std::uint64_t shared_log_max = std::uint64_t{512} << 20;
 };
 
 /// How to run a store. Only the pools are stored, so the rest may change from one opening to the

@@ -47,4 +47,13 @@ struct check_report {
   std::vector<std::string> faults{};
 };
 
+/// What becomes of the ranges that no other node has, when a node is removed.
+struct removal_options {
+  /// They are left empty.
+  bool accept_loss = false;
+  /// They get their entities from this directory of backups, on the supervisor's node.
+  std::filesystem::path restore_from{};
+  std::string backup{};  ///< By default, the latest.
+};
+
 }  // namespace tablecast

@@ -46,6 +46,9 @@ inline constexpr std::size_t split_points_max = 100'000;
 inline constexpr std::size_t shards_max = 1024;
 
 inline constexpr std::size_t pools_max = 1000;
+
+/// Of each pool in a cluster.
+inline constexpr std::size_t copies_max = 7;
 inline constexpr std::size_t lookup_entries_max = 100'000;
 
 /// Of one table, views included.

@@ -53,7 +53,32 @@ struct pool_info {
   /// The sum over its ranges.
   tablecast::usage usage;
 
-  std::string node;  ///< Empty outside a cluster.
+  std::string node;  ///< The one that serves it. Empty outside a cluster, and between two.
+};
+
+enum class copy_state : std::uint8_t {
+  leader = 0,    ///< It serves the pool.
+  standby = 1,   ///< It is whole, and can take over.
+  building = 2,  ///< It is being copied from the leader.
+  down = 3,      ///< Its node does not answer.
+};
+
+/// One node's copy of a pool.
+struct copy_info {
+  std::string pool;
+  std::string node;
+  copy_state state = copy_state::leader;
+  /// What the pool's log has that it has yet to apply. It loses none of that.
+  std::uint64_t lag_bytes = 0;
+  std::string problem{};  ///< Why it cannot follow or lead, if it cannot.
+};
+
+/// Keys whose every copy was on a node that has been removed.
+struct lost_range {
+  std::string table;
+  std::uint32_t shard = 0;
+  std::string start;  ///< As in `range_info`.
+  std::optional<std::string> end;
 };
 
 /// A node of a cluster.
@@ -64,7 +89,13 @@ struct node_info {
   bool is_supervisor = false;
 };
 
-enum class event_kind : std::uint8_t { split = 0, merge = 1, move = 2, failure = 3 };
+enum class event_kind : std::uint8_t {
+  split = 0,
+  merge = 1,
+  move = 2,
+  failure = 3,
+  replication = 4
+};
 
 /// A change of layout, by hand or by the supervisor, or the supervisor's failure to make one.
 struct event {
@@ -117,8 +148,12 @@ struct store_status {
   std::vector<tablecast::advice> advice;
   std::vector<index_info> indexes;  ///< With the views.
   std::vector<node_info> nodes;     ///< Empty outside a cluster.
+  /// How many copies of each pool a cluster keeps, once it has that many nodes.
+  std::uint32_t copies_wanted = 1;
+  std::vector<copy_info> copies{};  ///< By pool. Empty outside a cluster.
 };
 
+std::string_view to_string(copy_state state);
 std::string_view to_string(event_kind kind);
 std::string_view to_string(advice_kind kind);
 

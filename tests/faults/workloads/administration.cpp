@@ -23,7 +23,15 @@ class reshaper final : public workload {
  public:
   reshaper() : workload({"reshaping", 1, 1ms}) {}
 
+  // A range may not go to a pool that is drained.
   void step(worker& self) override {
+    const error failure = outcome_of_call([&] { reshape(self); });
+    if (!self.site.has_drained_a_node() || failure != errc::invalid_argument)
+      result<void>(failure).value();
+  }
+
+ private:
+  static void reshape(worker& self) {
     const admin layout = self.site.db().admin();
     const std::array names = {"transfers", "ring", "appends", "registers"};
     const std::string key = partition_of(names[self.draw(4)], self.draw(partitions_each));
@@ -39,7 +47,6 @@ class reshaper final : public workload {
     }
   }
 
- private:
   // One that has gone stale is replaced.
   static void move_follower(const admin& layout, const std::string& name, const std::string& pool) {
     tolerate(layout.move(name, "", pool, patience), {errc::table_not_found});
@@ -146,7 +153,7 @@ class dropper final : public workload {
     }
     drops_.clear();
     for (const std::string& name : db.list_tables().value()) {
-      if (name != shared_table) tolerate(db.drop_table(name), {errc::table_not_found});
+      if (name.starts_with("passing")) tolerate(db.drop_table(name), {errc::table_not_found});
     }
   }
 

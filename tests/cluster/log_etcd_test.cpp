@@ -1,0 +1,99 @@
+// A replicated cluster, when the etcd that has its logs is in trouble.
+
+#include "cluster/ledger.hpp"
+#include "cluster/replicated_cluster.hpp"
+#include "etcd_client.hpp"
+#include "etcd_keys.hpp"
+#include "support/etcd_cluster.hpp"
+
+#include <fmt/ranges.h>
+
+namespace tablecast::testing {
+namespace {
+
+const std::vector<std::string> abc = {"a", "b", "c"};
+
+std::size_t log_bytes_in(cluster::etcd& client, cluster::etcd::revision as_of = 0) {
+  cluster::etcd::operation all = cluster::etcd::get_under(cluster::keys::logs);
+  all.as_of = as_of;
+  std::size_t bytes = 0;
+  for (const auto read = client.transact({{}, {all}}); const auto& each : read.found[0])
+    bytes += each.value.size();
+  return bytes;
+}
+
+BOOST_AUTO_TEST_SUITE(etcd_of_the_logs)
+
+BOOST_AUTO_TEST_CASE(writes_wait_for_one_lost_member_and_are_refused_without_two) {
+  examples::etcd_cluster members;
+  const std::string urls = fmt::to_string(fmt::join(members.urls(), ","));
+  const replicated_cluster nodes("", {"--log-etcd", urls});
+  const table rows = nodes.spread_table();
+  BOOST_TEST(log_bytes_in(*cluster::connect_to_etcd({"test", {nodes.etcd.url()}})) == 0U);
+  BOOST_TEST(eventually([&] { return nodes.has_problem("a", "members of etcd"); }));
+  BOOST_TEST(!nodes.has_problem("a", "members of etcd " + urls));
+
+  const std::size_t first = members.leader();
+  members.kill(first);
+  for (const std::string& each : abc) BOOST_TEST(!rows.insert({each, "one down"}).error());
+  BOOST_TEST(eventually([&] { return nodes.has_problem("a", "members of etcd " + urls); }));
+
+  members.kill(members.leader());
+  BOOST_TEST(rows.insert({"b", "in doubt"}).error());
+  BOOST_TEST(fails_with(rows.insert({"b", "refused"}), errc::unavailable, "etcd"));
+  BOOST_TEST(!rows.get("b", "one down").error());
+
+  members.start(first);
+  BOOST_TEST(eventually([&] { return !rows.insert_or_replace({"b", "back"}).error(); }));
+  BOOST_TEST(fails_with(rows.get("b", "refused"), errc::not_found));
+  BOOST_TEST(!rows.get("b", "one down").error());
+}
+
+BOOST_AUTO_TEST_CASE(it_stays_small_while_a_standby_is_down_which_is_then_built_anew) {
+  replicated_cluster nodes("shared_log_max = \"3MiB\"\nrepair_after = \"1h\"\n");
+  const table rows = nodes.spread_table();
+  const std::string standby = nodes.nodes_of("b", copy_state::standby).at(0);
+  nodes.stop(standby);
+  const std::string text(30'000, 'x');
+  for (int i = 0; i < 200; ++i) rows.insert({"b", std::to_string(i), {{"text", text}}}).value();
+
+  const auto client = cluster::connect_to_etcd({"test", {nodes.etcd.url()}});
+  const cluster::etcd::revision full = client->transact({{}, {cluster::etcd::get("any")}}).at;
+  BOOST_TEST(eventually([&] { return log_bytes_in(*client) < (2 << 20); }));
+  // Until it is compacted, etcd can still show what it held then.
+  BOOST_TEST(eventually(
+      [&] { return bool(capture_all<void>([&] { log_bytes_in(*client, full); }).error()); }));
+
+  nodes.start(standby);
+  BOOST_TEST(eventually([&] {
+    const auto copies = nodes.db.admin().status()->copies;
+    return std::ranges::all_of(copies, [](auto& each) { return each.lag_bytes == 0; });
+  }));
+  nodes.await_sound_copies();
+  nodes.kill("b");
+  BOOST_TEST(rows.count().value() == 200U);
+}
+
+BOOST_FIXTURE_TEST_CASE(the_nodes_found_the_cluster_again_in_an_empty_one, replicated_cluster) {
+  ledger entries(spread_table(), abc);
+  BOOST_TEST(entries.makes_progress());
+  const auto client =
+      cluster::connect_to_etcd({.name = "test", .etcd = {etcd.url()}, .etcd_prefix = "/"});
+  client->transact({{}, {cluster::etcd::erase_under("tablecast/")}});
+  BOOST_TEST(eventually([&] { return has_problem("b", "etcd"); }));
+  kill("a");
+  start("a");
+
+  connect("b").admin().refound().value();
+  BOOST_TEST(entries.makes_progress());
+  await_sound_copies();
+  kill("b");
+  BOOST_TEST(entries.makes_progress());
+  entries.check();
+  BOOST_TEST(!db.create_table("later").error());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace tablecast::testing
