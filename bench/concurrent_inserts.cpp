@@ -27,11 +27,10 @@ pending<void> insert_until_done(async_table target, shared_work* work) {
 }  // namespace
 
 measurement insert_concurrently(const table& target, const std::vector<entity>& entities,
-                                const std::function<void()>& settle) {
+                                const std::function<void()>& settle, std::size_t in_flight) {
   shared_work work{entities};
   std::vector<pending<void>> clients;
-  while (clients.size() < inserts_in_flight)
-    clients.push_back(insert_until_done(target.async(), &work));
+  while (clients.size() < in_flight) clients.push_back(insert_until_done(target.async(), &work));
   // All must end before an error is thrown, since they refer to `work`.
   result<void> outcome;
   for (auto& client : clients) {

@@ -16,6 +16,7 @@ inline constexpr std::size_t inserts_in_flight = 64;
 
 /// Fills an empty table, and checks it. The rate includes the time that `settle` then takes.
 measurement insert_concurrently(const table& target, const std::vector<entity>& entities,
-                                const std::function<void()>& settle = {});
+                                const std::function<void()>& settle = {},
+                                std::size_t in_flight = inserts_in_flight);
 
 }  // namespace tablecast::bench

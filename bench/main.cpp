@@ -28,7 +28,8 @@ made before the clock starts. rocksdb, sqlite and lmdb get the keys and bytes th
 would store. rocksdb has the faster of tablecast's options and its own defaults, and sqlite the
 faster of a table with rowids and one without. control is the same load in another store with
 no split, merge or move. Those workloads, hot-spot, ranges-idle, index-lag, index-1gb and
-failover make their own repeats, and growth runs once, whatever --repeats says.)";
+failover make their own repeats, and growth runs once, whatever --repeats says. The workloads
+of a cluster also run on mongodb, if the PATH has mongod.)";
 }
 
 void warn_of_misleading_conditions(const std::filesystem::path& directory) {
@@ -76,7 +77,7 @@ int run(int argc, char** argv) {
   run_settings settings;
   bool json = false;
   std::filesystem::path chart;
-  CLI::App app("Measures tablecast beside RocksDB, SQLite and LMDB.", "tablecast-bench");
+  CLI::App app("Measures tablecast beside RocksDB, SQLite, LMDB and MongoDB.", "tablecast-bench");
   app.footer(help_footer(workloads));
   app.add_option("--workload", names, "Run this workload; may be repeated (default: all)")
       ->check(CLI::IsMember(known_names).description(""))

@@ -31,6 +31,8 @@ std::vector<contender> index_insert_64();
 experiment index_lag();
 experiment index_1gb();
 std::vector<contender> remote_insert_64();
+std::vector<contender> cluster_insert(std::size_t in_flight, bool uses_one_pool);
+std::vector<contender> cluster_get();
 
 std::vector<workload> all_workloads() {
   constexpr std::size_t in_10mb = 10'000;
@@ -107,8 +109,18 @@ std::vector<workload> all_workloads() {
        {},
        moves_between_nodes_of(in_1gb, 3),
        false},
+      {"cluster-insert-64",
+       "insert-64 into a hashed table on three nodes, with three members of etcd",
+       cluster_insert(64, /*uses_one_pool=*/false)},
+      {"cluster-insert-1k", "the same with 1,024 in flight",
+       cluster_insert(1024, /*uses_one_pool=*/false)},
+      {"pool-insert-64", "cluster-insert-64 into one range, and so through one log",
+       cluster_insert(64, /*uses_one_pool=*/true)},
+      {"pool-insert-1k", "the same with 1,024 in flight",
+       cluster_insert(1024, /*uses_one_pool=*/true)},
+      {"cluster-get", "whole entities of that hashed table, from 64 threads", cluster_get()},
       {"failover",
-       "from killing the supervisor until a table has been created, 10 times",
+       "from killing the supervisor's node until a write to its pool has ended, 10 times",
        {},
        failover()},
   };

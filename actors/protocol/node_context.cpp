@@ -52,7 +52,8 @@ std::shared_ptr<const node_descriptor> node_context::describe_node() const {
 }
 
 bool is_worth_reporting(const error& outcome) {
-  const std::array harmless = {errc::ok, errc::closed, errc::table_not_found, errc::not_found};
+  const std::array harmless = {errc::ok, errc::closed, errc::table_not_found, errc::not_found,
+                               errc::moved};
   return std::ranges::count(harmless, outcome.code()) == 0;
 }
 

@@ -37,13 +37,12 @@ future<std::chrono::milliseconds> log_follower::follow(replica_set set, std::sto
   if (starts_afresh) co_await copy_chunk(set, /*starts_afresh=*/true, stop);
 
   const progress made = co_await context_.workers.run([&] {
-    const progress applied = apply_page(/*is_standby=*/true);
     // The leader trims only what is durable here.
     if (steady_now() >= synced_at_ + 500ms) {
       stored_->sync();
       synced_at_ = steady_now();
     }
-    return applied;
+    return apply_page(/*is_standby=*/true);
   });
 
   std::chrono::milliseconds pause = made == progress::none ? 250ms : 50ms;

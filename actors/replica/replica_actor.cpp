@@ -23,7 +23,10 @@ class replica_actor final : public actor, public replica_actor_messages {
   }
 
   future<replica_report> handle(describe_replica /*asked*/) override {
-    replica_report report{.problem = problem_.message()};
+    const bool is_stuck = steady_now() - step_began_.value_or(steady_now()) > 5s;
+    const error problem =
+        is_stuck ? error(errc::timed_out, "its disk is slow, or it is far behind") : problem_;
+    replica_report report{.problem = problem.message()};
     if (!stored_) return future<replica_report>(std::move(report));
 
     const replica_state state = stored_->state();
@@ -32,7 +35,7 @@ class replica_actor final : public actor, public replica_actor_messages {
     report.applied = state.applied;
     report.durable = stored_->durable();
     report.is_complete = state.is_complete() && !follower_->is_cut_off();
-    report.is_leading = set && is_leading(*set);
+    report.is_leading = set && is_leading(*set) && !is_stuck && !nodes_.refusal_to_serve();
     report.is_log_lost = follower_->is_log_lost();
     return future<replica_report>(std::move(report));
   }
@@ -54,7 +57,9 @@ class replica_actor final : public actor, public replica_actor_messages {
     while (!stopping().stop_requested()) {
       has_news_ = false;
       news_ = {};
+      step_began_ = steady_now();
       const result<duration> stepped = co_await step().outcome();
+      step_began_.reset();
       problem_ = stepped.error();
       context_.log.note_outcome("keep a copy of pool " + pool_.settings.name, stepped);
       const duration pause = stepped ? *stepped : 200ms;
@@ -100,7 +105,10 @@ class replica_actor final : public actor, public replica_actor_messages {
     shared_log::extent kept;
     if (set.log) {
       log = logs_.open(set.log);
-      co_await context_.workers.run([&] { follower_->check_log(*log); });
+      co_await context_.workers.run([&] {
+        stored_->sync();  // If the log is lost, the replica alone has its last records.
+        follower_->check_log(*log);
+      });
       co_await resign();
       kept = co_await fence_and_catch_up(log, set.epoch);
     }
@@ -156,6 +164,7 @@ class replica_actor final : public actor, public replica_actor_messages {
   std::optional<log_follower> follower_;
   std::optional<log_trimmer> trimmer_;
   error problem_;
+  std::optional<time_point> step_began_;
   bool is_running_ = false;
   bool has_news_ = false;
   promise<void> news_;

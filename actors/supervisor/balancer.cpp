@@ -32,7 +32,9 @@ future<void> balancer::review() {
     const auto found = moving.find(range.span);
     if (found == moving.end()) continue;
     range.is_moving = true;
-    range.pool = found->second;
+    // The target may have gone out of reach since.
+    if (std::ranges::count(seen.pools, found->second, &pool_report::id) > 0)
+      range.pool = found->second;
   }
 
   const balancing_policy::verdict verdict = policy_.review(seen);

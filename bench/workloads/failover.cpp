@@ -1,40 +1,64 @@
-// The time from killing a cluster's supervisor until its successor has created a table.
+// The time from killing a node until a write to its data has succeeded.
 
-#include <tablecast/store.hpp>
-
-#include "support/etcd_process.hpp"
-#include "support/server_process.hpp"
+#include "local_cluster.hpp"
+#include "systems/mongodb.hpp"
 #include "workloads.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace tablecast::bench {
+namespace {
+
+using wait_list = std::vector<std::chrono::nanoseconds>;
+
+measurement with_longest(const wait_list& waits) {
+  measurement measured = summarise(0, waits);
+  const std::chrono::duration<double, std::milli> longest = std::ranges::max(waits);
+  measured.others.emplace_back("longest_ms", longest.count());
+  return measured;
+}
+
+// The supervisor's node is the worst to lose, since its successor must first be elected.
+measurement of_tablecast(const trial& given) {
+  local_cluster nodes(given.directory, /*copies=*/2);
+  wait_list waits;
+  for (std::size_t i = 0; i < given.scaled(10); ++i) {
+    if (i > 0) nodes.await_copies();
+    const store_status status = nodes.db().admin().status().value();
+    const std::string victim = std::ranges::find_if(status.nodes, &node_info::is_supervisor)->name;
+    const std::string pool = std::ranges::find(status.pools, victim, &pool_info::node)->name;
+    const table rows = nodes.db().create_table("table" + std::to_string(i), {.pool = pool}).value();
+
+    const auto began = stopwatch::clock::now();
+    nodes.kill(victim);
+    rows.insert({"p", "r"}).value();
+    waits.push_back(stopwatch::clock::now() - began);
+    nodes.start(victim);
+  }
+  return with_longest(waits);
+}
+
+measurement of_mongodb(const trial& given) {
+  mongodb_replica_set members(given.directory);
+  wait_list waits;
+  for (std::size_t i = 0; i < given.scaled(10); ++i) {
+    members.await_all_members();
+    const auto start_again = members.kill_primary();
+    const auto began = stopwatch::clock::now();
+    members.insert({"p", std::to_string(i)})();
+    waits.push_back(stopwatch::clock::now() - began);
+    start_again();
+  }
+  return with_longest(waits);
+}
+
+}  // namespace
 
 experiment failover() {
-  return [](const trial& given) -> std::vector<system_result> {
-    const examples::etcd_process etcd;
-    std::map<std::string, examples::server_process> nodes;
-    const auto start = [&](const std::string& name) {
-      nodes.try_emplace(name, given.directory / name, etcd.url());
-    };
-    for (const char* each : {"a", "b", "c"}) start(each);
-    const store db = store::connect(nodes.at("a").address()).value();
-
-    std::vector<std::chrono::nanoseconds> waits;
-    for (std::size_t i = 0; i < given.scaled(10); ++i) {
-      const std::vector<node_info> known = db.admin().status()->nodes;
-      const std::string victim = std::ranges::find_if(known, &node_info::is_supervisor)->name;
-      const auto began = stopwatch::clock::now();
-      nodes.at(victim).doom();
-      nodes.erase(victim);
-      const std::string name = "table" + std::to_string(i);
-      // The first try may go out on the connection to the dead node.
-      if (db.ensure_table(name).error()) db.ensure_table(name).value();
-      waits.push_back(stopwatch::clock::now() - began);
-      start(victim);
-    }
-    return {{"tablecast", summarise(0, waits)}};
+  return [](const trial& given) {
+    std::vector<system_result> results{{"tablecast", of_tablecast(given)}};
+    if (mongodb_replica_set::is_installed()) results.push_back({"mongodb", of_mongodb(given)});
+    return results;
   };
 }
 

@@ -3,6 +3,7 @@
 #include <tablecast/cluster.hpp>
 
 #include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
 
 #include <cstdio>
 
@@ -18,28 +19,31 @@ void serve_until_input_ends() {
 }
 
 void serve(const std::filesystem::path& directory, const std::string& address,
-           const std::string& etcd) {
+           const std::string& etcd, std::uint32_t copies) {
   if (etcd.empty()) {
     const listener door = store::open(directory)->listen({.address = address}).value();
     return serve_until_input_ends();
   }
-  const node_options place{directory.filename(), {etcd}, address};
+  node_options place{
+      .name = directory.filename(), .etcd = {}, .address = address, .copies = copies};
+  boost::split(place.etcd, etcd, boost::is_any_of(","));
   const store node = open_node(directory, place, {.balancing = {.enabled = false}}).value();
   serve_until_input_ends();
 }
 
 }  // namespace
 
-server_process::server_process(const std::filesystem::path& directory, const std::string& etcd)
+server_process::server_process(const std::filesystem::path& directory, const std::string& etcd,
+                               std::uint32_t copies)
     : child_({std::filesystem::read_symlink("/proc/self/exe"), std::string(serve_flag), directory,
-              address(), etcd}) {
+              address(), etcd, std::to_string(copies)}) {
   if (child_.read_line().empty()) throw std::runtime_error("the server process did not start");
 }
 
 std::optional<int> serve_if_asked(int argc, char** argv) {
-  if (argc != 5 || argv[1] != serve_flag) return std::nullopt;
+  if (argc != 6 || argv[1] != serve_flag) return std::nullopt;
   try {
-    serve(argv[2], argv[3], argv[4]);
+    serve(argv[2], argv[3], argv[4], static_cast<std::uint32_t>(std::stoul(argv[5])));
     return 0;
   } catch (const std::exception& failure) {
     fmt::print(stderr, "server: {}\n", failure.what());

@@ -13,9 +13,10 @@ namespace tablecast::examples {
 /// this process. The program's `main` must begin with `serve_if_asked`.
 class server_process {
  public:
-  /// Returns once the server is listening. With etcd's URL, it is a node that is named as its
-  /// directory, and balances nothing.
-  explicit server_process(const std::filesystem::path& directory, const std::string& etcd = {});
+  /// Returns once the server is listening. With etcd's URLs, which commas part, it is a node that
+  /// is named as its directory, and balances nothing.
+  explicit server_process(const std::filesystem::path& directory, const std::string& etcd = {},
+                          std::uint32_t copies = 1);
 
   /// Lets it close its store first.
   ~server_process() {

@@ -11,8 +11,6 @@
 namespace tablecast::testing {
 namespace {
 
-const std::vector<std::string> abc = {"a", "b", "c"};
-
 std::size_t log_bytes_in(cluster::etcd& client, cluster::etcd::revision as_of = 0) {
   cluster::etcd::operation all = cluster::etcd::get_under(cluster::keys::logs);
   all.as_of = as_of;
@@ -81,7 +79,7 @@ BOOST_FIXTURE_TEST_CASE(the_nodes_found_the_cluster_again_in_an_empty_one, repli
       cluster::connect_to_etcd({.name = "test", .etcd = {etcd.url()}, .etcd_prefix = "/"});
   client->transact({{}, {cluster::etcd::erase_under("tablecast/")}});
   BOOST_TEST(eventually([&] { return has_problem("b", "etcd"); }));
-  kill("a");
+  stop("a");
   start("a");
 
   connect("b").admin().refound().value();

@@ -5,12 +5,20 @@
 
 namespace tablecast::testing {
 
-/// A fixture: the same with the default of two copies, all of which are built.
+inline const std::vector<std::string> abc = {"a", "b", "c"};
+
+/// A fixture: the same with the default of two copies, all built and evenly spread.
 struct replicated_cluster : process_cluster {
   explicit replicated_cluster(std::string_view upkeep = "", std::vector<std::string> flags = {})
       : process_cluster(std::string(no_balancing).append("[upkeep]\n").append(upkeep), {},
                         std::move(flags)) {
-    await_sound_copies();
+    BOOST_REQUIRE(eventually([&] {
+      const auto status = db.admin().status();
+      const auto has_its_share = [&](const std::string& node) {
+        return std::ranges::count(status->copies, node, &copy_info::node) == 2;
+      };
+      return status && std::ranges::all_of(abc, has_its_share) && has_sound_copies(db);
+    }));
   }
 
   void await_sound_copies() const {

@@ -2,8 +2,10 @@
 
 #include "cluster/ledger.hpp"
 #include "cluster/replicated_cluster.hpp"
+#include "member.hpp"
 #include "pool/key_layout.hpp"
 #include "rocks/database.hpp"
+#include "support/faulty_disk.hpp"
 
 #include <tablecast/cluster.hpp>
 
@@ -12,14 +14,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const std::vector<std::string> abc = {"a", "b", "c"};
-
 /// Writes and reads every partition, and keeps the first failure.
 class steady_calls {
  public:
   explicit steady_calls(const store& db) : db_(db) {
     create_probe_table(db, abc);
-    load_.emplace(6, [this] {
+    load_.emplace(6, [this](auto&&... /*unused*/) {
       const error failure = probe(db_, abc[calls_++ % abc.size()]);
       const std::lock_guard lock(mutex_);
       if (!failure_) failure_ = failure;
@@ -136,6 +136,27 @@ BOOST_FIXTURE_TEST_CASE(check_finds_a_standby_that_differs, replicated_cluster) 
   BOOST_TEST(std::ranges::any_of(faults, [](const std::string& each) {
     return each.starts_with("pool b: the copy on node") && each.find("differs") != each.npos;
   }));
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_whose_disk_hangs_goes_to_its_standby) {
+  const scratch_directory directory;
+  const examples::etcd_process etcd;
+  faulty_disk disk;
+  const auto open = [&](const std::string& name) -> store {
+    return cluster::join(directory.path() / name, {name, {etcd.url()}, "127.0.0.1:0"},
+                         {.balancing = {.enabled = false}, .log = {}}, {disk.env()});
+  };
+  const store a = open("a");
+  const store b = open("b");
+  BOOST_REQUIRE(eventually([&] { return has_sound_copies(a); }));
+  const table rows = a.create_table("rows", {.pool = "b"}).value();
+
+  disk.hold_syncs("b/pools/b");
+  rows.insert({"p", "1"}).value();
+  BOOST_TEST(eventually([&] { return a.admin().status()->pools.at(1).node == "a"; }));
+  BOOST_TEST(!rows.insert({"p", "2"}).error());
+  BOOST_TEST(rows.count().value() == 2U);
+  disk.release_syncs();
 }
 
 BOOST_AUTO_TEST_CASE(a_feed_of_two_pools_that_were_one_nodes_survives_their_parting) {

@@ -34,8 +34,9 @@ struct stalling_cluster {
     };
     const options settings{
         .balancing = {.enabled = false}, .upkeep = {.index_wait = 10min}, .log = {}};
-    return cluster::join(directory.path() / name, {name, {server.url()}, "127.0.0.1:0"}, settings,
-                         world);
+    const node_options place{
+        .name = name, .etcd = {server.url()}, .address = "127.0.0.1:0", .copies = 1};
+    return cluster::join(directory.path() / name, place, settings, world);
   }
 
   /// Makes a change of each kind, on pools that are not stuck.

@@ -89,6 +89,7 @@ BOOST_AUTO_TEST_CASE(node_losses) {
   BOOST_TEST_MESSAGE(describe_node_losses());
 }
 
+BOOST_AUTO_TEST_CASE(restarts) { run({way::replicated, {stopped_node}, amount(2, 40)}); }
 BOOST_AUTO_TEST_CASE(mixed) { run({way::replicated, across_a_network(), amount(4, 60)}); }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -99,7 +100,7 @@ BOOST_AUTO_TEST_SUITE(planted, *boost::unit_test::disabled())
 BOOST_AUTO_TEST_CASE(early_acknowledgement) { run({way::embedded, {power_loss}, 100}); }
 BOOST_AUTO_TEST_CASE(no_generation_check) { run({way::embedded, {stalled_threads}, 100}); }
 BOOST_AUTO_TEST_CASE(dropped_log_entry) { run({way::embedded, {}, 100}); }
-BOOST_AUTO_TEST_CASE(early_standby) { run({way::replicated, {lost_process}, 20}); }
+BOOST_AUTO_TEST_CASE(early_standby) { run({way::replicated, {stopped_node}, 20}); }
 
 BOOST_AUTO_TEST_SUITE_END()
 

@@ -45,6 +45,7 @@ class local_host final : public host_in_this_process {
     const error not_yet(errc::unavailable, "not yet");
     switch (given) {
       case order::open: return capture_all<void>([&] { open(); }).error();
+      case order::close: close(); break;
       case order::crash:
       case order::cut_power:
         disk_.die();
@@ -165,7 +166,8 @@ class remote_host final : public host {
 
 tls_options tls_from(const std::filesystem::path& certificates) {
   if (certificates.empty()) return {};
-  return {certificates / "127.0.0.2.crt", certificates / "127.0.0.2.key", certificates / "ca.crt"};
+  return {certificates / "127.0.0.2.crt", certificates / "127.0.0.2.key",
+          certificates / "authority.crt"};
 }
 
 std::unique_ptr<host_in_this_process> host_here(host_plan plan) {

@@ -22,7 +22,8 @@ struct host_plan {
 };
 
 enum class order : std::uint8_t {
-  open,            ///< Does nothing if the store is open.
+  open,  ///< Does nothing if the store is open.
+  close,
   crash,           ///< Ends the store as the death of its process would.
   cut_power,       ///< Also loses what was not synced.
   fail_step,       ///< Fails the disk's step after so many more.

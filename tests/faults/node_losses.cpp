@@ -86,6 +86,13 @@ void lost_machine(const scene& at, interlude meanwhile) {
   at.victim.is_lost = false;
 }
 
+void stopped_node(const scene& at, interlude meanwhile) {
+  if (at.is_alone) await_sound_copies(at);
+  std::ignore = at.victim.runs->obey(order::close);
+  meanwhile();
+  at.victim.start();
+}
+
 std::string describe_node_losses() {
   const auto& [losses, times] = so_far();
   if (times.empty()) return fmt::to_string(losses);

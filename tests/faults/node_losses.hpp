@@ -16,6 +16,9 @@ void frozen_process(const scene& at, interlude meanwhile);
 /// The node's directory is deleted too. It is removed, and an empty one takes its name.
 void lost_machine(const scene& at, interlude meanwhile);
 
+/// The node is closed, and so hands its pools to standbys that are still behind. It is no loss.
+void stopped_node(const scene& at, interlude meanwhile);
+
 /// How many of each there have been in this process, and how long the failovers took.
 std::string describe_node_losses();
 

@@ -5,3 +5,5 @@ tablecast_add_test(model SOURCES
 # The others take minutes with --cluster, since they reopen the store again and again.
 add_test(NAME model-cluster COMMAND test-model --log_level=message
   --run_test=*race_their_writers:no_layout_changes_an_answer/by_hash,by_the_balancer -- --cluster)
+add_test(NAME model-replicated COMMAND test-model --log_level=message
+  --run_test=*race_their_writers:no_layout_changes_an_answer/by_hash,by_the_balancer -- --replicated)

@@ -9,10 +9,18 @@
 
 namespace tablecast::testing {
 
-reach reach_under_test() {
+namespace {
+
+std::string_view last_argument() {
   const auto& run = boost::unit_test::framework::master_test_suite();
-  const std::string_view last = run.argv[run.argc - 1];
-  if (last == "--cluster") return reach::cluster;
+  return run.argv[run.argc - 1];
+}
+
+}  // namespace
+
+reach reach_under_test() {
+  const std::string_view last = last_argument();
+  if (last == "--cluster" || last == "--replicated") return reach::cluster;
   return last == "--remote" ? reach::remote : reach::embedded;
 }
 
@@ -42,6 +50,7 @@ store store_under_test::open_cluster(const std::filesystem::path& directory,
     own.pools = {pool};
     node_options place{pool.name, {etcd.url()}, "127.0.0.1:0"};
     place.allowed_directories = {std::filesystem::temp_directory_path()};
+    place.copies = last_argument() == "--replicated" ? 2 : 1;
     place.etcd_prefix = directory.string() + "/";
     opened_.push_back(open_node(directory / pool.name, place, own).value());
   }

@@ -14,8 +14,10 @@ namespace tablecast::testing {
 /// How the program's tests reach their stores: as its last argument says, after `--`.
 enum class reach : std::uint8_t {
   embedded,
-  remote,   ///< --remote: through a connection over loopback.
-  cluster,  ///< --cluster: with a node for each pool, in this process, and a real etcd.
+  remote,  ///< --remote: through a connection over loopback.
+  /// --cluster: with a node for each pool, in this process, and a real etcd. --replicated: the same
+  /// with two copies.
+  cluster,
 };
 
 reach reach_under_test();
