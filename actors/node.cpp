@@ -117,9 +117,10 @@ node::node(const std::filesystem::path& directory, const options& settings,
                     all.surveys, all.shared_logs.get(),
                     place ? place->log_etcd : std::vector<std::string>(), all.identity.cluster});
   all.nodes.ask_here<open_store>().get();
-  all.membership = spawn_membership(
-      all.context, {*all.agreed, all.records, all.source, all.surveys, all.directory.path()},
-      all.records, all.identity.is_founder);
+  all.membership = spawn_membership(all.context,
+                                    {*all.agreed, all.records, all.source, all.surveys,
+                                     all.directory.path(), all.shared_logs.get()},
+                                    all.records, all.identity.is_founder);
   if (!place) {
     join("");
     // Only now that the pools are known to fit together, so that a wrong directory is not

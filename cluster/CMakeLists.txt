@@ -17,5 +17,6 @@ target_include_directories(tablecast_cluster
 target_include_directories(tablecast_cluster SYSTEM PRIVATE ${TABLECAST_protozero_INCLUDE_DIR})
 target_link_libraries(tablecast_cluster
   PUBLIC tablecast::tablecast
-  PRIVATE $<BUILD_INTERFACE:cereal::cereal> CURL::libcurl fmt::fmt OpenSSL::Crypto Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:cereal::cereal> CURL::libcurl fmt::fmt OpenSSL::Crypto Threads::Threads
+    tablecast::zstd)
 tablecast_set_warnings(tablecast_cluster)

@@ -156,12 +156,12 @@ etcd_reply etcd_channel::send(const etcd_request& asked) {
   return got;
 }
 
-std::vector<etcd_reply> etcd_channel::send_to_all(const etcd_request& asked,
-                                                  std::chrono::milliseconds limit) {
+std::map<std::size_t, etcd_reply> etcd_channel::send_to_all(const etcd_request& asked,
+                                                            std::chrono::milliseconds limit) {
   call state{token(), clock::now() + limit};
-  std::vector<etcd_reply> replies;
-  run(asked, state, {.count = members_.size()}, [&](std::size_t /*member*/, etcd_reply got) {
-    if (!got.failure) replies.push_back(std::move(got));
+  std::map<std::size_t, etcd_reply> replies;
+  run(asked, state, {.count = members_.size()}, [&](std::size_t member, etcd_reply got) {
+    if (!got.failure) replies.emplace(member, std::move(got));
     return false;
   });
   if (is_closed_) throw exception(errc::unavailable, closed);

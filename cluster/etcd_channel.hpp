@@ -8,6 +8,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -30,8 +31,12 @@ class etcd_channel {
   /// Logs in if etcd asks for that. What it has refused for want of a token is safe to repeat.
   etcd_reply send(const etcd_request& asked);
 
-  /// Asks at every URL at once, and returns the successful replies that come in time.
-  std::vector<etcd_reply> send_to_all(const etcd_request& asked, std::chrono::milliseconds limit);
+  /// Asks at every URL at once, and returns the successful replies that come in time, by position.
+  std::map<std::size_t, etcd_reply> send_to_all(const etcd_request& asked,
+                                                std::chrono::milliseconds limit);
+
+  /// Has that member asked first, for as long as it answers.
+  void prefer(std::size_t member) { preferred_ = member; }
 
   /// Makes the requests that are under way, and all later ones, fail at once.
   void close();

@@ -161,11 +161,15 @@ class etcd_client final : public etcd {
     const etcd_reply listed = call(
         {.method = "Cluster/MemberList", .message = empty_grpc_message(), .is_repeatable = true});
     std::set<std::int64_t> with_leader;
-    for (const etcd_reply& each :
+    for (const auto& [position, each] :
          channel_.send_to_all({"Maintenance/Status", empty_grpc_message()}, status_timeout)) {
       const protobuf_view status = each.body();
-      if (status.number(status_response::leader) != 0)
-        with_leader.insert(status.part(status_response::header).number(response_header::member_id));
+      const std::int64_t leader = status.number(status_response::leader);
+      const std::int64_t own =
+          status.part(status_response::header).number(response_header::member_id);
+      if (leader != 0) with_leader.insert(own);
+      // Any other member would pass each write on to it.
+      if (leader == own) channel_.prefer(position);
     }
     member_count count;
     for (const protobuf_view& each : listed.body().parts(member_list_response::members)) {

@@ -4,6 +4,7 @@
 #include "platform.hpp"
 
 #include <fmt/format.h>
+#include <zstd.h>
 
 namespace tablecast::cluster {
 namespace {
@@ -13,6 +14,7 @@ using namespace std::chrono_literals;
 /// etcd takes one request at a time, and none of over 1.5 MiB.
 constexpr std::size_t part_bytes_max = 256 << 10;
 constexpr std::int64_t page_parts = 64;
+constexpr std::uint64_t page_bytes = 32 << 20;  ///< Once they are decompressed.
 
 /// Longer than etcd takes to elect a leader.
 constexpr auto append_patience = 5s;
@@ -36,6 +38,25 @@ struct record_header {
   void serialize(auto& archive) { archive(previous_writer, after, parts); }
 };
 
+/// Each byte costs etcd's members far more than this costs.
+std::string compress(std::string_view bytes) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
+  packed.resize(ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.data(),
+                                  bytes.size(), /*compressionLevel=*/1));
+  return packed;
+}
+
+std::string decompress(std::string_view packed, std::size_t size) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  std::string bytes(size, '\0');
+  if (ZSTD_decompressDCtx(context.get(), bytes.data(), size, packed.data(), packed.size()) != size)
+    throw exception(errc::corruption, "a record of the pool's log in etcd is damaged");
+  return bytes;
+}
+
 class etcd_log final : public shared_log {
  public:
   etcd_log(std::shared_ptr<etcd> client, std::uint64_t id)
@@ -56,6 +77,7 @@ class etcd_log final : public shared_log {
       std::optional<record> next = assemble(reached, rest);
       if (!next) break;
       reached = found.records.emplace_back(std::move(*next)).after;
+      if (reached.bytes - after.bytes >= page_bytes) break;
     }
     if (reached == after && end != after) return {page::outcome::cut_off};
     found.has_more = reached.records < end.records;
@@ -84,10 +106,12 @@ class etcd_log final : public shared_log {
     }
   }
 
-  log_offset append(std::string_view bytes) override {
+  log_offset append(std::string_view plain) override {
+    const std::string packed = compress(plain);
+    const std::string_view bytes = packed;
     const std::uint64_t number = head_.end.records + 1;
     const log_head next{
-        head_.epoch, head_.writer, {number, head_.end.bytes + bytes.size(), head_.writer}};
+        head_.epoch, head_.writer, {number, head_.end.bytes + plain.size(), head_.writer}};
     record_header header{head_.end.writer, next.end};
     for (std::size_t start = part_bytes_max; start < bytes.size(); start += part_bytes_max) {
       const std::string_view part = bytes.substr(start, part_bytes_max);
@@ -150,6 +174,7 @@ class etcd_log final : public shared_log {
       if (found.empty() || found.front().key != key_of(number, part)) return std::nullopt;
       whole.bytes += found.front().value;
     }
+    whole.bytes = decompress(whole.bytes, header.after.bytes - previous.bytes);
     return whole;
   }
 

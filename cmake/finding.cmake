@@ -118,4 +118,5 @@ endmacro()
 
 macro(tablecast_find_for_cluster)
   tablecast_find_package(libcurl4-openssl-dev CURL 7.85)
+  tablecast_find_library(libzstd-dev zstd 1.5 zstd.h "ZSTD_VERSION_(MAJOR|MINOR|RELEASE)")
 endmacro()

@@ -80,6 +80,6 @@ string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
   libboost${boost}-dev libcaf-dev libfmt-dev librocksdb-dev libssl-dev libtomlplusplus-dev
   libutf8proc-dev libxxhash-dev)
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS
-  libboost-url${boost}-dev libcurl4-openssl-dev libpugixml-dev prometheus-cpp-dev)
+  libboost-url${boost}-dev libcurl4-openssl-dev libpugixml-dev libzstd-dev prometheus-cpp-dev)
 
 include(CPack)

@@ -73,15 +73,20 @@ void pool_set::prepare_directory(const pool_options& settings) const {
   }
 }
 
-// The directory may since have gone to another store.
-void pool_set::delete_files(const pool_record& record) const {
+result<std::optional<std::string>> pool_set::stored_identity(const pool_record& record) const {
   const std::filesystem::path directory = pool_directory(files_.directory.path(), record.settings);
-  const auto identity = detail::capture<std::optional<std::string>>([&] {
+  return detail::capture<std::optional<std::string>>([&] {
     return database(directory, files_.resources.resources, open_mode::existing)
         .get(column::system, identity_key);
   });
+}
+
+// The directory may since have gone to another store.
+void pool_set::delete_files(const pool_record& record) const {
+  const auto identity = stored_identity(record);
   if (identity && *identity && **identity != encode(record.identity)) return;
-  database::destroy(directory, files_.resources.resources);
+  database::destroy(pool_directory(files_.directory.path(), record.settings),
+                    files_.resources.resources);
 }
 
 future<replica_ptr> pool_set::keep_open(pool_record record, open_mode mode,
@@ -147,10 +152,12 @@ future<void> pool_set::handle(destroy_pool asked) { return discard(stored_record
 future<void> pool_set::discard(pool_record record) {
   const range_locks::handle turn = co_await take_turn(record.id);
   co_await close(record.id);
-  // If a node that was given up for lost comes back, it has the only copy.
+  // A node that was given up for lost has the only copy, as has one whose pool etcd has forgotten.
   const catalog_ptr catalog = context_.map.catalog();
   const replica_set set = catalog->replicas(record);
-  if (set.is_lost() || catalog->replicas_on(context_.nodes.name(), record.id)) co_return;
+  if (set.is_lost() || record.id > catalog->last_id() ||
+      catalog->replicas_on(context_.nodes.name(), record.id))
+    co_return;
   co_await context_.workers.run([&] { delete_files(localized(record)); });
   co_await share_budgets();
 }
@@ -165,7 +172,8 @@ future<void> pool_set::discard_leftovers() {
       if (set.contains(own) || set.is_lost()) {
         kept.insert(pool_directory(files_.directory.path(), localized(each).settings));
       } else if (each.settings.node == own) {
-        delete_files(each);
+        // Another store may have such a directory open by now, and then it cannot be read.
+        if (each.settings.directory.empty() || stored_identity(each)) delete_files(each);
       }
     }
 

@@ -54,6 +54,7 @@ class pool_set final : public pool_messages, public replica_file_messages {
   std::unique_ptr<replica> open(pool_record record, open_mode mode,
                                 const std::optional<replica_state>& first) const;
   void prepare_directory(const pool_options& settings) const;
+  result<std::optional<std::string>> stored_identity(const pool_record& record) const;
   void delete_files(const pool_record& record) const;
 
   /// Of a pool of this node that is being added or removed.

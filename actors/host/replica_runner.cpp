@@ -49,6 +49,7 @@ future<describe_replicas::reply> replica_runner::handle(describe_replicas /*aske
     if (keeper) replies.emplace(id, keeper.ask(describe_replica()));
   }
   describe_replicas::reply told{{}, place_.own_etcd, is_leaving_};
+  if (!has_reached_own_etcd_) told.log_etcd.reset();
   for (const auto& [id, reply] : replies) {
     result<replica_report> report = co_await reply.outcome();
     // An actor that has just ended has no replica to tell of.
@@ -69,12 +70,19 @@ future<void> replica_runner::handle(prepare_to_leave /*asked*/) {
 
 future<void> replica_runner::keep_maintaining() {
   while (true) {
-    co_await pause_for(1s, stopping_);
     std::vector<problem> found;
     if (context_.map.catalog()->has_shared_logs())
       found = co_await context_.workers.run([&] { return place_.logs->maintain(); });
+    if (!has_reached_own_etcd_) {
+      const log_address any{1, place_.own_etcd};
+      const result<void> read =
+          co_await context_.workers.run([&] { place_.logs->open(any)->read({}); }).outcome();
+      has_reached_own_etcd_ = static_cast<bool>(read);
+      if (!read) found.push_back({"etcd for the logs", read.error().message()});
+    }
     if (!found.empty() || !context_.map.current()->log_problems.empty())
       routes_.update([&](routing_table& routes) { routes.log_problems = found; });
+    co_await pause_for(1s, stopping_);
   }
 }
 

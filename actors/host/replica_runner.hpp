@@ -50,6 +50,7 @@ class replica_runner final : public replica_messages {
   std::map<pool_id, address<replica_actor_messages>> actors_;
   notifier changed_;
   bool is_leaving_ = false;
+  bool has_reached_own_etcd_ = place_.own_etcd.empty();
 };
 
 }  // namespace tablecast

@@ -60,7 +60,8 @@ struct replica_report {
 struct describe_replicas {
   struct reply {
     std::map<pool_id, replica_report> replicas;
-    std::vector<std::string> log_etcd;  ///< Where the node wants the logs of its own pools.
+    /// Where the node wants the logs of its own pools. Empty until it has reached that etcd.
+    std::optional<std::vector<std::string>> log_etcd = std::vector<std::string>();
     bool is_leaving = false;
 
     void serialize(auto& archive) { archive(replicas, log_etcd, is_leaving); }

@@ -41,7 +41,7 @@ void add_copies(const pool_record& pool, const replica_set& set,
 std::optional<problem> shortage_of(const messenger& nodes, const pool_record& pool,
                                    const replica_set& set, std::size_t wanted) {
   const std::string subject = "copies of pool " + pool.settings.name;
-  if (set.is_lost()) return problem{subject, "it has none left; repeat 'node remove'"};
+  if (set.is_beyond_repair()) return problem{subject, "no whole one is left; repeat 'node remove'"};
 
   std::vector<std::string> causes;
   for (const std::string& node : set.nodes) {

@@ -12,21 +12,21 @@ shared_log::page log_follower::read(shared_log& log) {
   return found;
 }
 
-log_follower::progress log_follower::apply_page(bool is_standby) {
+bool log_follower::apply_page(bool is_standby) {
   const shared_log::page found = read(*logs_.open(stored_->state().log));
-  for (const shared_log::record& each : found.records) {
+  if (is_standby && !found.records.empty()) {
     // The leader's disk may have more room than this one.
-    if (is_standby) result<void>(stored_->data().room_for(each.bytes.size())).value();
-    apply_record(*stored_, each);
+    const std::uint64_t bytes = found.records.back().after.bytes - stored_->state().applied.bytes;
+    result<void>(stored_->data().room_for(bytes)).value();
   }
-  if (found.has_more) return progress::behind;
-  return found.records.empty() ? progress::none : progress::caught_up;
+  apply_records(*stored_, found.records);
+  return found.has_more;
 }
 
 future<void> log_follower::catch_up(std::stop_token stop) {
-  for (progress made = progress::behind; made == progress::behind;) {
+  for (bool is_behind = true; is_behind;) {
     if (stop.stop_requested()) throw exception(closed_error());
-    made = co_await context_.workers.run([&] { return apply_page(/*is_standby=*/false); });
+    is_behind = co_await context_.workers.run([&] { return apply_page(/*is_standby=*/false); });
   }
 }
 
@@ -36,7 +36,7 @@ future<std::chrono::milliseconds> log_follower::follow(replica_set set, std::sto
   const bool starts_afresh = stored_->state().log != set.log || is_cut_off();
   if (starts_afresh) co_await copy_chunk(set, /*starts_afresh=*/true, stop);
 
-  const progress made = co_await context_.workers.run([&] {
+  const bool is_behind = co_await context_.workers.run([&] {
     // The leader trims only what is durable here.
     if (steady_now() >= synced_at_ + 500ms) {
       stored_->sync();
@@ -45,12 +45,12 @@ future<std::chrono::milliseconds> log_follower::follow(replica_set set, std::sto
     return apply_page(/*is_standby=*/true);
   });
 
-  std::chrono::milliseconds pause = made == progress::none ? 250ms : 50ms;
+  std::chrono::milliseconds pause = 200ms;
   if (stored_->state().uncopied) {
     if (steady_now() >= next_chunk_at_) co_await copy_chunk(set, /*starts_afresh=*/false, stop);
     pause = std::clamp(ceil<std::chrono::milliseconds>(next_chunk_at_ - steady_now()), 1ms, pause);
   }
-  co_return made == progress::behind ? 0ms : pause;
+  co_return is_behind ? 0ms : pause;
 }
 
 future<void> log_follower::copy_chunk(replica_set set, bool starts_afresh, std::stop_token stop) {

@@ -28,11 +28,9 @@ class log_follower {
   bool is_log_lost() const { return outcome_ == shared_log::page::outcome::lost; }
 
  private:
-  enum class progress : std::uint8_t { none, caught_up, behind };
-
   // These block.
   shared_log::page read(shared_log& log);
-  progress apply_page(bool is_standby);
+  bool apply_page(bool is_standby);  ///< Returns whether there is more.
 
   future<void> copy_chunk(replica_set set, bool starts_afresh, std::stop_token stop);
 

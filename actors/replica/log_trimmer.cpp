@@ -31,7 +31,8 @@ future<void> log_trimmer::trim(replica_set set) {
 
   // However small a pool's share is, a burst of writes must not cost it a standby that keeps up.
   history_.emplace_back(steady_now(), stored_->durable());
-  while (history_[1].first + std::chrono::seconds(5) < steady_now()) history_.pop_front();
+  while (history_.size() > 1 && history_[1].first + std::chrono::seconds(5) < steady_now())
+    history_.pop_front();
 
   const std::uint64_t lag_max =
       context_.settings.upkeep.shared_log_max / context_.map.catalog()->pool_records().size();

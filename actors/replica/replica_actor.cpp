@@ -81,11 +81,13 @@ class replica_actor final : public actor, public replica_actor_messages {
       co_await resign();
       co_return co_await follower_->follow(*set, stopping());
     }
-    if (!is_leading(*set)) {
-      co_await take_over(*set);
-    } else if (trimmer_) {
-      co_await trimmer_->trim(*set);
+    // It may go on serving from its old log for as long as a new one is out of reach.
+    if (trimmer_ && !context_.map.find_pool(pool_.id)) trimmer_.reset();
+    if (trimmer_ && (is_leading(*set) || stored_->state().log != set->log)) {
+      const result<void> trimmed = co_await trimmer_->trim(*set).outcome();
+      context_.log.note_outcome("trim a pool's log", trimmed);
     }
+    if (!is_leading(*set)) co_await take_over(*set);
     co_return set->log ? 500ms : duration(1min);
   }
 
@@ -139,7 +141,8 @@ class replica_actor final : public actor, public replica_actor_messages {
     co_await resign();
     const log_address old = stored_->state().log;
     if (old) {
-      const result<void> caught_up = co_await follower_->catch_up(stopping()).outcome();
+      const result<void> caught_up =
+          co_await fence_and_catch_up(logs_.open(old), set.epoch).outcome();
       if (!follower_->is_log_lost()) caught_up.value();
     }
     co_await context_.workers.run([&] {

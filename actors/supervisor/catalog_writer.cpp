@@ -96,6 +96,7 @@ future<void> catalog_writer::synchronize_in_turn() {
   const std::uint64_t own = context_.map.catalog()->version().sequence;
   for (const std::string& member :
        own == 0 ? std::set<std::string>() : context_.map.catalog()->members()) {
+    if (given_up_.contains(member)) continue;
     auto later =
         co_await nodes.ask<get_catalog_updates>(member, context_.map.catalog()->version().sequence)
             .outcome();

@@ -52,6 +52,9 @@ class catalog_writer {
   /// Makes this node's copy and the coordinator's the same, whichever is behind.
   future<void> synchronize();
 
+  /// `synchronize` then does without any later catalog that this node may have had.
+  void give_up_on(std::string node) { given_up_.insert(std::move(node)); }
+
  private:
   std::vector<effects::change> prepare(const change& make) const;
   future<bool> try_commit(std::vector<effects::change> changes);
@@ -68,6 +71,7 @@ class catalog_writer {
 
   range_locks commits_;
   range_locks tables_;
+  std::set<std::string> given_up_;
   bool has_marked_term_ = false;
   time_point last_commit_;
   std::set<std::string> live_at_last_commit_;

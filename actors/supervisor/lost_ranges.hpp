@@ -13,10 +13,11 @@ class lost_ranges {
  public:
   /// A backup is unpacked under `directory`.
   lost_ranges(const node_context& context, catalog_writer& catalog, index_definitions& indexes,
-              std::filesystem::path directory, std::stop_token stopping)
+              log_store* logs, std::filesystem::path directory, std::stop_token stopping)
       : context_(context),
         catalog_(catalog),
         indexes_(indexes),
+        logs_(logs),
         directory_(std::move(directory)),
         stopping_(std::move(stopping)) {}
 
@@ -39,6 +40,7 @@ class lost_ranges {
   const node_context context_;
   catalog_writer& catalog_;
   index_definitions& indexes_;
+  log_store* const logs_;
   const std::filesystem::path directory_;
   const std::stop_token stopping_;
 };

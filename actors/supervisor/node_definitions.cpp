@@ -13,9 +13,8 @@ using namespace std::chrono_literals;
 
 /// The set without that node. The pool is lost unless a complete replica is left.
 replica_set without(replica_set set, const std::string& node) {
-  if (!set.contains(node)) return set;
-  set.remove(node);
-  if (set.nodes.size() == set.rebuilding.size()) return {{}, {}, /*is_vacant=*/true, set.epoch};
+  if (set.contains(node)) set.remove(node);
+  if (set.is_beyond_repair()) return {{}, {}, /*is_vacant=*/true, set.epoch, set.log};
   return set;
 }
 
@@ -147,6 +146,7 @@ future<remove_node::reply> node_definitions::handle(remove_node asked) {
 
   // First, so that the node cannot come back to what is taken from it.
   co_await context_.workers.run([&] { coordinator_.forget(node); });
+  catalog_.give_up_on(node);
   co_await catalog_.commit([&](catalog_edit& edit) {
     if (pools_lost_with(edit.base(), node) != lost)
       throw exception(errc::unavailable, "a copy has just been lost or made; try again");

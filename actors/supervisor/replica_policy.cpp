@@ -18,9 +18,10 @@ class replica_policy::pool_review {
     if (set_.is_lost() || (!set_.log && round_.copies == 1)) return std::nullopt;
     note_failures();
     const bool has_decided =
-        replace_lost_log() || replace_leader() || move_log() ||
-        (is_well(leader_) && (note_rebuilds() || add_replica() || drop_replica() || leave_log() ||
-                              (round_.is_calm && (spread_leaders() || spread_replicas()))));
+        replace_lost_log() || replace_leader() || note_rebuilds() ||
+        (is_well(leader_) &&
+         (add_replica() || drop_replica() || leave_log() ||
+          (round_.is_calm && (move_log() || spread_leaders() || spread_replicas()))));
     return has_decided ? std::optional(std::move(change_)) : std::nullopt;
   }
 
@@ -59,6 +60,15 @@ class replica_policy::pool_review {
 
   bool is_in_sync(const std::string& node) const { return is_well(node) && is_complete(node); }
 
+  /// Whether it would keep the pool waiting for more than a moment, if it were to take over.
+  bool is_far_behind(const std::string& node) const {
+    constexpr std::uint64_t lag_bytes_max = 16 << 20;
+    return std::ranges::any_of(set_.nodes, [&](const std::string& other) {
+      return report_of(other) != nullptr &&
+             report_of(other)->applied.bytes > report_of(node)->applied.bytes + lag_bytes_max;
+    });
+  }
+
   bool has_failed_for(const std::string& node, time_point::duration span) const {
     const auto since = policy_.failing_since_.find({pool_.id, node});
     return since != policy_.failing_since_.end() && round_.seen.now >= since->second + span;
@@ -84,8 +94,9 @@ class replica_policy::pool_review {
   }
 
   node_list ready_standbys() const {
-    return holders_that(
-        [&](auto& node) { return node != leader_ && is_in_sync(node) && is_staying(node); });
+    return holders_that([&](auto& node) {
+      return node != leader_ && is_in_sync(node) && is_staying(node) && !is_far_behind(node);
+    });
   }
 
   /// The node that should get the next replica, if any can.
@@ -123,14 +134,16 @@ class replica_policy::pool_review {
     return decided(node + " takes over", std::move(reason));
   }
 
-  /// The pool's own node chooses the etcd, and so keeps its choice while it is down.
-  node_list wanted_etcd() const {
-    return answer_of(home_) != nullptr ? answer_of(home_)->log_etcd : set_.log.etcd;
+  /// The pool's own node chooses it, unless that has only taken the pool over from a removed one.
+  std::optional<node_list> wanted_etcd() const {
+    const bool is_inherited = pool_.settings.directory == replica_directory(pool_.id);
+    return answer_of(home_) == nullptr || (is_inherited && set_.log) ? std::nullopt
+                                                                     : answer_of(home_)->log_etcd;
   }
 
   void start_log() {
     replica_set& next = change_.after;
-    next.log = {random_number(), wanted_etcd()};
+    next.log = {random_number(), wanted_etcd().value_or(set_.log.etcd)};
     next.log_epoch = next.epoch;
     next.rebuilding.insert(next.nodes.begin() + 1, next.nodes.end());
   }
@@ -169,6 +182,8 @@ class replica_policy::pool_review {
     node_list heirs = ready_standbys();
     if (is_down && heirs.empty())
       heirs = holders_that([&](auto& node) { return is_complete(node); });
+    if (!is_well(leader_) && heirs.empty())
+      heirs = holders_that([&](auto& node) { return node != leader_ && is_in_sync(node); });
     // A leader that is merely catching up is no slower than one that has further to go.
     if (const replica_report* own = report_of(leader_);
         !is_down && !is_well(leader_) && own != nullptr && own->is_complete) {
@@ -179,7 +194,7 @@ class replica_policy::pool_review {
     if (heirs.empty()) return false;
 
     const std::string heir = std::ranges::min(heirs, {}, [&](const std::string& node) {
-      return std::pair(round_.load_led[node], node != home_);
+      return std::tuple(is_far_behind(node), round_.load_led[node], node != home_);
     });
     if (set_.is_vacant) return hand_to(heir, "it had no leader");
     if (is_down) return hand_to(heir, leader_ + " is down");
@@ -192,17 +207,8 @@ class replica_policy::pool_review {
     return !round_.open_nodes.contains(leader_) && hand_to(heir, leader_ + " is drained");
   }
 
-  // The leader need not be well, since a wrong URL may be what ails it.
-  bool move_log() {
-    const describe_replicas::reply* told = answer_of(leader_);
-    if (!set_.log || wanted_etcd() == set_.log.etcd || told == nullptr ||
-        !told->replicas.contains(pool_.id) || !told->replicas.at(pool_.id).is_complete)
-      return false;
-    start_log();
-    return decided("starts a new log", home_ + " names another etcd for it");
-  }
-
   bool note_rebuilds() {
+    if (!set_.log) return false;
     for (const std::string& node : set_.nodes) {
       if (report_of(node) == nullptr || is_complete(node) != set_.rebuilding.contains(node))
         continue;
@@ -214,6 +220,7 @@ class replica_policy::pool_review {
   }
 
   bool add_replica() {
+    if (!set_.log && answer_of(home_) != nullptr && !wanted_etcd()) return false;
     const std::size_t counted = holders_that([&](auto& node) { return counts(node); }).size();
     const auto other = counted < round_.copies ? emptiest_other() : std::nullopt;
     return other && add(*other, fmt::format("it has {} of {} copies", counted, round_.copies));
@@ -242,6 +249,12 @@ class replica_policy::pool_review {
     change_.after.log = {};
     change_.after.log_epoch = set_.epoch;
     return decided("goes back to a log of its own", "it has one copy");
+  }
+
+  bool move_log() {
+    if (!set_.log || wanted_etcd().value_or(set_.log.etcd) == set_.log.etcd) return false;
+    start_log();
+    return decided("starts a new log", home_ + " names another etcd for it");
   }
 
   // The margin keeps a pool from going back and forth.

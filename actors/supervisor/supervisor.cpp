@@ -110,7 +110,7 @@ class supervisor final : public actor, public supervisor_messages {
   backup_driver backups_{context_, parts_.records, catalog_, runner_, stopping()};
   balancer balancer_{context_, parts_.surveys, stopping()};
   replica_driver replicas_{context_, catalog_, balancer_, stopping()};
-  lost_ranges losses_{context_, catalog_, indexes_, parts_.directory, stopping()};
+  lost_ranges losses_{context_, catalog_, indexes_, parts_.logs, parts_.directory, stopping()};
   node_definitions nodes_{context_,  parts_.agreed, catalog_,  layout_,
                           replicas_, losses_,       stopping()};
   supervisor_upkeep upkeep_{context_, runner_, indexes_, feeds_, expiry_, layout_, stopping()};

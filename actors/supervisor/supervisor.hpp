@@ -16,6 +16,7 @@ struct supervisor_parts {
   data_source& source;
   cluster_surveys& surveys;
   const std::filesystem::path& directory;
+  log_store* logs = nullptr;  ///< Null outside a cluster.
 };
 
 /// Spawns the actor that alone changes the catalog in this term, and has it get the messages of

@@ -32,6 +32,9 @@ struct replica_set {
   bool contains(std::string_view node) const { return std::ranges::count(nodes, node) > 0; }
   bool is_lost() const { return nodes.empty(); }
 
+  /// Whether it has no leader, and no replica that could become that.
+  bool is_beyond_repair() const { return is_vacant && nodes.size() == rebuilding.size(); }
+
   void remove(const std::string& node) {
     is_vacant = is_vacant || is_led_by(node);
     std::erase(nodes, node);

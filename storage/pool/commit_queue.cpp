@@ -17,8 +17,11 @@ error refused_after_failure(std::string_view cause, errc code = errc::io_error) 
 
 }  // namespace
 
-commit_queue::commit_queue(group_writer write, std::size_t queued_bytes_max)
-    : write_(std::move(write)), queued_bytes_max_(queued_bytes_max), thread_([this] { run(); }) {}
+commit_queue::commit_queue(group_writer write, std::size_t queued_bytes_max, bool gathers)
+    : write_(std::move(write)),
+      queued_bytes_max_(queued_bytes_max),
+      gathers_(gathers),
+      thread_([this] { run(); }) {}
 
 void commit_queue::stop() {
   {
@@ -56,8 +59,9 @@ void commit_queue::submit(commit submitted) {
       queued_rows_.emplace(change.key, &change);
     }
   }
+  const bool is_awaited = waiting_.size() >= awaited_;
   lock.unlock();
-  wake_.notify_one();
+  if (is_awaited) wake_.notify_one();
 }
 
 bool commit_queue::find_queued(std::span<database::row_lookup> lookups) const {
@@ -109,9 +113,22 @@ error commit_queue::closure() const {
 
 void commit_queue::run() {
   for (auto group = take_group(); !group.empty(); group = take_group()) {
+    const time_point began = gathers_ ? steady_now() : time_point();
     finish(group, write_group(group));
     group.clear();  // Now, as the next group may be long in coming.
+    if (gathers_) gather(steady_now() - began);
   }
+}
+
+// Callers who have just been answered often write again at once. Without this wait they would miss
+// the next group, and two groups of half the size would take turns.
+void commit_queue::gather(time_point::duration write_time) {
+  const time_point until =
+      steady_now() + std::min<time_point::duration>(write_time, std::chrono::milliseconds(5));
+  std::unique_lock lock(mutex_);
+  if (queued_bytes_ < owner_bytes_max / 2)
+    wake_.wait_until(lock, until, [&] { return stopping_ || waiting_.size() >= awaited_; });
+  awaited_ = 0;
 }
 
 std::vector<commit> commit_queue::take_group() {
@@ -178,6 +195,7 @@ void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
       for (commit& next : std::exchange(waiting_, {})) group.push_back(std::move(next));
     }
     for (const commit& ended : group) forget(ended);
+    if (gathers_) awaited_ = waiting_.size() + attempted;
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
     const bool untouched = i >= attempted || group[i].changes.empty();

@@ -68,7 +68,8 @@ class commit_queue {
   /// Writes a group atomically, or throws. Called with no commits, it tests the disk.
   using group_writer = std::function<void(std::span<const commit>)>;
 
-  commit_queue(group_writer write, std::size_t queued_bytes_max);
+  /// If `gathers`, a write costs so much that a group is worth a short wait for more commits.
+  commit_queue(group_writer write, std::size_t queued_bytes_max, bool gathers = false);
 
   ~commit_queue() { stop(); }
 
@@ -104,6 +105,7 @@ class commit_queue {
 
  private:
   void run();
+  void gather(time_point::duration write_time);
   std::vector<commit> take_group();
   std::vector<commit> take_overtakers();
   error write_group(std::span<const commit> group);
@@ -113,6 +115,7 @@ class commit_queue {
 
   const group_writer write_;
   const std::size_t queued_bytes_max_;
+  const bool gathers_;
   std::atomic<std::size_t> queued_bytes_ = 0;
   std::atomic<std::uint64_t> failures_ = 0;
 
@@ -123,6 +126,7 @@ class commit_queue {
   boost::unordered_flat_map<std::string_view, const effects::change*> queued_rows_;
   error last_failure_;
   error closure_;
+  std::size_t awaited_ = 0;  ///< How many commits `gather` is waiting for.
   bool has_been_overtaken_ = false;
   bool stopping_ = false;
 

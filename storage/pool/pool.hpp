@@ -126,7 +126,8 @@ class pool {
   std::mutex owed_mutex_;
   std::vector<std::shared_ptr<const effects>> owed_;
 
-  commit_queue commits_{[this](auto group) { write_group(group); }, context_.queued_bytes_max};
+  commit_queue commits_{[this](auto group) { write_group(group); }, context_.queued_bytes_max,
+                        /*gathers=*/log_ != nullptr};
 };
 
 using pool_ptr = std::shared_ptr<pool>;

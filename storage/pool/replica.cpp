@@ -93,13 +93,16 @@ effects replica::snapshot_request(std::uint64_t token) {
   return {{}, {{column::system, std::string(snapshot_request_key), encode(token)}}};
 }
 
+bool replica::is_snapshot_request(const effects& changes) {
+  return changes.changes.size() == 1 && changes.changes[0].in == column::system &&
+         changes.changes[0].key == snapshot_request_key;
+}
+
 void replica::keep_requested_snapshots(std::span<const effects* const> batch) {
   for (const effects* each : batch) {
-    if (each->changes.size() != 1) continue;
-    const auto& [in, key, token] = each->changes.front();
-    if (in != column::system || key != snapshot_request_key || !token) continue;
+    if (!is_snapshot_request(*each)) continue;
     const std::lock_guard lock(state_mutex_);
-    snapshots_[*token] = {data_.take_snapshot(), steady_now()};
+    snapshots_[each->changes[0].value.value()] = {data_.take_snapshot(), steady_now()};
   }
 }
 

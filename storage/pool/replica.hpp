@@ -89,6 +89,7 @@ class replica {
 
   /// What makes each replica keep a snapshot as it applies it, so that they can be compared.
   static effects snapshot_request(std::uint64_t token);
+  static bool is_snapshot_request(const effects& changes);
 
   /// Gives that snapshot away. Null if the request has not been applied, or was a minute ago.
   database::snapshot take_requested_snapshot(std::uint64_t token);

@@ -54,13 +54,24 @@ std::string encode_record(std::span<const effects* const> batch) {
   return bytes;
 }
 
-void apply_record(replica& target, const shared_log::record& next) {
-  reader in(next.bytes);
-  in.take_version(record_version);
+void apply_records(replica& target, std::span<const shared_log::record> records) {
+  constexpr std::size_t batch_bytes_max = 2 << 20;
   std::deque<effects> decoded;
   std::vector<const effects*> batch;
-  while (!in.at_end()) batch.push_back(&decoded.emplace_back(take_effects(in)));
-  target.apply(std::move(batch), next.after);
+  std::size_t bytes = 0;
+  for (const shared_log::record& each : records) {
+    reader in(each.bytes);
+    in.take_version(record_version);
+    bool ends_batch = (bytes += each.bytes.size()) >= batch_bytes_max || &each == &records.back();
+    while (!in.at_end()) {
+      batch.push_back(&decoded.emplace_back(take_effects(in)));
+      ends_batch = ends_batch || replica::is_snapshot_request(decoded.back());
+    }
+    if (!ends_batch) continue;
+    target.apply(std::exchange(batch, {}), each.after);
+    decoded.clear();
+    bytes = 0;
+  }
 }
 
 replica_chunk read_chunk(const replica& source, const log_address& log,

@@ -10,7 +10,8 @@ namespace tablecast {
 /// A batch as a record of a shared log.
 std::string encode_record(std::span<const effects* const> batch);
 
-void apply_record(replica& target, const shared_log::record& next);
+/// Applies many as one batch, which costs far less.
+void apply_records(replica& target, std::span<const shared_log::record> records);
 
 /// Some of the keys of a complete replica.
 struct replica_chunk {

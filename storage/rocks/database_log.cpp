@@ -89,7 +89,8 @@ void database::touch_columns(rocksdb::WriteBatch& batch) const {
   }
 }
 
-// RocksDB's write buffer takes keys faster in their order. The changes to one key keep theirs.
+// RocksDB's write buffer takes keys faster in their order. Of the changes to one key, it needs
+// only the last.
 std::uint64_t database::add_effects(rocksdb::WriteBatch& encoded,
                                     std::span<const effects* const> batch) const {
   std::uint64_t deletions = 0;
@@ -98,8 +99,11 @@ std::uint64_t database::add_effects(rocksdb::WriteBatch& encoded,
     std::ranges::sort(unsorted, {}, [](const auto& each) {
       return std::tie(each.first->in, each.first->key, each.second);
     });
-    for (const auto& [each, place] : std::exchange(unsorted, {})) {
-      const auto& [in, key, value] = *each;
+    const auto sorted = std::exchange(unsorted, {});
+    for (std::size_t i = 0; i < sorted.size(); ++i) {
+      const auto& [in, key, value] = *sorted[i].first;
+      if (i + 1 < sorted.size() && sorted[i + 1].first->key == key && sorted[i + 1].first->in == in)
+        continue;
       check(value ? encoded.Put(handle(in), key, *value) : encoded.Delete(handle(in), key),
             "write to", directory_);
       if (!value) ++deletions;

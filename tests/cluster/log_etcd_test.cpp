@@ -91,6 +91,42 @@ BOOST_FIXTURE_TEST_CASE(the_nodes_found_the_cluster_again_in_an_empty_one, repli
   BOOST_TEST(!db.create_table("later").error());
 }
 
+BOOST_FIXTURE_TEST_CASE(it_is_founded_again_without_a_node_that_was_lost_too, replicated_cluster) {
+  const table rows = spread_table();
+  for (const std::string& each : abc) rows.insert({each, "r"}).value();
+  db.admin().check().value();  // The standbys have it all by then.
+  kill("a");
+  cluster::connect_to_etcd({.name = "test", .etcd = {etcd.url()}, .etcd_prefix = "/"})
+      ->transact({{}, {cluster::etcd::erase_under("tablecast/")}});
+
+  connect("b").admin().refound().value();
+  remove_lost_node(db, "a");
+  await_sound_copies();
+  for (const std::string& each : abc) rows.insert({each, "later"}).value();
+  BOOST_TEST(rows.count().value() == 6U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_log_goes_to_another_only_once_that_answers, replicated_cluster) {
+  const table rows = spread_table();
+  examples::etcd_process other;
+  other.kill();
+  stop("b");
+  serve_flags = {"--log-etcd", other.url()};
+  start("b");
+  BOOST_TEST(eventually([&] { return has_problem("b", "etcd for the logs"); }));
+  await_sound_copies();
+  rows.insert({"b", "before"}).value();
+  BOOST_TEST(!has_event("starts a new log"));
+
+  other.start();
+  BOOST_TEST(eventually([&] { return has_event("pool b: starts a new log"); }));
+  await_sound_copies();
+  rows.insert({"b", "after"}).value();
+  BOOST_TEST(log_bytes_in(*cluster::connect_to_etcd({"test", {other.url()}})) > 0U);
+  kill("b");
+  BOOST_TEST(rows.count().value() == 2U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -159,6 +159,28 @@ BOOST_AUTO_TEST_CASE(a_pool_whose_disk_hangs_goes_to_its_standby) {
   disk.release_syncs();
 }
 
+BOOST_AUTO_TEST_CASE(a_directory_that_a_drained_node_has_given_up_may_go_to_another_store) {
+  const scratch_directory directory;
+  const examples::etcd_process etcd;
+  const std::filesystem::path disk = directory.path() / "disk";
+  const auto open = [&](const std::string& name) -> store {
+    const options settings{.pools = {{name, name == "c" ? disk : ""}}, .log = {}};
+    return open_node(directory.path() / name, {name, {etcd.url()}, "127.0.0.1:0"}, settings)
+        .value();
+  };
+  const store a = open("a");
+  const store b = open("b");
+  const store c = open("c");
+  BOOST_REQUIRE(eventually([&] { return has_sound_copies(a); }));
+  a.admin().drain_node("c").value();
+  BOOST_REQUIRE(eventually([&] { return !exists(disk); }));
+  c.close();
+
+  const store other = store::open(directory.path() / "other", {.pools = {{"own", disk}}}).value();
+  open("c").close();
+  BOOST_TEST(exists(disk / owner_file));
+}
+
 BOOST_AUTO_TEST_CASE(a_feed_of_two_pools_that_were_one_nodes_survives_their_parting) {
   const scratch_directory directory;
   const examples::etcd_process etcd;

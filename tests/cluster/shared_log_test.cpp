@@ -27,7 +27,7 @@ struct two_replicas {
     for (bool has_more = true; has_more;) {
       const shared_log::page found = open_log()->read(follower.state().applied);
       BOOST_REQUIRE(found.is == outcome::read);
-      for (const shared_log::record& each : found.records) apply_record(follower, each);
+      apply_records(follower, found.records);
       has_more = found.has_more;
     }
   }
@@ -68,11 +68,11 @@ BOOST_FIXTURE_TEST_SUITE(shared_logs, two_replicas)
 BOOST_AUTO_TEST_CASE(records_of_any_size_are_read_whole_and_in_order) {
   const auto log = open_log();
   log->fence(1, /*may_create=*/true);
+  std::mt19937_64 dice = seeded_random();
   std::vector<std::string> written;
   for (const std::size_t bytes : {0, 1, 256 << 10, (256 << 10) + 1, 17 << 20, 5}) {
     std::string& record = written.emplace_back(bytes, '\0');
-    std::ranges::generate(record,
-                          [next = bytes]() mutable { return static_cast<char>(++next % 251); });
+    std::ranges::generate(record, [&] { return static_cast<char>(dice()); });
     log->append(record);
   }
 

@@ -138,6 +138,33 @@ BOOST_AUTO_TEST_CASE(a_copy_that_is_not_whole_never_leads_and_replaces_no_other)
   BOOST_TEST(nodes.replicas("b").contains("a"));
 }
 
+BOOST_AUTO_TEST_CASE(a_standby_that_is_far_behind_takes_over_only_if_it_must) {
+  obedient_cluster nodes("ab");
+  nodes.amend = [](const std::string& node, replica_report& report) {
+    if (node == "a") report.applied.bytes = 100 << 20;
+  };
+  nodes.down = {"b"};
+  nodes.run_for(1s);
+  nodes.down = {};
+  nodes.run_for(1min);
+  BOOST_TEST(nodes.led_by("b") == 0U);
+  nodes.down = {"a"};
+  nodes.run_for(1s);
+  BOOST_TEST(nodes.led_by("b") == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_standby_that_has_been_cut_off_is_noted_even_without_a_leader) {
+  obedient_cluster nodes("ab");
+  nodes.down = {"a"};
+  nodes.amend = [](const std::string& /*node*/, replica_report& report) {
+    report.is_complete = report.is_leading;
+  };
+  nodes.run_for(1s);
+  replica_set left = nodes.replicas("a");
+  left.remove("a");
+  BOOST_TEST(left.is_beyond_repair());
+}
+
 BOOST_AUTO_TEST_CASE(a_supervisor_that_reaches_few_nodes_takes_no_pool_from_them) {
   obedient_cluster nodes("abc");
   nodes.silent = {"b", "c"};

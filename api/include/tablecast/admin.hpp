@@ -114,7 +114,7 @@ class basic_admin {
                                              deadline due = deadline::never()) const;
 
   /// Gives the cluster to an etcd that has lost its data. The nodes then fill it from their copies,
-  /// once all are up. Fails with `errc::invalid_argument` if etcd has another cluster.
+  /// once each is up or removed. Fails with `errc::invalid_argument` if etcd has another cluster.
   Reply<void> refound(deadline due = {}) const;
 
   // Lookup maps. An edit creates the map if it is absent, is stored whole (in a cluster, in
