@@ -41,16 +41,25 @@ void compact(log_host& host) {
   host.compacted = old;
 }
 
-std::optional<std::string> weakness_of(const etcd::member_count& members) {
+std::optional<problem> weakness_of(const std::string& name, const etcd::member_count& members) {
   const std::size_t quorum = (members.all / 2) + 1;
   if (members.answering > quorum) return std::nullopt;
-  if (members.all < 3)
-    return fmt::format(
-        "with {} of the 3 members that it takes, it could not survive the loss of one",
-        members.all);
-  return fmt::format(
-      "only {} of its {} members answer, so it could not survive the loss of another",
-      members.answering, members.all);
+  const std::string subject = "members of " + name;
+  if (members.answering < quorum)
+    return problem{subject, "it has no leader, or most of them are down", /*stops_writes=*/true};
+  return problem{subject,
+                 fmt::format("{} of {} answer, so it could not survive the loss of one{}",
+                             members.answering, members.all, members.all < 3 ? "; run three" : "")};
+}
+
+void maintain_one(log_host& host, const std::string& name, bool reads_alarms,
+                  std::vector<problem>& found) {
+  if (auto weakness = weakness_of(name, host.client->count_members()))
+    found.push_back(std::move(*weakness));
+  compact(host);
+  if (!reads_alarms) return;
+  for (const std::string& alarm : host.client->alarms())
+    found.push_back({name, "it has the alarm " + alarm, /*stops_writes=*/true});
 }
 
 class etcd_log_store final : public log_store {
@@ -68,20 +77,13 @@ class etcd_log_store final : public log_store {
 
   std::vector<problem> maintain() override {
     std::vector<problem> found;
-    for (const auto& [urls, host] : hosts_in_use()) {
-      const std::string subject =
-          urls.empty() ? "etcd" : fmt::format("etcd {}", fmt::join(urls, ","));
-      const error failure = detail::capture<void>([&] {
-                              if (auto weakness = weakness_of(host->client->count_members()))
-                                found.push_back({"members of " + subject, std::move(*weakness)});
-                              compact(*host);
-                              // The coordinator reports the alarms of its own.
-                              if (urls.empty()) return;
-                              for (const std::string& alarm : host->client->alarms())
-                                found.push_back({subject, "it has the alarm " + alarm, true});
-                            }).error();
-      if (failure)
-        found.push_back({"logs in " + subject, failure.message(), /*stops_writes=*/true});
+    for (const auto& each : hosts_in_use()) {
+      // The coordinator reports the alarms of its own.
+      const bool is_own = each.first.empty();
+      const std::string name = is_own ? "etcd" : fmt::format("etcd {}", fmt::join(each.first, ","));
+      const result<void> kept =
+          detail::capture<void>([&] { maintain_one(*each.second, name, !is_own, found); });
+      if (!kept) found.push_back({"logs in " + name, kept.error().message()});
     }
     return found;
   }

@@ -109,6 +109,10 @@ BOOST_FIXTURE_TEST_CASE(it_is_founded_again_without_a_node_that_was_lost_too, re
 BOOST_FIXTURE_TEST_CASE(a_log_goes_to_another_only_once_that_answers, replicated_cluster) {
   const table rows = spread_table();
   examples::etcd_process other;
+  // One that is killed before its first election never has another.
+  const auto client = cluster::connect_to_etcd({"test", {other.url()}});
+  BOOST_REQUIRE(
+      eventually([&] { return !capture_all<void>([&] { log_bytes_in(*client); }).error(); }));
   other.kill();
   stop("b");
   serve_flags = {"--log-etcd", other.url()};
@@ -122,7 +126,7 @@ BOOST_FIXTURE_TEST_CASE(a_log_goes_to_another_only_once_that_answers, replicated
   BOOST_TEST(eventually([&] { return has_event("pool b: starts a new log"); }));
   await_sound_copies();
   rows.insert({"b", "after"}).value();
-  BOOST_TEST(log_bytes_in(*cluster::connect_to_etcd({"test", {other.url()}})) > 0U);
+  BOOST_TEST(log_bytes_in(*client) > 0U);
   kill("b");
   BOOST_TEST(rows.count().value() == 2U);
 }

@@ -21,9 +21,7 @@ struct replicated_cluster : process_cluster {
     }));
   }
 
-  void await_sound_copies() const {
-    BOOST_REQUIRE(eventually([&] { return has_sound_copies(db); }));
-  }
+  void await_sound_copies() const { testing::await_sound_copies(db); }
 
   /// Those of the pool's copies that are in that state.
   std::vector<std::string> nodes_of(std::string_view pool, copy_state state) const {

@@ -27,6 +27,19 @@ bool has_sound_copies(const store& db) {
          std::ranges::none_of(metrics->problems, is_shortage);
 }
 
+void await_sound_copies(const store& db) {
+  if (poll_until(50ms, [&] { return has_sound_copies(db); })) return;
+  std::string told;
+  const store_status status = db.admin().status().value();
+  for (const node_info& each : status.nodes)
+    told += each.is_up ? "" : "\n" + each.name + " is down";
+  for (const auto& [pool, node, state, lag, problem] : status.copies)
+    told += fmt::format("\npool {} on {}: {} {}", pool, node, to_string(state), problem);
+  for (const auto metrics = db.admin().metrics(); const problem& each : metrics->problems)
+    told += "\n" + each.subject + ": " + each.message;
+  throw breach("the copies do not mend:" + told);
+}
+
 void remove_lost_node(const store& db, const std::string& node) {
   until_it_answers("the removal of a node", [&] {
     const error failure = db.admin().remove_node(node, {}, 10s).error();

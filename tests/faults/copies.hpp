@@ -9,6 +9,9 @@ namespace tablecast::testing {
 /// Whether each pool has a leader and as many whole copies as are wanted, and no others.
 bool has_sound_copies(const store& db);
 
+/// Throws a `breach`, which says how they stand, unless they become so.
+void await_sound_copies(const store& db);
+
 /// Waits out any other fault. Throws a `breach` if a range is lost with the node.
 void remove_lost_node(const store& db, const std::string& node);
 

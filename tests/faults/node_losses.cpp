@@ -21,12 +21,8 @@ tally& so_far() {
   return all;
 }
 
-void await_sound_copies(const scene& at) {
-  at.traffic.run_until("the copies to mend", [&] { return has_sound_copies(at.site.db()); });
-}
-
 void lose(const scene& at, const std::string& kind, const std::function<void()>& strike) {
-  if (at.is_alone) await_sound_copies(at);
+  if (at.is_alone) await_sound_copies(at.site.db());
   wait_for_a_bad_moment(at);
   const time_point began = steady_now();
   strike();
@@ -73,7 +69,7 @@ void lost_machine(const scene& at, interlude meanwhile) {
   // Two copies survive the loss of one disk, but not while the other is being built.
   if (std::ranges::any_of(at.site.machines(), &machine::is_lost))
     return lost_process(at, meanwhile);
-  await_sound_copies(at);
+  await_sound_copies(at.site.db());
   at.victim.is_lost = true;
   lose(at, "deleted", [&] {
     at.victim.runs->kill();
@@ -87,7 +83,7 @@ void lost_machine(const scene& at, interlude meanwhile) {
 }
 
 void stopped_node(const scene& at, interlude meanwhile) {
-  if (at.is_alone) await_sound_copies(at);
+  if (at.is_alone) await_sound_copies(at.site.db());
   std::ignore = at.victim.runs->obey(order::close);
   meanwhile();
   at.victim.start();

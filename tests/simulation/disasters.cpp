@@ -29,16 +29,11 @@ void disasters::strike(const std::function<void()>& meanwhile) {
   const auto& [name, bring_about] = all[world_.threads.draw(all.size())];
   machine& victim = target_.nodes()[world_.threads.draw(target_.nodes().size())];
 
-  await_sound_copies();
+  testing::await_sound_copies(target_.db());
   sleep_for(world_.threads.draw(1s));
   world_.events.note(fmt::format("disaster {} strikes at {}", name, victim.name()));
   (this->*bring_about)(victim, meanwhile);
   ++counts_[name];
-}
-
-void disasters::await_sound_copies() const {
-  demand(testing::poll_until(100ms, [&] { return testing::has_sound_copies(target_.db()); }),
-         "the copies do not mend");
 }
 
 error disasters::write_and_read(const std::string& partition) const {
@@ -120,7 +115,7 @@ void disasters::lose_etcd(machine& /*victim*/, interlude meanwhile) {
     testing::until_it_answers("a write after refounding",
                               [&] { result<void>(write_and_read(each)).value(); });
   }
-  await_sound_copies();
+  testing::await_sound_copies(target_.db());
   meanwhile();
 }
 
@@ -146,7 +141,7 @@ void disasters::restart_all(machine& /*victim*/, interlude meanwhile) {
       each.reopen();
       testing::poll_until(10ms, [&] { return !each.is_open(); });
       target_.await_nodes();
-      await_sound_copies();
+      testing::await_sound_copies(target_.db());
     }
   });
   meanwhile();

@@ -34,7 +34,6 @@ class disasters {
   void restart_all(machine& victim, interlude meanwhile);
   void drain(machine& victim, interlude meanwhile);
 
-  void await_sound_copies() const;
   void demand_failover(std::string_view cause) const;
   void demand_no_failure(std::string_view during, const std::function<void()>& work) const;
   error write_and_read(const std::string& partition) const;

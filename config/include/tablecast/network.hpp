@@ -77,6 +77,8 @@ struct connect_options {
   /// The server counts as lost if it is silent for this long, or takes this long to connect to. At
   /// least 100 ms. A server sends a heartbeat every quarter of its own patience, or every 500 ms if
   /// that is sooner.
+  ///
+  /// A node of a cluster gets at most 2 s, since another then takes its place.
   std::chrono::milliseconds patience = std::chrono::seconds(5);
 };
 

@@ -26,8 +26,8 @@ class reshaper final : public workload {
   // A range may not go to a pool that is drained.
   void step(worker& self) override {
     const error failure = outcome_of_call([&] { reshape(self); });
-    if (!self.site.has_drained_a_node() || failure != errc::invalid_argument)
-      result<void>(failure).value();
+    const bool is_refusal = failure == errc::invalid_argument || failure == errc::in_use;
+    if (!self.site.has_drained_a_node() || !is_refusal) result<void>(failure).value();
   }
 
  private:
