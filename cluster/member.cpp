@@ -70,7 +70,7 @@ class member final : public detail::remote_store {
       });
     };
     if (wanted.empty() && !has_own(std::nullopt) && !node_.records().note(had_pools_note))
-      wanted.push_back({name_});
+      wanted.push_back({first_pool_name(known)});
     for (pool_options& each : wanted) each.node = name_;
     std::erase_if(wanted, [&](const pool_options& each) { return has_own(each.name); });
     return wanted;
@@ -106,6 +106,19 @@ class member final : public detail::remote_store {
  private:
   static constexpr std::string_view had_pools_note = "furnished";
   static constexpr std::string_view copies_note = "copies";
+
+  /// A restore can have put the pool of this node's name on another. One that a removed node has
+  /// left with another is given back.
+  std::string first_pool_name(const std::vector<pool_record>& known) const {
+    std::string name = name_;
+    const auto has_it = [&](const pool_record& each) {
+      return is_same_name(each.settings.name, name) &&
+             each.settings.directory != replica_directory(each.id);
+    };
+    for (int number = 2; std::ranges::any_of(known, has_it); ++number)
+      name = fmt::format("{}-{}", name_, number);
+    return name;
+  }
 
   cluster_place take_place(const std::filesystem::path& directory, const node_options& place,
                            const options& settings, const environment& world,

@@ -58,11 +58,6 @@ await() {
   done
 }
 
-if [[ -d $directory/etcd ]]; then
-  echo "cluster: $directory has the data of an etcd with one member; delete it to start anew" >&2
-  exit 1
-fi
-
 mkdir -p "$directory"
 for number in 1 2 3; do
   url=http://127.0.0.1:$((port + 3 + number))
@@ -82,6 +77,9 @@ for number in 1 2 3; do
   await "node$number" '^tcp://'
   gateway=()
 done
+
+# This mends an etcd that is new to the nodes, and otherwise does nothing.
+"$program" --store "tcp://127.0.0.1:$port" cluster refound 2>"$directory/refound.log"
 
 grep -hE '^(tcp://|DefaultEndpoints)' "$directory"/node[123].log
 echo "cluster: $(grep -o 'the status page is at [^"]*' "$directory/node1.log")" >&2

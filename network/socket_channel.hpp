@@ -263,7 +263,7 @@ class socket_channel final : public channel, public std::enable_shared_from_this
   void check_pulse() {
     if (is_closed()) return;
     if (should_be_heard() && heard_at_ < clock::now() - silence_max()) {
-      return close(fmt::format("the peer has been silent for {} ms", silence_max().count()));
+      return close(fmt::format("{} for {} ms", silence_prefix, silence_max().count()));
     }
     const auto overdue = clock::now() - setting_->patience;
     if ((is_server() || is_finishing_) && !writing_.empty() && wrote_at_ < overdue) {

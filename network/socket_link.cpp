@@ -121,7 +121,8 @@ void socket_link::on_closed(const error& reason) {
                              next->second.tries < tries_max;
     next = tries_again ? std::next(next) : give_up(next, failure);
   }
-  const bool was_silent = !was_connected && steady_now() - dialled_at_ > patience_ / 2;
+  const bool was_silent = was_connected ? reason.message().starts_with(silence_prefix)
+                                        : steady_now() - dialled_at_ > patience_ / 2;
   silence_ = purpose_ == to_node && was_silent && !is_closing_ ? failure : error();
   if (!calls_.empty() || silence_) dial();
 }

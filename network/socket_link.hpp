@@ -13,7 +13,7 @@ class socket_link final : public link {
  public:
   enum purpose : std::uint8_t {
     to_server,  ///< A read is sent once more if the connection is lost.
-    to_node,    ///< Once the node has not answered a dial, calls fail at once until it does.
+    to_node,    ///< Once the node has gone silent, calls fail at once until it answers a dial.
   };
 
   /// The transport has the role `client`. Throws if the address is wrong.

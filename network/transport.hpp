@@ -19,6 +19,9 @@
 
 namespace tablecast {
 
+/// How the reason starts for which a channel closes if its peer says nothing.
+inline constexpr std::string_view silence_prefix = "the peer has been silent";
+
 /// One connection. Thread-safe, and safe to keep after it has closed.
 class channel {
  public:

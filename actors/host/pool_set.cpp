@@ -151,13 +151,26 @@ future<void> pool_set::handle(destroy_pool asked) { return discard(stored_record
 
 future<void> pool_set::discard(pool_record record) {
   const range_locks::handle turn = co_await take_turn(record.id);
-  co_await close(record.id);
+  const auto is_wanted = [&] {
+    return context_.map.catalog()->replicas_on(context_.nodes.name(), record.id);
+  };
+
+  // A query's loop can keep it open for minutes, in which the node may be given it again.
+  const std::weak_ptr<replica> closing =
+      open_.contains(record.id) ? open_.at(record.id).shared : nullptr;
+  const future<void> closed = close(record.id);
+  while (!closed.is_ready()) {
+    if (const replica_ptr kept = is_wanted() ? closing.lock() : nullptr) {
+      open_.emplace(record.id, open_replica_files{kept, closed});
+      co_return;
+    }
+    co_await closed.ready_by(steady_now() + std::chrono::milliseconds(200));
+  }
+
   // A node that was given up for lost has the only copy, as has one whose pool etcd has forgotten.
   const catalog_ptr catalog = context_.map.catalog();
   const replica_set set = catalog->replicas(record);
-  if (set.is_lost() || record.id > catalog->last_id() ||
-      catalog->replicas_on(context_.nodes.name(), record.id))
-    co_return;
+  if (set.is_lost() || record.id > catalog->last_id() || is_wanted()) co_return;
   co_await context_.workers.run([&] { delete_files(localized(record)); });
   co_await share_budgets();
 }

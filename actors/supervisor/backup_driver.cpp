@@ -17,6 +17,9 @@ future<backup_step::reply> backup_driver::take_everywhere(backup_step::kind next
     all.copied_bytes += done->copied_bytes;
     all.damaged.insert(done->damaged.begin(), done->damaged.end());
   }
+  // A pool's last leader may still be writing its part of an earlier try.
+  if (first_failure == errc::locked && context_.map.catalog()->has_shared_logs())
+    first_failure = {errc::unavailable, first_failure.message()};
   if (first_failure) throw exception(retry_pace::final_form(first_failure));
   co_return all;
 }

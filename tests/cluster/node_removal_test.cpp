@@ -74,6 +74,29 @@ BOOST_FIXTURE_TEST_CASE(its_name_and_its_pool_go_to_a_new_directory, replicated_
   BOOST_TEST(db.admin().check()->faults.empty());
 }
 
+BOOST_FIXTURE_TEST_CASE(a_backup_made_without_it_restores_to_a_cluster_that_it_can_join,
+                        replicated_cluster) {
+  const table rows = spread_table();
+  for (const std::string& each : abc) rows.insert({each, "r"}).value();
+  kill("b");
+  const scratch_directory place;
+  const backup_info made = db.admin().backup(place.path() / "backups").value();
+  BOOST_TEST(made.nodes == std::vector<std::string>({"a", "c"}));
+
+  std::vector<store> nodes;
+  for (const char* each : {"a", "c", "b"}) {
+    if (nodes.size() < made.nodes.size())
+      store::restore(place.path() / "backups", place.path() / each, {.node = each}).value();
+    const node_options again{
+        .name = each, .etcd = {etcd.url()}, .address = "127.0.0.1:0", .etcd_prefix = "/restored/"};
+    nodes.push_back(open_node(place.path() / each, again, {.log = {}}).value());
+  }
+  testing::await_sound_copies(nodes[0]);
+  BOOST_TEST(nodes[2].admin().status()->pools.back().name == "b-2");
+  nodes[0].close();
+  BOOST_TEST(nodes[2].open_table("rows")->count().value() == 3U);
+}
+
 BOOST_FIXTURE_TEST_CASE(the_loss_of_its_only_copies_must_be_accepted, unreplicated_rows) {
   const std::string token = rows.read_changes()->token;
   kill("b");

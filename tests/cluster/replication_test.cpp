@@ -120,6 +120,24 @@ BOOST_FIXTURE_TEST_CASE(the_number_of_copies_changes_while_calls_go_on, process_
   entries.check();
 }
 
+BOOST_FIXTURE_TEST_CASE(a_loop_that_holds_an_old_copy_open_does_not_keep_a_new_one_out,
+                        replicated_cluster) {
+  const table rows = spread_table();
+  for (const char* each : {"1", "2", "3"}) rows.insert({"b", each}).value();
+  auto loop = rows.query(prop("PartitionKey") == "b", {.page_size = 1});
+  auto next = loop.begin();
+
+  db.admin().drain_node("b").value();
+  db.admin().drain_node("b", /*drained=*/false).value();
+  BOOST_TEST(eventually([&] {
+    const std::vector<copy_info> copies = db.admin().status()->copies;
+    return std::ranges::any_of(copies, [](const copy_info& each) {
+      return each.pool == "b" && each.node == "b" && each.state <= copy_state::standby;
+    });
+  }));
+  BOOST_TEST((++next)->row_key == "2");
+}
+
 BOOST_FIXTURE_TEST_CASE(check_finds_a_standby_that_differs, replicated_cluster) {
   spread_table().insert({"b", "r"}).value();
   const std::string standby = nodes_of("b", copy_state::standby).at(0);

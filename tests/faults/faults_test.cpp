@@ -86,7 +86,6 @@ BOOST_AUTO_TEST_CASE(calm) { run({way::replicated, {}, amount(2, 20)}); }
 
 BOOST_AUTO_TEST_CASE(node_losses) {
   run({way::replicated, {lost_process, frozen_process, lost_machine}, amount(4, 160)});
-  BOOST_TEST_MESSAGE(describe_node_losses());
 }
 
 BOOST_AUTO_TEST_CASE(restarts) { run({way::replicated, {stopped_node}, amount(2, 40)}); }

@@ -3,6 +3,7 @@
 #include "faults/copies.hpp"
 
 #include <fmt/ranges.h>
+#include <boost/test/unit_test.hpp>
 
 #include <future>
 
@@ -21,6 +22,14 @@ tally& so_far() {
   return all;
 }
 
+void report_tally() {
+  const auto& [losses, times] = so_far();
+  BOOST_TEST_MESSAGE(
+      fmt::format("{}; failover in ms: median {}, longest {}, over 5000: {} of {}", losses,
+                  *std::next(times.begin(), std::ssize(times) / 2), *times.rbegin(),
+                  std::distance(times.upper_bound(5000), times.end()), times.size()));
+}
+
 void lose(const scene& at, const std::string& kind, const std::function<void()>& strike) {
   if (at.is_alone) await_sound_copies(at.site.db());
   wait_for_a_bad_moment(at);
@@ -37,6 +46,7 @@ void lose(const scene& at, const std::string& kind, const std::function<void()>&
   }
   for (std::future<void>& each : probes) each.get();
   so_far().failover_ms.insert((steady_now() - began) / 1ms);
+  report_tally();
   at.traffic.demand_progress();
 }
 
@@ -87,14 +97,6 @@ void stopped_node(const scene& at, interlude meanwhile) {
   std::ignore = at.victim.runs->obey(order::close);
   meanwhile();
   at.victim.start();
-}
-
-std::string describe_node_losses() {
-  const auto& [losses, times] = so_far();
-  if (times.empty()) return fmt::to_string(losses);
-  return fmt::format("{}; failover in ms: median {}, longest {}, over 5000: {} of {}", losses,
-                     *std::next(times.begin(), std::ssize(times) / 2), *times.rbegin(),
-                     std::distance(times.upper_bound(5000), times.end()), times.size());
 }
 
 }  // namespace tablecast::testing::faults

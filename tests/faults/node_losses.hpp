@@ -19,7 +19,4 @@ void lost_machine(const scene& at, interlude meanwhile);
 /// The node is closed, and so hands its pools to standbys that are still behind. It is no loss.
 void stopped_node(const scene& at, interlude meanwhile);
 
-/// How many of each there have been in this process, and how long the failovers took.
-std::string describe_node_losses();
-
 }  // namespace tablecast::testing::faults

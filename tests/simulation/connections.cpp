@@ -138,7 +138,7 @@ class connections::simulated_channel final
   void check_pulse() {
     pulse_due_ = now() + pulse_interval();
     if (!is_paused_ && heard_at_ < now() - patience_)
-      return close({errc::unavailable, "the peer has been silent"});
+      return close({errc::unavailable, std::string(silence_prefix)});
     if (dismissed_at_ && *dismissed_at_ < now() - patience_)
       return close({errc::unavailable, "the peer is not admitted"});
     if (has_greeted_) send(basp::heartbeat());

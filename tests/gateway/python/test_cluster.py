@@ -1,7 +1,10 @@
 """The cluster that `./dev cluster` starts, through the program and Azure's SDK."""
 
 import json
+import os
 import random
+import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -9,7 +12,7 @@ import unittest
 
 from azure.data import tables
 
-from harness.server import PATIENCE_SECONDS, PROGRAM, ROOT
+from harness.server import PATIENCE_SECONDS, PROGRAM, ROOT, wait_until
 
 PORTS = 10
 
@@ -45,7 +48,7 @@ class Cluster(unittest.TestCase):
                               check=True, text=True, stdout=subprocess.PIPE,
                               timeout=PATIENCE_SECONDS).stdout.splitlines()
 
-    def test_the_gateway_reaches_every_node_and_the_data_outlives_a_stop(self):
+    def test_the_gateway_reaches_every_node_and_the_data_outlives_etcd(self):
         script, service = self.start()
         self.command("table", "create", "films", "--sharding", "hash", "--shards", "6")
         films = service.get_table_client("films")
@@ -64,5 +67,24 @@ class Cluster(unittest.TestCase):
         script.terminate()
         self.assertEqual(script.wait(PATIENCE_SECONDS), 0)
         self.assertTrue(are_free(self.port))
+        for number in "123":
+            shutil.rmtree(f"{self.directory}/etcd{number}")
         _, service = self.start()
         self.assertEqual(len(list(service.get_table_client("films").list_entities())), 40)
+
+    def test_the_gateway_hides_a_failover(self):
+        script, service = self.start()
+        self.command("table", "create", "films", "--pool", "node2")
+        films = service.get_table_client("films")
+        films.create_entity({"PartitionKey": "1995", "RowKey": "Heat"})
+        wait_until(lambda: sorted(each["state"] for each in self.listing("cluster", "copies"))
+                   == ["leader"] * 3 + ["standby"] * 3)
+
+        node = subprocess.check_output(["pgrep", "-P", str(script.pid), "-f", "node2 serve"])
+        os.kill(int(node), signal.SIGKILL)
+        films.create_entity({"PartitionKey": "1995", "RowKey": "Casino"})
+        self.assertEqual(len(list(films.list_entities())), 2)
+
+        self.command("node", "remove", "node2")
+        self.assertEqual([each["name"] for each in self.listing("node", "list")],
+                         ["node1", "node3"])
