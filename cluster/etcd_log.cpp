@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <zstd.h>
+#include <cereal/types/utility.hpp>
 
 namespace tablecast::cluster {
 namespace {

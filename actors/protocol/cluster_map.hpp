@@ -7,8 +7,6 @@
 
 #include <cereal/types/map.hpp>
 
-#include <cereal/types/map.hpp>
-
 #include <map>
 #include <memory>
 #include <mutex>

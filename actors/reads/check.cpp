@@ -19,7 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-future<inspect_pools::reply> inspect_once(const node_context& context, bool reads_everything) {
+future<inspect_pools::reply> inspect_once(node_context context, bool reads_everything) {
   const catalog_ptr catalog = context.map.catalog();
   std::map<pool_id, std::string> leaders = catalog->leaders();
   std::erase_if(leaders,

@@ -13,8 +13,17 @@ namespace tablecast::bench {
 namespace {
 
 using namespace std::chrono_literals;
-// `bson_t` itself has an alignment that a template would drop.
-using document = std::shared_ptr<_bson_t>;
+
+/// A smart pointer would drop the alignment that `bson_t` has.
+class document {
+ public:
+  explicit document(bson_t* made = bson_new()) : made_(made), owner_(made, bson_destroy) {}
+  bson_t* get() const { return made_; }
+
+ private:
+  bson_t* made_;
+  std::shared_ptr<void> owner_;
+};
 
 void check(bool has_worked, const bson_error_t& failure) {
   if (!has_worked) throw std::runtime_error(fmt::format("mongodb: {}", failure.message));
@@ -25,11 +34,11 @@ document from_json(const std::string& text) {
   bson_t* parsed =
       bson_new_from_json(reinterpret_cast<const std::uint8_t*>(text.c_str()), -1, &failure);
   check(parsed != nullptr, failure);
-  return {parsed, bson_destroy};
+  return document(parsed);
 }
 
 document key_of(const entity& row) {
-  const document key(bson_new(), bson_destroy);
+  document key;
   bson_append_utf8(key.get(), "_id", -1, (row.partition_key + '/' + row.row_key).c_str(), -1);
   return key;
 }
@@ -56,7 +65,7 @@ void with_collection(mongoc_client_pool_t* clients,
 }
 
 document run_command(mongoc_client_pool_t* clients, const std::string& command) {
-  const document reply(bson_new(), bson_destroy);
+  document reply;
   bson_t received;
   bson_error_t failure;
   const bool has_worked = mongoc_client_command_simple(

@@ -5,13 +5,14 @@
  * @typedef {{shard: number, start: string, ranges: number, pool: string, rate: number}} Band
  * @typedef {{table: string, hasShards: boolean, bands: Band[], error?: string}} Heat
  * @typedef {Usage & {name: string, sharding: string, entities: number, isExact: boolean}} Table
+ * @typedef {{pool: string, node: string, state: string, lagBytes: number, problem: string}} Copy
  * @typedef {object} Status
  * @property {{subject: string, message: string}[]} problems
  * @property {Heat[]} heat For the busiest tables.
  * @property {Table[]} tables
  * @property {(Usage & {name: string, state: string, capacity: number})[]} pools
  * @property {{name: string, state: string, address: string}[]} nodes
- * @property {{pool: string, node: string, state: string, lagBytes: number, problem: string}[]} copies
+ * @property {Copy[]} copies
  * @property {{table: string, name: string, state: string, lagMs: number}[]} indexes
  * @property {{table: string, message: string}[]} advice
  * @property {{time: string, table: string, action: string, reason: string}[]} events Latest first.

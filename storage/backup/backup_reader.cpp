@@ -3,7 +3,7 @@
 #include "backup/pool_backups.hpp"
 #include "catalog/coverage.hpp"
 #include "pool/range_copy.hpp"
-#include "rocks/private_files.hpp"
+#include "rocks/file_handle.hpp"
 
 #include <fmt/format.h>
 

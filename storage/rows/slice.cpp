@@ -82,6 +82,12 @@ std::optional<datetime> find_earlier_try(pool& home, const write_request& reques
   return std::nullopt;
 }
 
+/// A pool that has closed may have refused an earlier write, on which this one was to build.
+error unless_closed(const commit_queue& commits, error refusal) {
+  error closure = commits.closure();
+  return closure ? std::move(closure) : std::move(refusal);
+}
+
 /// Adds the receipt to the changes, and returns `done` with what takes it back after a failure.
 slice::completion with_receipt(write_receipts& receipts, const write_request& request,
                                const write_stamp& stamp, effects& changes, slice::completion done) {
@@ -125,12 +131,8 @@ void slice::write(slice_write work, completion done) {
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = work.basis.value();
   const auto* sent = std::get_if<write_request>(&request);
-  if (sent != nullptr && sent->id) {
-    const auto earlier = detail::capture<std::optional<datetime>>(
-        [&] { return find_earlier_try(*range_.home, *sent); });
-    if (!earlier) return done(earlier.error());
-    if (*earlier) return answer_after_queue(etag(**earlier), basis, std::move(done));
-  }
+  const bool has_id = sent != nullptr && sent->id;
+  if (has_id && settle_by_earlier_try(*sent, basis, done)) return;
   if (work.read_failure) return done(std::move(work.read_failure));
   if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
 
@@ -155,7 +157,7 @@ void slice::write(slice_write work, completion done) {
     if (expiry) expiry->finish_checks();
     effects changes = std::move(draft).finish();
     if (changes.empty()) logged.reset();
-    if (sent != nullptr && sent->id)
+    if (has_id)
       done = with_receipt(range_.home->receipts(), *sent, stamp, changes, std::move(done));
     commits.submit({std::move(changes), range_.generation, basis,
                     [done = std::move(done), logged, expiry = std::move(expiry),
@@ -169,10 +171,21 @@ void slice::write(slice_write work, completion done) {
     // The refusal gives away a write that a crash could still undo, so it waits for that write.
     answer_after_queue(std::move(refusal), basis, std::move(done));
   } else {
-    // A pool that has closed may have refused an earlier write, on which this one was to build.
-    const error closure = commits.closure();
-    done(closure ? closure : refusal);
+    done(unless_closed(commits, std::move(refusal)));
   }
+}
+
+bool slice::settle_by_earlier_try(const write_request& request, std::uint64_t basis,
+                                  const completion& done) {
+  const auto earlier = detail::capture<std::optional<datetime>>(
+      [&] { return find_earlier_try(*range_.home, request); });
+  if (!earlier) {
+    done(earlier.error());
+    return true;
+  }
+  const std::optional<datetime> made = *earlier;
+  if (made) answer_after_queue(etag(*made), basis, done);
+  return made.has_value();
 }
 
 void slice::answer_after_queue(result<etag> answer, std::uint64_t basis, completion done) {

@@ -4,6 +4,7 @@
 #include "cluster/replicated_cluster.hpp"
 #include "etcd_client.hpp"
 #include "etcd_keys.hpp"
+#include "failures.hpp"
 #include "support/etcd_cluster.hpp"
 
 #include <fmt/ranges.h>

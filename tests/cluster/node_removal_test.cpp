@@ -4,6 +4,9 @@
 
 #include <tablecast/cluster.hpp>
 
+#include <numeric>
+#include <set>
+
 namespace tablecast::testing {
 namespace {
 

@@ -14,7 +14,7 @@ void machine::start() const {
   demand(!failure, "{} does not open: {}", directory.filename().string(), to_string(failure));
 }
 
-real_deployment::real_deployment(way reached, std::uint64_t seed) : reached_(reached) {
+real_deployment::real_deployment(way reached, std::uint64_t seed) {
   if (reached == way::embedded) {
     auto here = host_here({directory() / "store", seed});
     embedded_ = here.get();

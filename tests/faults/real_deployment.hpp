@@ -48,7 +48,6 @@ class real_deployment final : public deployment {
                      const std::function<void(const store&)>& use) const override;
 
  private:
-  const way reached_;
   const examples::scratch_directory directory_;
   std::optional<examples::etcd_cluster> etcd_;
   std::vector<machine> machines_;

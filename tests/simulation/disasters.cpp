@@ -60,9 +60,10 @@ void disasters::demand_no_failure(std::string_view during,
   std::list<thread> probes;
   for (const std::string& each : target_.pools()) {
     probes.emplace_back([&, each] {
-      for (; !has_ended; sleep_for(20ms)) {
+      while (!has_ended) {
         const error failure = write_and_read(each);
         demand(!failure, "during {}, a call ended as {}", during, to_string(failure));
+        sleep_for(20ms);
       }
     });
   }
