@@ -81,8 +81,17 @@ survey within_reach(survey seen) {
   return seen;
 }
 
+// While all nodes are up, a pool that none tells of is being handed over, which takes a moment.
 future<survey> cluster_surveys::layout(region keys) {
-  return combine(context_.nodes.ask_all<describe_layout>(keys), keys);
+  using namespace std::chrono_literals;
+  for (const time_point give_up = steady_now() + 2s;;) {
+    const future<survey> asked = combine(context_.nodes.ask_all<describe_layout>(keys), keys);
+    survey seen = co_await asked;
+    if (std::ranges::all_of(seen.pools, &pool_report::is_reachable) ||
+        !std::ranges::all_of(seen.nodes, &node_info::is_up) || steady_now() > give_up)
+      co_return seen;
+    co_await pause_for(20ms, std::stop_token());
+  }
 }
 
 future<survey> cluster_surveys::load(std::chrono::milliseconds busy_for) {

@@ -23,10 +23,8 @@ class replica_actor final : public actor, public replica_actor_messages {
   }
 
   future<replica_report> handle(describe_replica /*asked*/) override {
-    const bool is_stuck = steady_now() - step_began_.value_or(steady_now()) > 5s;
-    const error problem =
-        is_stuck ? error(errc::timed_out, "its disk is slow, or it is far behind") : problem_;
-    replica_report report{.problem = problem.message()};
+    const error unfitness = why_unfit();
+    replica_report report{.problem = (unfitness ? unfitness : problem_).message()};
     if (!stored_) return future<replica_report>(std::move(report));
 
     const replica_state state = stored_->state();
@@ -35,7 +33,7 @@ class replica_actor final : public actor, public replica_actor_messages {
     report.applied = state.applied;
     report.durable = stored_->durable();
     report.is_complete = state.is_complete() && !follower_->is_cut_off();
-    report.is_leading = set && is_leading(*set) && !is_stuck && !nodes_.refusal_to_serve();
+    report.is_leading = set && is_leading(*set) && !unfitness && !nodes_.refusal_to_serve();
     report.is_log_lost = follower_->is_log_lost();
     return future<replica_report>(std::move(report));
   }
@@ -45,6 +43,13 @@ class replica_actor final : public actor, public replica_actor_messages {
 
   std::optional<replica_set> own_set() const {
     return context_.map.catalog()->replicas_on(nodes_.name(), pool_.id);
+  }
+
+  /// Why another replica should lead, although no step has failed.
+  error why_unfit() const {
+    if (step_began_ && steady_now() > *step_began_ + 5s)
+      return {errc::timed_out, "its disk is slow, or it is far behind"};
+    return context_.clock.fence();
   }
 
   bool is_leading(const replica_set& set) const {

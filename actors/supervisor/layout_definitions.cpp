@@ -1,5 +1,6 @@
 #include "supervisor/layout_definitions.hpp"
 
+#include "reads/check.hpp"
 #include "supervisor/move_planner.hpp"
 #include "supervisor/table_edits.hpp"
 #include "validation.hpp"
@@ -18,6 +19,22 @@ namespace {
 void check_one_is_open(const std::vector<pool_record>& pools) {
   if (std::ranges::any_of(pools, &pool_record::is_open)) return;
   throw exception(errc::in_use, "a store needs one pool that is neither drained nor reserved");
+}
+
+/// Given a map's name, only those count whose tables use it.
+bool are_in_place(const catalog_snapshot& catalog, const std::vector<placed_range>& ranges,
+                  std::string_view map) {
+  std::map<table_id, std::vector<std::string>> boundaries;
+  return std::ranges::all_of(ranges, [&](const placed_range& range) {
+    const range_span& span = range.span();
+    const auto table = catalog.find_table(span.shard.table);
+    if (!table || (!map.empty() && table->lookup_map != map)) return true;
+    const auto [known, is_new] = boundaries.try_emplace(table->id);
+    if (is_new) known->second = catalog.boundaries(*table);
+    const auto cut = std::ranges::upper_bound(known->second, span.start);
+    return (cut == known->second.end() || *cut >= span.end) &&
+           catalog.may_hold(*table, span, range.pool);
+  });
 }
 
 }  // namespace
@@ -270,8 +287,29 @@ bool layout_definitions::may_have_misplaced(const std::string& node, std::string
                              is_misplaced);
 }
 
-// A move that began under the old settings may end on a node that has finished, hence two rounds.
+// A pool that changes leaders meanwhile is missed by both, and a drain causes just that.
 future<void> layout_definitions::reconcile_everywhere(std::string map) {
+  constexpr int tries_max = 10;
+  for (int tries = 1;; ++tries) {
+    const bool was_replicated = context_.map.catalog()->has_shared_logs();
+    const result<void> asked = co_await ask_nodes_to_reconcile(map).outcome();
+    if (!was_replicated && !context_.map.catalog()->has_shared_logs()) co_return asked.value();
+    if (asked.error() != errc::unavailable) asked.value();
+
+    const inspect_pools::reply found =
+        co_await inspect_everywhere(context_, /*reads_everything=*/false);
+    const catalog_ptr catalog = context_.map.catalog();
+    if (asked && are_in_place(*catalog, found.ranges, map) &&
+        are_in_place(*catalog, found.handed, map))
+      co_return;
+    if (tries < tries_max) continue;
+    asked.value();
+    throw exception(errc::unavailable, "the pools keep changing their leaders");
+  }
+}
+
+// A move that began under the old settings may end on a node that has finished, hence two rounds.
+future<void> layout_definitions::ask_nodes_to_reconcile(std::string map) {
   messenger& nodes = context_.nodes;
   // The nodes answer this first, so the map is current if one of them then fails.
   context_.log.watch("ask the nodes for their ranges", nodes.refresh_map());

@@ -43,6 +43,7 @@ class layout_definitions final : public layout_messages {
   future<bool> give_back(pool_options settings);
   future<void> await_placement(std::string map);
   future<void> reconcile_everywhere(std::string map);
+  future<void> ask_nodes_to_reconcile(std::string map);
   bool may_have_misplaced(const std::string& node, std::string_view map) const;
   void check_new(const pool_options& settings) const;
 

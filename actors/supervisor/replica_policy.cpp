@@ -19,6 +19,7 @@ class replica_policy::pool_review {
     note_failures();
     const bool has_decided =
         replace_lost_log() || replace_leader() || note_rebuilds() ||
+        (!set_.log && is_complete(leader_) && add_replica()) ||
         (is_well(leader_) &&
          (add_replica() || drop_replica() || leave_log() ||
           (round_.is_calm && (move_log() || spread_leaders() || spread_replicas()))));

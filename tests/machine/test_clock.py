@@ -100,7 +100,8 @@ class Clock(Case):
         self.eventually(lambda: is_listening(etcd))
 
         def start(name, env=None):
-            return self.serve("--etcd", etcd, "--node", name, store=self.root / name, env=env)
+            return self.serve("--etcd", etcd, "--node", name, "--copies", "1",
+                              store=self.root / name, env=env)
 
         _, cluster = start("a")
         node, _ = start("b")
@@ -130,6 +131,12 @@ class Clock(Case):
             wrong, behind = start("b", environment)
             self.refuses("clock of node b", "delete", "carts", "p", "live", store=behind)
             self.assertEqual(self.years_ahead("other", "row", store=cluster), 0)
+
+        # Once its pool has a standby, that takes over.
+        self.tc("cluster", "copies", "2", store=cluster)
+        self.eventually(
+            lambda: self.attempt("delete", "carts", "p", "live", store=behind).returncode == 0)
+        self.assertEqual(self.years_ahead("carts", "fourth", store=cluster), 0)
 
 
 if __name__ == "__main__":
