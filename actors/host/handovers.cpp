@@ -34,6 +34,11 @@ future<void> handovers::move(range_locks::handle turn, hosted_range source, pool
   const range_map::table_ptr table = context_.map.table(source.span().shard.table);
   const region keys = source.span().extent();
   const std::string target_node = context_.nodes.node_of(target.id);
+  const auto check_target = [&] {
+    if (!context_.map.catalog()->replicas(target).is_led_by(target_node))
+      throw exception(errc::moved, "the target pool is changing leaders; try again");
+  };
+  check_target();
   const move_record handed{context_.clock.next_position(), move_record::side::handed,
                            source.descriptor, target.id};
   under_way_.insert(handed.epoch);
@@ -48,6 +53,7 @@ future<void> handovers::move(range_locks::handle turn, hosted_range source, pool
     co_await roll_back(source, handed, target_node);
     co_await trim_unneeded(context_, table);
     turn->check_wanted();
+    check_target();
     committed.value();
   }
 

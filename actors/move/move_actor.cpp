@@ -60,10 +60,14 @@ class move_actor final : public actor, public move_actor_messages {
     co_await source_.apply();
     if (nodes_.is_in_cluster())
       co_await source_.secure_clock();  // Or a later move could get an earlier epoch.
-    co_await nodes_.with_retries<void>([&] {
+    const auto announce = [&] {
       check_wanted();
       return nodes_.ask<begin_move>(plan_.target_node, incoming_).cancelled_by(plan_.cancellation);
-    });
+    };
+    // The plan names the target's node, so a failover takes a new one.
+    retry_pace pace(/*awaits_supervisor=*/false);
+    pace.expect_no_failover();
+    co_await nodes_.with_retries<void>(announce, pace);
   }
 
   future<void> log_writes() {

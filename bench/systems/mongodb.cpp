@@ -37,7 +37,7 @@ document from_json(const std::string& text) {
   return document(parsed);
 }
 
-document key_of(const entity& row) {
+document id_of(const entity& row) {
   document key;
   bson_append_utf8(key.get(), "_id", -1, (row.partition_key + '/' + row.row_key).c_str(), -1);
   return key;
@@ -123,7 +123,7 @@ void mongodb_replica_set::await_all_members() const {
 }
 
 std::function<void()> mongodb_replica_set::insert(const entity& row) const {
-  const document whole = key_of(row);
+  const document whole = id_of(row);
   for (const auto& [name, text] : row.properties)
     bson_append_utf8(whole.get(), name.c_str(), -1, text.as<std::string>().c_str(), -1);
   return [clients = clients_.get(), whole] {
@@ -135,7 +135,7 @@ std::function<void()> mongodb_replica_set::insert(const entity& row) const {
 }
 
 std::function<void()> mongodb_replica_set::get(const entity& row) const {
-  return [clients = clients_.get(), key = key_of(row)] {
+  return [clients = clients_.get(), key = id_of(row)] {
     with_collection(clients, [&](mongoc_collection_t* rows) {
       const std::shared_ptr<mongoc_cursor_t> found(
           mongoc_collection_find_with_opts(rows, key.get(), nullptr, nullptr),

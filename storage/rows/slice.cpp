@@ -72,6 +72,12 @@ bool reads_further_rows(const slice_request& request, const write_rules& rules) 
       rules.local_indexes, [](const local_index& each) { return each.shape->definition().unique; });
 }
 
+/// Null unless it has a `write_id`.
+const write_request* if_identified(const slice_request& request) {
+  const auto* sent = std::get_if<write_request>(&request);
+  return sent != nullptr && sent->id ? sent : nullptr;
+}
+
 /// The Timestamp of an earlier try of the write, if that has been made.
 std::optional<datetime> find_earlier_try(pool& home, const write_request& request) {
   const write_id& id = request.id.value();
@@ -130,9 +136,8 @@ void slice::write(slice_write work, completion done) {
   slice_request& request = work.request;
   commit_queue& commits = range_.home->commits();
   const std::uint64_t basis = work.basis.value();
-  const auto* sent = std::get_if<write_request>(&request);
-  const bool has_id = sent != nullptr && sent->id;
-  if (has_id && settle_by_earlier_try(*sent, basis, done)) return;
+  const write_request* sent = if_identified(request);
+  if (settle_by_earlier_try(sent, basis, done)) return;
   if (work.read_failure) return done(std::move(work.read_failure));
   if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
 
@@ -157,7 +162,7 @@ void slice::write(slice_write work, completion done) {
     if (expiry) expiry->finish_checks();
     effects changes = std::move(draft).finish();
     if (changes.empty()) logged.reset();
-    if (has_id)
+    if (sent != nullptr)
       done = with_receipt(range_.home->receipts(), *sent, stamp, changes, std::move(done));
     commits.submit({std::move(changes), range_.generation, basis,
                     [done = std::move(done), logged, expiry = std::move(expiry),
@@ -175,10 +180,11 @@ void slice::write(slice_write work, completion done) {
   }
 }
 
-bool slice::settle_by_earlier_try(const write_request& request, std::uint64_t basis,
+bool slice::settle_by_earlier_try(const write_request* request, std::uint64_t basis,
                                   const completion& done) {
+  if (request == nullptr) return false;
   const auto earlier = detail::capture<std::optional<datetime>>(
-      [&] { return find_earlier_try(*range_.home, request); });
+      [&] { return find_earlier_try(*range_.home, *request); });
   if (!earlier) {
     done(earlier.error());
     return true;

@@ -71,8 +71,8 @@ class slice {
   void when_drained(std::function<void()> notify);
 
  private:
-  /// Returns whether the request's `write_id` has decided its outcome.
-  bool settle_by_earlier_try(const write_request& request, std::uint64_t basis,
+  /// Returns whether there is such a request, and its `write_id` has decided its outcome.
+  bool settle_by_earlier_try(const write_request* request, std::uint64_t basis,
                              const completion& done);
   void answer_after_queue(result<etag> answer, std::uint64_t basis, completion done);
 
