@@ -51,8 +51,9 @@ std::vector<range_info> report_ranges(const node_context& context, cluster_surve
 
 store_status report_status(const node_context& context, data_source& source,
                            cluster_surveys& surveys) {
-  const catalog_ptr catalog = context.map.catalog();
+  // The survey waits out a failover, so an earlier catalog could name the wrong leaders.
   survey layout = surveys.layout().get();
+  const catalog_ptr catalog = context.map.catalog();
   std::map<pool_id, pool_info> pools;
   for (const pool_report& each : layout.pools) {
     const pool_record* known = catalog->find_pool(each.id);

@@ -218,11 +218,15 @@ BOOST_AUTO_TEST_CASE(a_feed_of_two_pools_that_were_one_nodes_survives_their_part
     nodes.push_back(
         open_node(directory.path() / each, {each, {etcd.url()}, "127.0.0.1:0"}, quiet).value());
   }
+  // With a standby on each of the other nodes, the two pools go to one each.
   const store db = nodes.back();
+  db.admin().set_copies(3).value();
   BOOST_REQUIRE(eventually([&] { return has_sound_copies(db); }));
   nodes.front().close();
-  const std::vector<pool_info> pools = db.admin().status()->pools;
-  BOOST_TEST(pools.at(0).node != pools.at(1).node);
+  BOOST_TEST(eventually([&] {
+    const std::vector<pool_info> pools = db.admin().status()->pools;
+    return std::set{pools.at(0).node, pools.at(1).node} == std::set<std::string>{"b", "c"};
+  }));
   BOOST_TEST(db.open_table("rows")->read_changes()->groups.size() == 1U);
 }
 
