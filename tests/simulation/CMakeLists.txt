@@ -42,7 +42,8 @@ foreach(bug index_drop_deadlock no_term_check)
 endforeach()
 
 # The drop waits for the index actors to stop while it has the turn to write the catalog, which one
-# of them may be waiting for. A node that is stuck so cannot close, and then does not open again.
+# of them may be waiting for. A node that is stuck so stores no failover. It cannot close either,
+# and then does not open again.
 tablecast_plant_bug(test-simulation-planted index_drop_deadlock actors supervisor/index_definitions.cpp
   "return catalog_.change_table(table, [this, index]"
   "if (is_planted()) {
@@ -51,7 +52,7 @@ tablecast_plant_bug(test-simulation-planted index_drop_deadlock actors superviso
      runner_.resume();
    }
    co_await catalog_.change_table(table, [this, index]"
-  "hangs|after the faults|does not open")
+  "hangs|after the faults|after a node was|does not open")
 tablecast_plant_bug(test-simulation-planted no_term_check cluster etcd_catalog.cpp
   "{keys::term, encode(term)},
                                         {keys::supervisor, node_.name},"
