@@ -5,7 +5,7 @@ tablecast_find_headers(libprotozero-dev protozero 1.7 protozero/version.hpp
 
 add_library(tablecast_cluster STATIC
   enrolment.cpp etcd.cpp etcd_catalog.cpp etcd_channel.cpp etcd_client.cpp etcd_coordinator.cpp
-  etcd_lease.cpp etcd_log.cpp etcd_log_store.cpp etcd_transfer.cpp member.cpp)
+  etcd_lease.cpp etcd_log.cpp etcd_log_store.cpp etcd_transfer.cpp member.cpp sealed_record.cpp)
 # No other file needs the headers of libcurl and protozero.
 set_property(SOURCE etcd_channel.cpp etcd_client.cpp etcd_transfer.cpp
   PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

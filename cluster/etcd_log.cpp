@@ -2,9 +2,9 @@
 
 #include "etcd_keys.hpp"
 #include "platform.hpp"
+#include "sealed_record.hpp"
 
 #include <fmt/format.h>
-#include <zstd.h>
 #include <cereal/types/utility.hpp>
 
 namespace tablecast::cluster {
@@ -39,29 +39,12 @@ struct record_header {
   void serialize(auto& archive) { archive(previous_writer, after, parts); }
 };
 
-/// Each byte costs etcd's members far more than this costs.
-std::string compress(std::string_view bytes) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  packed.resize(ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.data(),
-                                  bytes.size(), /*compressionLevel=*/1));
-  return packed;
-}
-
-std::string decompress(std::string_view packed, std::size_t size) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  std::string bytes(size, '\0');
-  if (ZSTD_decompressDCtx(context.get(), bytes.data(), size, packed.data(), packed.size()) != size)
-    throw exception(errc::corruption, "a record of the pool's log in etcd is damaged");
-  return bytes;
-}
-
 class etcd_log final : public shared_log {
  public:
-  etcd_log(std::shared_ptr<etcd> client, std::uint64_t id)
-      : etcd_(std::move(client)), prefix_(fmt::format("{}{:016x}/", keys::logs, id)) {}
+  etcd_log(std::shared_ptr<etcd> client, std::uint64_t id, const log_key& secret)
+      : etcd_(std::move(client)),
+        secret_(secret),
+        prefix_(fmt::format("{}{:016x}/", keys::logs, id)) {}
 
   page read(const log_offset& after) override {
     const etcd::outcome got = transact(
@@ -108,11 +91,11 @@ class etcd_log final : public shared_log {
   }
 
   log_offset append(std::string_view plain) override {
-    const std::string packed = compress(plain);
-    const std::string_view bytes = packed;
     const std::uint64_t number = head_.end.records + 1;
     const log_head next{
         head_.epoch, head_.writer, {number, head_.end.bytes + plain.size(), head_.writer}};
+    const std::string sealed = seal_record(secret_, {head_.end, next.end}, plain);
+    const std::string_view bytes = sealed;
     record_header header{head_.end.writer, next.end};
     for (std::size_t start = part_bytes_max; start < bytes.size(); start += part_bytes_max) {
       const std::string_view part = bytes.substr(start, part_bytes_max);
@@ -175,7 +158,7 @@ class etcd_log final : public shared_log {
       if (found.empty() || found.front().key != key_of(number, part)) return std::nullopt;
       whole.bytes += found.front().value;
     }
-    whole.bytes = decompress(whole.bytes, header.after.bytes - previous.bytes);
+    whole.bytes = unseal_record(secret_, {previous, header.after}, std::move(whole.bytes));
     return whole;
   }
 
@@ -213,6 +196,7 @@ class etcd_log final : public shared_log {
   }
 
   const std::shared_ptr<etcd> etcd_;
+  const log_key secret_;
   const std::string prefix_;
   const std::string head_key_ = prefix_ + "head";
   const std::string begin_key_ = prefix_ + "begin";
@@ -221,8 +205,9 @@ class etcd_log final : public shared_log {
 
 }  // namespace
 
-std::unique_ptr<shared_log> open_etcd_log(std::shared_ptr<etcd> client, std::uint64_t id) {
-  return std::make_unique<etcd_log>(std::move(client), id);
+std::unique_ptr<shared_log> open_etcd_log(std::shared_ptr<etcd> client, std::uint64_t id,
+                                          const log_key& key) {
+  return std::make_unique<etcd_log>(std::move(client), id, key);
 }
 
 }  // namespace tablecast::cluster

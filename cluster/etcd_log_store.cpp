@@ -71,8 +71,8 @@ class etcd_log_store final : public log_store {
     client_for(place_.log_etcd);
   }
 
-  std::unique_ptr<shared_log> open(const log_address& log) override {
-    return open_etcd_log(client_for(log.etcd), log.id);
+  std::unique_ptr<shared_log> open(const log_address& log, const log_key& key) override {
+    return open_etcd_log(client_for(log.etcd), log.id, key);
   }
 
   std::vector<problem> maintain() override {

@@ -40,7 +40,7 @@ future<void> replica_runner::keep(pool_record pool) {
 future<void> replica_runner::discard(pool_record pool, log_address log) {
   co_await pools_.discard(pool).cancelled_by(stopping_);
   if (log && context_.map.catalog()->find_pool(pool.id) == nullptr)
-    co_await context_.workers.run([&] { place_.logs->open(log)->erase(); });
+    co_await context_.workers.run([&] { place_.logs->open(log, {})->erase(); });
 }
 
 future<describe_replicas::reply> replica_runner::handle(describe_replicas /*asked*/) {
@@ -76,7 +76,7 @@ future<void> replica_runner::keep_maintaining() {
     if (!has_reached_own_etcd_) {
       const log_address any{1, place_.own_etcd};
       const result<void> read =
-          co_await context_.workers.run([&] { place_.logs->open(any)->read({}); }).outcome();
+          co_await context_.workers.run([&] { place_.logs->open(any, {})->read({}); }).outcome();
       has_reached_own_etcd_ = static_cast<bool>(read);
       if (!read) found.push_back({"etcd for the logs", read.error().message()});
     }

@@ -93,7 +93,7 @@ struct read_replica {
 };
 
 void serialize(auto& archive, replica_chunk& chunk) {
-  archive(chunk.as_of, chunk.keys, chunk.rest);
+  archive(chunk.secret, chunk.as_of, chunk.keys, chunk.rest);
 }
 
 /// Waits for the replica to apply that `snapshot_request`, and yields the snapshot's digest.

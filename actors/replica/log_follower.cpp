@@ -4,6 +4,11 @@ namespace tablecast {
 
 using namespace std::chrono_literals;
 
+std::unique_ptr<shared_log> log_follower::open_log() const {
+  const replica_state state = stored_->state();
+  return logs_.open(state.log, state.secret);
+}
+
 shared_log::page log_follower::read(shared_log& log) {
   shared_log::page found = log.read(stored_->state().applied);
   outcome_ = found.is;
@@ -13,7 +18,7 @@ shared_log::page log_follower::read(shared_log& log) {
 }
 
 bool log_follower::apply_page(bool is_standby) {
-  const shared_log::page found = read(*logs_.open(stored_->state().log));
+  const shared_log::page found = read(*open_log());
   if (is_standby && !found.records.empty()) {
     // The leader's disk may have more room than this one.
     const std::uint64_t bytes = found.records.back().after.bytes - stored_->state().applied.bytes;
@@ -64,7 +69,7 @@ future<void> log_follower::copy_chunk(replica_set set, bool starts_afresh, std::
 
   co_await context_.workers.run([&] {
     if (starts_afresh) {
-      begin_rebuild(*stored_, set.log, chunk.as_of);
+      begin_rebuild(*stored_, set.log, chunk);
       outcome_ = shared_log::page::outcome::read;
     }
     store_chunk(*stored_, std::move(chunk));

@@ -20,6 +20,9 @@ class log_follower {
   /// Applies all that the replica's log has.
   future<void> catch_up(std::stop_token stop);
 
+  /// The one that the replica follows.
+  std::unique_ptr<shared_log> open_log() const;
+
   /// Throws unless the log goes on from where the replica is. It blocks.
   void check_log(shared_log& log) { read(log); }
 

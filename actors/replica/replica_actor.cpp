@@ -111,7 +111,7 @@ class replica_actor final : public actor, public replica_actor_messages {
     std::shared_ptr<shared_log> log;
     shared_log::extent kept;
     if (set.log) {
-      log = logs_.open(set.log);
+      log = follower_->open_log();
       co_await context_.workers.run([&] {
         stored_->sync();  // If the log is lost, the replica alone has its last records.
         follower_->check_log(*log);
@@ -139,21 +139,22 @@ class replica_actor final : public actor, public replica_actor_messages {
     if (set.epoch != set.log_epoch) throw exception(cannot_lead());
     if (set.log) {
       const shared_log::extent found = co_await context_.workers.run(
-          [&] { return logs_.open(set.log)->fence(set.epoch, true); });
+          [&] { return logs_.open(set.log, {})->fence(set.epoch, /*may_create=*/true); });
       if (found.end != log_offset()) throw exception(cannot_lead());
     }
 
     co_await resign();
-    const log_address old = stored_->state().log;
+    const std::shared_ptr<shared_log> old = stored_->state().log ? follower_->open_log() : nullptr;
     if (old) {
-      const result<void> caught_up =
-          co_await fence_and_catch_up(logs_.open(old), set.epoch).outcome();
+      const result<void> caught_up = co_await fence_and_catch_up(old, set.epoch).outcome();
       if (!follower_->is_log_lost()) caught_up.value();
     }
     co_await context_.workers.run([&] {
       stored_->sync();
-      if (old) logs_.open(old)->erase();
-      stored_->change_state({set.log}, {}, /*sync=*/true);
+      if (old) old->erase();
+      replica_state fresh{set.log};
+      if (set.log) std::ranges::generate(fresh.secret, random_number);
+      stored_->change_state(fresh, {}, /*sync=*/true);
     });
     follower_.emplace(context_, logs_, stored_);
   }

@@ -164,7 +164,7 @@ future<std::vector<lost_range>> lost_ranges::replace(removal_options settings) {
     const log_address log = context_.map.catalog()->replicas(each).log;
     if (!log) continue;
     const result<void> erased =
-        co_await context_.workers.run([&] { logs_->open(log)->erase(); }).outcome();
+        co_await context_.workers.run([&] { logs_->open(log, {})->erase(); }).outcome();
     context_.log.note_outcome("erase the log of a lost pool", erased);
   }
   co_await catalog_.commit([&](catalog_edit& edit) {

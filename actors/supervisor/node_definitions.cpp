@@ -125,7 +125,7 @@ void node_definitions::check_loss_is_accepted(const std::set<pool_id>& lost,
   }
   throw exception(errc::in_use,
                   fmt::format("no other node has a copy of these ranges: {}; restore them from a "
-                              "backup, or accept their loss",
+                              "backup (--restore DIR), or accept their loss (--accept-loss)",
                               fmt::join(named, "; ")));
 }
 

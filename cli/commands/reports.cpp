@@ -148,8 +148,6 @@ void run(const context& shared, const node_remove_args& args) {
   removal_options settings = args.settings;
   if (!settings.restore_from.empty()) settings.restore_from = absolute(settings.restore_from);
   const auto lost = shared.open_store().admin().remove_node(args.name, settings);
-  if (lost.error() == errc::in_use && lost.error().message().ends_with("accept their loss"))
-    throw std::runtime_error(lost.error().message() + ", with --restore DIR or --accept-loss");
   if (lost.value().empty()) return;
 
   section ranges{"ranges", {{"table"}, {"shard"}, {"start"}, {"end"}, {"now"}}};

@@ -44,6 +44,7 @@ struct replica_state {
   static constexpr std::string_view key = "S";
 
   log_address log{};
+  log_key secret{};
   log_offset applied{};
   /// While it is being rebuilt: the first key that it has yet to copy.
   std::optional<replica_cursor> uncopied{};
@@ -52,7 +53,7 @@ struct replica_state {
 
   /// Whether it holds the whole pool, as that was at `applied`.
   bool is_complete() const { return !uncopied && applied.records >= consistent_at; }
-  void serialize(auto& archive) { archive(log, applied, uncopied, consistent_at); }
+  void serialize(auto& archive) { archive(log, secret, applied, uncopied, consistent_at); }
 };
 
 /// One node's copy of a pool: the database, and how far it has followed the pool's shared log, if

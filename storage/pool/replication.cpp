@@ -82,7 +82,7 @@ replica_chunk read_chunk(const replica& source, const log_address& log,
   if (states.empty() || states[0].log != log || !states[0].is_complete())
     throw exception(errc::unavailable, "the pool's leader has yet to take it over");
 
-  replica_chunk chunk{states[0].applied, {}, from};
+  replica_chunk chunk{states[0].secret, states[0].applied, {}, from};
   for (std::size_t bytes = 0; chunk.rest && bytes < chunk_bytes;) {
     replica_cursor& next = *chunk.rest;
     const effects::erasure& interval = shared_keys().at(next.interval);
@@ -101,10 +101,11 @@ replica_chunk read_chunk(const replica& source, const log_address& log,
   return chunk;
 }
 
-void begin_rebuild(replica& target, const log_address& log, const log_offset& from) {
+void begin_rebuild(replica& target, const log_address& log, const replica_chunk& first) {
   effects erasure = identity_record(target.label().identity);
   erasure.erasures.assign(shared_keys().begin(), shared_keys().end());
-  target.change_state({log, from, replica_cursor()}, std::move(erasure), /*sync=*/true);
+  target.change_state({log, first.secret, first.as_of, replica_cursor()}, std::move(erasure),
+                      /*sync=*/true);
 }
 
 // Each record stores whole values, so applying it to keys that already have it does no harm.

@@ -15,6 +15,7 @@ void apply_records(replica& target, std::span<const shared_log::record> records)
 
 /// Some of the keys of a complete replica.
 struct replica_chunk {
+  log_key secret{};
   log_offset as_of;
   effects keys;
   std::optional<replica_cursor> rest;
@@ -23,8 +24,8 @@ struct replica_chunk {
 /// Throws `errc::unavailable` unless the replica is complete, and follows that log.
 replica_chunk read_chunk(const replica& source, const log_address& log, const replica_cursor& from);
 
-/// Empties the replica, which then follows the log from that offset.
-void begin_rebuild(replica& target, const log_address& log, const log_offset& from);
+/// Empties the replica, which then follows the log from where its first chunk was read.
+void begin_rebuild(replica& target, const log_address& log, const replica_chunk& first);
 
 /// The chunk must start at `replica_state::uncopied`. The log goes on being applied between chunks,
 /// so a rebuild holds no snapshot, and holds back no trim. A chunk that is older than the records

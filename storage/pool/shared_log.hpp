@@ -2,6 +2,9 @@
 
 #include <tablecast/metrics.hpp>
 
+#include <cereal/types/array.hpp>
+
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -19,6 +22,10 @@ struct log_address {
   bool operator==(const log_address&) const = default;
   void serialize(auto& archive) { archive(id, etcd); }
 };
+
+/// Encrypts the records of one shared log. Only the pool's replicas have it, and the catalog must
+/// not, since that is kept where the log is.
+using log_key = std::array<std::uint64_t, 4>;
 
 /// A place between two records of a shared log.
 struct log_offset {
@@ -83,8 +90,8 @@ class log_store {
  public:
   virtual ~log_store() = default;
 
-  /// It does not block. The result must not outlive this.
-  virtual std::unique_ptr<shared_log> open(const log_address& log) = 0;
+  /// It does not block. The result must not outlive this. Only its records need the key.
+  virtual std::unique_ptr<shared_log> open(const log_address& log, const log_key& key) = 0;
 
   /// Gives back the space of trimmed records, and returns what an operator should mend. It blocks.
   /// Call it every second or two.

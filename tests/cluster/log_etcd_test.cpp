@@ -48,6 +48,24 @@ BOOST_AUTO_TEST_CASE(writes_wait_for_one_lost_member_and_are_refused_without_two
   BOOST_TEST(!rows.get("b", "one down").error());
 }
 
+BOOST_AUTO_TEST_CASE(it_shows_its_other_users_nothing_that_is_written) {
+  replicated_cluster nodes("repair_after = \"1h\"\n");
+  const table rows = nodes.spread_table();
+  // The log is then not trimmed. Random bytes are not hidden by compression either.
+  nodes.stop(nodes.nodes_of("b", copy_state::standby).at(0));
+  std::mt19937_64 dice = seeded_random();
+  binary secret(20'000);
+  std::ranges::generate(secret, [&] { return static_cast<binary::value_type>(dice()); });
+  rows.insert({"b", "r", {{"secret", secret}}}).value();
+
+  const auto client = cluster::connect_to_etcd({"test", {nodes.etcd.url()}});
+  const std::string_view piece(reinterpret_cast<const char*>(&secret[1000]), 16);
+  const auto all = client->transact({{}, {cluster::etcd::get_under(cluster::keys::logs)}});
+  BOOST_TEST(log_bytes_in(*client) > secret.size());
+  for (const cluster::etcd::entry& each : all.found[0])
+    BOOST_TEST(each.value.find(piece) == std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(it_stays_small_while_a_standby_is_down_which_is_then_built_anew) {
   replicated_cluster nodes("shared_log_max = \"3MiB\"\nrepair_after = \"1h\"\n");
   const table rows = nodes.spread_table();

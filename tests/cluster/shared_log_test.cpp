@@ -1,6 +1,7 @@
 // A pool's log in a real etcd, and the replicas that follow it.
 
 #include "etcd_client.hpp"
+#include "etcd_keys.hpp"
 #include "etcd_log.hpp"
 #include "pool/pool.hpp"
 #include "pool/replication.hpp"
@@ -15,12 +16,12 @@ using outcome = shared_log::page::outcome;
 
 struct two_replicas {
   std::shared_ptr<shared_log> open_log() const {
-    return cluster::open_etcd_log(client, address.id);
+    return cluster::open_etcd_log(client, address.id, secret);
   }
 
   replica_ptr open_replica(const std::string& name) {
     return std::make_shared<replica>(pool_label{1, "pool", 1}, directory.path() / name, context,
-                                     open_mode::create_if_missing, replica_state{address});
+                                     open_mode::create_if_missing, replica_state{address, secret});
   }
 
   void catch_up(replica& follower) const {
@@ -57,6 +58,7 @@ struct two_replicas {
   const examples::etcd_process server;
   const std::shared_ptr<cluster::etcd> client = cluster::connect_to_etcd({"a", {server.url()}});
   const log_address address{7};
+  const log_key secret{1, 2, 3, 4};
   const scratch_directory directory;
   pool_context context{database_resources(16 << 20), stamp_clock(), durability::synced, 1 << 20};
   const replica_ptr first = open_replica("first");
@@ -107,6 +109,27 @@ BOOST_AUTO_TEST_CASE(a_reader_is_told_when_the_log_does_not_go_on_from_where_it_
   BOOST_TEST((log->read(one).is == outcome::cut_off));
 }
 
+BOOST_AUTO_TEST_CASE(a_record_is_read_only_with_its_key_and_as_it_was_written) {
+  const auto failure_of = [](shared_log& log) { return capture_all<void>([&] { log.read({}); }); };
+  const auto log = open_log();
+  log->fence(1, /*may_create=*/true);
+  log->append("a record");
+  BOOST_TEST(fails_with(failure_of(*cluster::open_etcd_log(client, address.id, {4, 3, 2, 1})),
+                        errc::corruption));
+
+  const cluster::etcd::entry stored =
+      client->transact({{}, {cluster::etcd::get_under(cluster::keys::logs)}}).found[0].back();
+  for (std::size_t i = 0; i < stored.value.size(); ++i) {
+    std::string changed = stored.value;
+    changed[i] = static_cast<char>(changed[i] ^ 4);
+    client->transact({{}, {cluster::etcd::put(stored.key, changed)}});
+    const auto found = capture_all<shared_log::page>([&] { return log->read({}); });
+    BOOST_TEST((!found || found->records.empty()), "with byte " << i << " changed");
+  }
+  client->transact({{}, {cluster::etcd::put(stored.key, stored.value)}});
+  BOOST_TEST(log->read({}).records.at(0).bytes == "a record");
+}
+
 BOOST_AUTO_TEST_CASE(a_leader_that_has_been_fenced_writes_nothing_more) {
   const pool_ptr old = lead(first, 1);
   old->apply(put("a", "kept")).get();
@@ -153,7 +176,7 @@ BOOST_AUTO_TEST_CASE(a_replica_that_is_rebuilt_beside_writes_ends_as_its_leader_
   const effects stray = put("stray", "of an earlier life");
   second->write({&stray}, /*sync=*/false);
 
-  begin_rebuild(*second, address, first->state().applied);
+  begin_rebuild(*second, address, read_chunk(*first, address, {}));
   std::size_t chunks = 0;
   for (; second->state().uncopied; ++chunks) {
     catch_up(*second);
