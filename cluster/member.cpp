@@ -8,6 +8,7 @@
 #include "etcd_coordinator.hpp"
 #include "failures.hpp"
 #include "local_link.hpp"
+#include "local_user.hpp"
 #include "remote_store.hpp"
 #include "rocks/rocksdb_fork.hpp"
 #include "server.hpp"
@@ -36,6 +37,7 @@ class member final : public detail::remote_store {
          const environment& world, const etcd_connector& connect)
       : remote_store(settings.timeout, settings.busy_wait, world),
         name_(place.name),
+        allowed_users_(place.allowed_users),
         tls_(tls_context::load(tls_role::node, place.tls, place.access_file)),
         engine_(directory, settings, world, take_place(directory, place, settings, world, connect)),
         node_(*engine_.inspect<const node*>([](const node& open) { return &open; }).value()) {}
@@ -140,10 +142,19 @@ class member final : public detail::remote_store {
   std::shared_ptr<detail::link> dial(const node_descriptor& to) const {
     return std::make_shared<detail::socket_link>(
         to.address, make_transport()(tls_role::client, tls_, detail::node_patience),
-        detail::node_patience, detail::socket_link::to_node);
+        detail::node_patience, detail::socket_link::to_node,
+        [this](const peer_identity& server) { return refusal_of(server); });
+  }
+
+  /// Any local user can listen on the port of a node that is down, or give etcd another address.
+  error refusal_of(const peer_identity& server) const {
+    const error refusal = tls_ ? error() : check_user(server.user, allowed_users_);
+    return refusal ? error(errc::unavailable, "it is not taken for a node: " + refusal.message())
+                   : error();
   }
 
   const std::string name_;
+  const std::vector<std::uint32_t> allowed_users_;
   const std::shared_ptr<tls_context> tls_;
   detail::engine engine_;
   const node& node_;

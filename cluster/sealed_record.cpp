@@ -35,7 +35,7 @@ std::string decompress(std::string_view packed, std::size_t size) {
   return bytes;
 }
 
-enum class cipher_mode : std::uint8_t { decrypt = 0, encrypt = 1 };
+enum class cipher_mode : std::uint8_t { decrypt, encrypt };
 
 const unsigned char* octets(const auto& items) {
   return reinterpret_cast<const unsigned char*>(items.data());
@@ -45,9 +45,7 @@ const unsigned char* octets(const auto& items) {
 bool apply_cipher(cipher_mode mode, const log_key& key, const record_place& place,
                   std::string& text) {
   // A record's number comes again only after a failure, and then from another writer.
-  const std::array nonce = {static_cast<std::uint32_t>(place.end.records),
-                            static_cast<std::uint32_t>(place.end.records >> 32),
-                            static_cast<std::uint32_t>(place.end.writer)};
+  const std::array nonce = {place.end.records, place.end.writer};
   const std::string associated = encode(place);
   auto* const body = reinterpret_cast<unsigned char*>(text.data());
   const int size = static_cast<int>(text.size()) - tag_bytes;
@@ -58,10 +56,12 @@ bool apply_cipher(cipher_mode mode, const log_key& key, const record_place& plac
   const auto pass_tag = [&](int request) {
     return EVP_CIPHER_CTX_ctrl(cipher, request, tag_bytes, body + size) == 1;
   };
+  const int encrypts = mode == cipher_mode::encrypt ? 1 : 0;
   int written = 0;
   return cipher != nullptr && size > 0 &&
-         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, octets(key), octets(nonce),
-                           static_cast<int>(mode)) == 1 &&
+         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, nullptr, nullptr, encrypts) == 1 &&
+         EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_SET_IVLEN, sizeof nonce, nullptr) == 1 &&
+         EVP_CipherInit_ex(cipher, nullptr, nullptr, octets(key), octets(nonce), encrypts) == 1 &&
          EVP_CipherUpdate(cipher, nullptr, &written, octets(associated),
                           static_cast<int>(associated.size())) == 1 &&
          EVP_CipherUpdate(cipher, body, &written, body, size) == 1 &&

@@ -11,7 +11,7 @@
 
 namespace tablecast::cluster {
 
-/// Where a record lies in its log. No two records of one key may have the same end.
+/// Where a record lies in its log. No two records of one key may have the same number and writer.
 struct record_place {
   log_offset begin;
   log_offset end;

@@ -107,7 +107,7 @@ result<std::uint32_t> user_of_peer(int connected_socket) {
 
 error check_user(const result<std::uint32_t>& user, std::span<const std::uint32_t> others) {
   if (!user)
-    return {user.error().code(), "the client's user is not known: " + user.error().message()};
+    return {user.error().code(), "the peer's user is not known: " + user.error().message()};
   if (*user == 0 || *user == ::geteuid() || std::ranges::count(others, *user) > 0) return {};
   return {errc::forbidden,
           fmt::format("user {0} is neither the server's own nor root; start the server with "

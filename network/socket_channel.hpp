@@ -4,6 +4,7 @@
 
 #include <tablecast/limits.hpp>
 
+#include "local_user.hpp"
 #include "sockets.hpp"
 #include "transport.hpp"
 
@@ -208,12 +209,18 @@ class socket_channel final : public channel, public std::enable_shared_from_this
       throw exception(errc::incompatible_format, "the peer sent a frame that is too large");
     }
     if (rest.size() - basp::header_bytes < head.payload_bytes) return false;
-    if (!has_greeted_) is_stock_client_ = is_server() && head.data == 0;
+    if (!has_greeted_) note_greeting(head);
     if (!has_greeted_ || head.is != basp::operation::heartbeat)
       owner_->on_frame({head, rest.substr(basp::header_bytes, head.payload_bytes)});
     if (!std::exchange(has_greeted_, true)) send(basp::heartbeat());
     rest.remove_prefix(basp::header_bytes + head.payload_bytes);
     return true;
+  }
+
+  // A server's socket has no owner until the server has accepted it.
+  void note_greeting(const basp::header& head) {
+    is_stock_client_ = is_server() && head.data == 0;
+    if (!is_server() && !tls_) peer_.user = user_of_peer(socket_.native_handle());
   }
 
   /// The reply to a `get_many` can hold a thousand of the largest entities.

@@ -22,6 +22,7 @@ class socket_link::connection final : public channel_owner {
   void on_frame(const basp::frame& received) override {
     if (ungreeted_) {
       basp::check_server_handshake(received);
+      if (owner_.check_) result<void>(owner_.check_(ungreeted_->peer())).value();
       owner_.on_greeted(std::exchange(ungreeted_, nullptr));
     } else if (const auto reply = basp::message_in(received)) {
       owner_.on_reply(basp::id_of(received.head), reply->body);
@@ -37,10 +38,11 @@ class socket_link::connection final : public channel_owner {
 };
 
 socket_link::socket_link(std::string_view address, std::unique_ptr<transport> network,
-                         std::chrono::milliseconds patience, purpose use)
+                         std::chrono::milliseconds patience, purpose use, server_check check)
     : server_(endpoint::parse(address)),
       patience_(patience),
       purpose_(use),
+      check_(std::move(check)),
       transport_(std::move(network)) {}
 
 void socket_link::close() {

@@ -16,9 +16,12 @@ class socket_link final : public link {
     to_node,    ///< Once the node has gone silent, calls fail at once until it answers a dial.
   };
 
+  /// Returns why a server may not be sent anything.
+  using server_check = std::function<error(const peer_identity&)>;
+
   /// The transport has the role `client`. Throws if the address is wrong.
   socket_link(std::string_view address, std::unique_ptr<transport> network,
-              std::chrono::milliseconds patience, purpose use);
+              std::chrono::milliseconds patience, purpose use, server_check check = {});
   ~socket_link() override { close(); }
 
   void send(outgoing_call next) override;
@@ -45,6 +48,7 @@ class socket_link final : public link {
   const endpoint server_;
   const std::chrono::milliseconds patience_;
   const purpose purpose_;
+  const server_check check_;
   const std::string node_id_ = basp::random_node_id();
 
   std::mutex mutex_;

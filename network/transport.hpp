@@ -38,7 +38,7 @@ class channel {
 
   // These are for the transport's thread.
 
-  /// Known only for a connection that was accepted.
+  /// Of a connection that was dialled, only the user is known, and only from the first frame on.
   virtual const peer_identity& peer() const = 0;
 
   /// What its certificate allows, and without TLS everything. The channel closes if a reload

@@ -1,5 +1,10 @@
+#include <tablecast/cluster.hpp>
+
+#include "etcd_client.hpp"
+#include "etcd_keys.hpp"
 #include "local_user.hpp"
 #include "network/raw_calls.hpp"
+#include "support/etcd_process.hpp"
 #include "unique_fd.hpp"
 
 #include <netdb.h>
@@ -114,6 +119,27 @@ BOOST_AUTO_TEST_CASE(a_refused_user_changes_nothing_and_cannot_stay,
       fails_with(raw_call(line, "drop_table", request_of(std::string("rows"))), errc::forbidden));
   BOOST_TEST(!next_message(line));
   BOOST_TEST(rows.count().value() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_node_sends_nothing_to_another_user_who_listens_at_a_nodes_address,
+                     *boost::unit_test::precondition(is_root)) {
+  const listener impostor = (acting_as(stranger), listen());
+  const auto failure_with = [&](const std::vector<std::uint32_t>& allowed) {
+    const examples::etcd_process etcd;
+    const scratch_directory place;
+    const node_options own{
+        .name = "a", .etcd = {etcd.url()}, .address = "127.0.0.1:0", .allowed_users = allowed};
+    const store node = open_node(place.path(), own, {.log = {}}).value();
+    cluster::connect_to_etcd(own)->transact(
+        {{}, {cluster::etcd::put(cluster::keys::live_nodes + "b", impostor.address())}});
+    BOOST_REQUIRE(eventually([&] { return node.admin().status()->nodes.size() == 2; }));
+    result<void> added = node.admin().add_pool({.name = "theirs", .node = "b"});
+    node.close();
+    return added;
+  };
+  BOOST_TEST(fails_with(failure_with({}), errc::unavailable, "--allow-user 4711"));
+  // This is the impostor's own answer.
+  BOOST_TEST(fails_with(failure_with({stranger}), errc::incompatible_format, "does not know"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
