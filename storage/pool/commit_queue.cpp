@@ -195,7 +195,8 @@ void commit_queue::finish(std::vector<commit>& group, const error& outcome) {
       for (commit& next : std::exchange(waiting_, {})) group.push_back(std::move(next));
     }
     for (const commit& ended : group) forget(ended);
-    if (gathers_) awaited_ = waiting_.size() + attempted;
+    // It does not wait for all of these callers, since their next writes may be to other pools.
+    if (gathers_) awaited_ = std::max(attempted, waiting_.size() + (attempted / 3));
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
     const bool untouched = i >= attempted || group[i].changes.empty();
