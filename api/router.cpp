@@ -8,6 +8,8 @@
 namespace tablecast::detail {
 namespace {
 
+constexpr std::chrono::seconds map_age_max{5};
+
 error error_in(const result<std::string>& reply) {
   return reply ? error_in_reply(*reply) : reply.error();
 }
@@ -36,10 +38,20 @@ void router::send(outgoing_call next, destination to) {
   const std::lock_guard lock(mutex_);
   stream_ptr own;
   stream_ptr& line = is_write ? write_streams_[to.stream_key()] : own;
-  if (!line) line = std::make_shared<stream>(stream{std::move(to), is_write});
+  const bool is_new = !line;
+  if (is_new) line = std::make_shared<stream>(stream{std::move(to), is_write});
   if (!line->to.node.empty()) line->pace.expect_no_failover();
   line->calls.emplace_hint(line->calls.end(), ++last_number_, open_call{std::move(next)});
+  if (is_new && is_write && !links_.map().table(line->to.table)) return await_map(line);
   if (!line->refusal) transmit(line, last_number_);
+}
+
+// Without its pool, a write could have no `write_id`, and so would not outlast a failover.
+void router::await_map(const stream_ptr& line) {
+  line->refusal = {errc::moved, "the table is not on the map"};
+  links_.refresh_map_from(home_).then([this, line](const result<void>& /*never_a_failure*/) {
+    later_.post([this, line] { send_again(line, /*gives_up=*/false); });
+  });
 }
 
 void router::transmit(const stream_ptr& line, std::uint64_t number) {
@@ -47,6 +59,9 @@ void router::transmit(const stream_ptr& line, std::uint64_t number) {
   const bool is_first = line->in_flight++ == 0;
   if (is_first) line->node = choose_node(*line);
   if (line->is_write) identify(next, line->replicated_pool);
+  // No refusal would tell a client that a pool has become replicated.
+  if (line->is_write && !next.id && links_.map_age() > map_age_max) links_.ask(line->node);
+
   const auto take_reply = [this, line, number](result<std::string> reply) {
     // A call that was not carried out may end under a lock: ours, or its link's.
     if (reply && error_in(reply).code() < errc::busy) return on_reply(line, number, reply);

@@ -59,6 +59,7 @@ class router {
   void send_again(const stream_ptr& line, bool gives_up);
 
   // These need the lock.
+  void await_map(const stream_ptr& line);
   void transmit(const stream_ptr& line, std::uint64_t number);
   void move_on(const stream_ptr& line);
   std::string choose_node(stream& line);

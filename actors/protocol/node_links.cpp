@@ -30,15 +30,20 @@ void node_links::ask_around(const std::string& node, errc refusal, bool asks_eve
   for (const std::string& each : map_.nodes()) ask(each);
 }
 
-void node_links::ask(const std::string& node) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (!asked_.insert(node).second) return;
-  }
+future<void> node_links::refresh_map_from(const std::string& node) {
+  std::unique_lock lock(mutex_);
+  const auto [waiting, is_first] = asked_.try_emplace(node);
+  future<void> told = waiting->second.next_change();
+  lock.unlock();
+  if (!is_first) return told;
+
   fetch_map(node).then([this, node](const result<void>& /*never_a_failure*/) {
-    const std::lock_guard lock(mutex_);
-    asked_.erase(node);
+    std::unique_lock relock(mutex_);
+    const auto ended = asked_.extract(node);
+    relock.unlock();
+    ended.mapped().notify_all();
   });
+  return told;
 }
 
 future<void> node_links::refresh_map() {
@@ -64,8 +69,6 @@ future<void> node_links::fetch_map(const std::string& node) {
   });
 }
 
-bool node_links::is_map_fresh() const { return steady_now() - told_at_.load() < 100ms; }
-
 void node_links::close() {
   std::unique_lock lock(mutex_);
   is_closed_ = true;
@@ -80,7 +83,7 @@ std::optional<std::chrono::milliseconds> retry_pace::after(node_links& links,
   // case the map was stale.
   std::chrono::milliseconds limit = 6s;
   if (!awaits_supervisor_ && refusal == errc::moved) limit = 2s;
-  if (!awaits_supervisor_ && refusal != errc::moved) limit = links.is_map_fresh() ? 1ms : 100ms;
+  if (!awaits_supervisor_ && refusal != errc::moved) limit = links.map_age() < 100ms ? 1ms : 100ms;
 
   // This is enough for a failover that has to start again.
   if (waited_ == 0ms) began_ = steady_now();

@@ -13,6 +13,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 
 namespace tablecast {
@@ -38,15 +39,20 @@ class node_links {
   /// Ends once every node has told its map, or has failed to.
   future<void> refresh_map();
 
-  /// Whether some node has told its map within the last moment.
-  bool is_map_fresh() const;
+  /// The same for one node. It is not asked again while its answer is awaited.
+  future<void> refresh_map_from(const std::string& node);
+
+  /// The same, for a caller that does not wait.
+  void ask(const std::string& node) { std::ignore = refresh_map_from(node); }
+
+  /// The time since some node last told its map.
+  time_point::duration map_age() const { return steady_now() - told_at_.load(); }
 
   void close();
 
  private:
   std::shared_ptr<detail::link> link_to(const std::string& node);
   future<void> fetch_map(const std::string& node);
-  void ask(const std::string& node);
 
   cluster_map& map_;
   const link_factory make_link_;
@@ -56,7 +62,7 @@ class node_links {
   std::mutex mutex_;
   /// By name and address.
   std::map<std::pair<std::string, std::string>, std::shared_ptr<detail::link>> links_;
-  std::set<std::string> asked_;
+  std::map<std::string, notifier> asked_;
   bool is_closed_ = false;
 };
 

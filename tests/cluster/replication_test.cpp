@@ -84,6 +84,24 @@ BOOST_FIXTURE_TEST_CASE(a_frozen_leader_wakes_and_serves_nothing_stale, replicat
   BOOST_TEST(through_b.get("b", "r").value()["n"] == 2);
 }
 
+BOOST_FIXTURE_TEST_CASE(the_first_write_to_a_new_table_outlasts_a_failover, replicated_cluster) {
+  const store client = connect("b");
+  const table rows = client.create_table("rows", {.pool = "b"}).value();
+  BOOST_TEST(client.list_tables()->size() == 1U);  // It now has a connection to b.
+  process("b").freeze();
+  BOOST_TEST(!rows.insert({"p", "r"}).error());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_client_from_before_the_copies_outlasts_a_failover, process_cluster) {
+  spread_table();
+  const table rows = connect("b").open_table("rows").value();
+  db.admin().set_copies(2).value();
+  await_sound_copies(db);
+  rows.insert({"b", "1"}).value();
+  process("b").freeze();
+  BOOST_TEST(!rows.insert({"b", "2"}).error());
+}
+
 BOOST_FIXTURE_TEST_CASE(a_rolling_restart_and_a_drain_fail_no_call, replicated_cluster) {
   steady_calls calls(db);
   for (const std::string& each : abc) {
