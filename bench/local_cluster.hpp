@@ -16,6 +16,7 @@ class local_cluster {
   local_cluster(std::filesystem::path directory, std::uint32_t copies);
 
   const store& db() const { return db_; }
+  examples::etcd_cluster& etcd() { return etcd_; }
 
   void start(const std::string& node);
   void kill(const std::string& node);
@@ -28,7 +29,7 @@ class local_cluster {
 
   const std::filesystem::path directory_;
   const std::uint32_t copies_;
-  const examples::etcd_cluster etcd_;
+  examples::etcd_cluster etcd_;
   std::map<std::string, examples::server_process> nodes_;
   const store db_ = start_all();
 };

@@ -120,7 +120,7 @@ std::vector<workload> all_workloads() {
        cluster_insert(1024, /*uses_one_pool=*/true)},
       {"cluster-get", "whole entities of that hashed table, from 64 threads", cluster_get()},
       {"failover",
-       "from killing the supervisor's node until a write to its pool has ended, 10 times",
+       "from killing the supervisor's node, and also etcd's leader, until a write ends, 10 times",
        {},
        failover()},
   };

@@ -1,6 +1,7 @@
 // The time from killing a node until a write to its data has succeeded.
 
 #include "local_cluster.hpp"
+#include "support/scratch_directory.hpp"
 #include "systems/mongodb.hpp"
 #include "workloads.hpp"
 
@@ -19,8 +20,9 @@ measurement with_longest(const wait_list& waits) {
 }
 
 // The supervisor's node is the worst to lose, since its successor must first be elected.
-measurement of_tablecast(const trial& given) {
-  local_cluster nodes(given.directory, /*copies=*/2);
+measurement of_tablecast(const trial& given, bool kills_etcds_leader) {
+  const examples::scratch_directory own(given.directory);
+  local_cluster nodes(own.path(), /*copies=*/2);
   wait_list waits;
   for (std::size_t i = 0; i < given.scaled(10); ++i) {
     if (i > 0) nodes.await_copies();
@@ -28,11 +30,14 @@ measurement of_tablecast(const trial& given) {
     const std::string victim = std::ranges::find_if(status.nodes, &node_info::is_supervisor)->name;
     const std::string pool = std::ranges::find(status.pools, victim, &pool_info::node)->name;
     const table rows = nodes.db().create_table("table" + std::to_string(i), {.pool = pool}).value();
+    const std::size_t member = nodes.etcd().leader();
 
     const auto began = stopwatch::clock::now();
+    if (kills_etcds_leader) nodes.etcd().kill(member);
     nodes.kill(victim);
     rows.insert({"p", "r"}).value();
     waits.push_back(stopwatch::clock::now() - began);
+    if (kills_etcds_leader) nodes.etcd().start(member);
     nodes.start(victim);
   }
   return with_longest(waits);
@@ -56,7 +61,9 @@ measurement of_mongodb(const trial& given) {
 
 experiment failover() {
   return [](const trial& given) {
-    std::vector<system_result> results{{"tablecast", of_tablecast(given)}};
+    std::vector<system_result> results{
+        {"tablecast", of_tablecast(given, /*kills_etcds_leader=*/false)},
+        {"with-etcd-leader", of_tablecast(given, /*kills_etcds_leader=*/true)}};
     if (mongodb_replica_set::is_installed()) results.push_back({"mongodb", of_mongodb(given)});
     return results;
   };
