@@ -43,6 +43,18 @@ measurement of_tablecast(const trial& given, bool kills_etcds_leader) {
   return with_longest(waits);
 }
 
+// The driver does not try again if it picks the dead primary before it has missed that.
+void insert_patiently(const mongodb_replica_set& members, const std::string& partition) {
+  constexpr int tries_max = 3;
+  for (int tries = 1;; ++tries) {
+    try {
+      return members.insert({partition, std::to_string(tries)})();
+    } catch (const std::runtime_error&) {
+      if (tries == tries_max) throw;
+    }
+  }
+}
+
 measurement of_mongodb(const trial& given) {
   mongodb_replica_set members(given.directory);
   wait_list waits;
@@ -50,7 +62,7 @@ measurement of_mongodb(const trial& given) {
     members.await_all_members();
     const auto start_again = members.kill_primary();
     const auto began = stopwatch::clock::now();
-    members.insert({"p", std::to_string(i)})();
+    insert_patiently(members, std::to_string(i));
     waits.push_back(stopwatch::clock::now() - began);
     start_again();
   }
