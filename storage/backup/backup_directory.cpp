@@ -114,15 +114,16 @@ void backup_directory::place_last(backup_manifest& manifest) const {
 }
 
 backup_manifest backup_directory::read(const std::string& name) const {
-  const bool is_there = has_form(manifest_path(name), manifest_form) &&
-                        name.find('/') == std::string::npos && exists(manifest_path(name));
-  const std::vector<std::string> known = is_there ? std::vector{name} : names();
-  if (known.empty() || (!name.empty() && !is_there)) {
-    throw exception(errc::not_found,
-                    fmt::format("there is no backup {}in {}",
-                                name.empty() ? "" : excerpt(name) + " ", path_.string()));
+  if (name.empty()) {
+    const std::vector<std::string> known = names();
+    if (known.empty()) throw exception(errc::not_found, "there is no backup in " + path_.string());
+    return read(known.back());
   }
-  const fs::path file = manifest_path(known.back());
+  const fs::path file = manifest_path(name);
+  if (!has_form(file, manifest_form) || name.find('/') != std::string::npos || !exists(file)) {
+    throw exception(errc::not_found,
+                    fmt::format("there is no backup {} in {}", excerpt(name), path_.string()));
+  }
   std::ifstream in(file, std::ios::binary);
   std::string checksum;
   if (!in) throw_io_error("read", file);
@@ -169,7 +170,7 @@ std::vector<backup_info> backup_directory::list() const {
     if (const auto manifest = detail::capture<backup_manifest>([&] { return read(name); })) {
       readable.push_back(manifest->info);
       others += ' ' + name;
-    } else {
+    } else if (exists(manifest_path(name))) {  // Or else it has just been pruned.
       damage = manifest.error();
     }
   }

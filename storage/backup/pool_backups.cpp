@@ -273,9 +273,14 @@ void delete_pool_backups_but(const fs::path& backups, const std::set<std::string
   lock_backups(lock, backups);
   // Metadata that shows no name may belong to any kept backup that has none.
   std::set<std::string> unmatched = kept;
-  for (const backup_metadata& each : read_backup_metadata(backups)) unmatched.erase(each.name);
+  std::uint32_t last_kept = 0;
+  for (const backup_metadata& each : read_backup_metadata(backups)) {
+    if (unmatched.erase(each.name) > 0) last_kept = std::max(last_kept, each.id);
+  }
   delete_backups(backups, [&](const backup_metadata& each) {
-    return !kept.contains(each.name) && (each.is_readable || unmatched.empty());
+    if (!each.is_readable) return !kept.contains(each.name) && unmatched.empty();
+    // A later one may be under way, from a node that has taken the pool over meanwhile.
+    return !kept.contains(each.name) && each.id < last_kept;
   });
 }
 

@@ -4,7 +4,7 @@ target_compile_options(tablecast_rig PRIVATE -O0)
 tablecast_set_warnings(tablecast_rig)
 
 tablecast_add_test(runtime INTERNAL SOURCES
-  actor_test.cpp actor_timer_test.cpp
+  actor_test.cpp actor_timer_test.cpp backup_pruning_test.cpp
   admission_test.cpp check_test.cpp clock_test.cpp commit_log_test.cpp compaction_test.cpp
   descriptors_test.cpp directory_test.cpp durability_test.cpp expiry_test.cpp
   faulty_disk_test.cpp fork_test.cpp garbage_map_test.cpp index_test.cpp

@@ -89,8 +89,10 @@ class backup_taker final : public workload {
     const bool is_listed =
         listed && std::ranges::count(*listed, acknowledged_, &backup_info::name) > 0;
     const bool is_replaced = listed && listed->size() >= kept && later_tries_ >= kept;
-    demand(acknowledged_.empty() || is_listed || is_replaced, "the backup {} is lost",
-           acknowledged_);
+    demand(
+        acknowledged_.empty() || is_listed || is_replaced,
+        "the backup {} is lost after {} more tries; the latest is {}, and the listing ended as {}",
+        acknowledged_, later_tries_, latest, to_string(listed.error()));
     if (std::exchange(restored_, latest) == latest) return;
     const examples::scratch_directory scratch(self.site.directory());
     const error failure = store::restore(directory_of(self), scratch.path(), {latest}).error();
