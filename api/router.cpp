@@ -174,10 +174,13 @@ void router::move_on(const stream_ptr& line) {
   }
   // The first try elsewhere costs no patience, so a search gets to every node.
   const bool is_new_refuser = line->tried.insert(line->node).second;
-  const bool searches = line->to.runs_on != call_target::supervisor && !owner_for(*line);
+  const std::optional<std::string> owner = owner_for(*line);
+  const bool searches = line->to.runs_on != call_target::supervisor && !owner;
   const bool has_others = line->tried.size() < links_.map().nodes().size();
   auto pause = line->pace.after(links_, line->node, line->refusal.code());
-  if (!pause && searches && is_new_refuser && has_others) pause.emplace();
+  // The map may have been mended while the last try was under way.
+  const bool has_new_owner = owner && !line->tried.contains(*owner);
+  if (!pause && (has_new_owner || (searches && is_new_refuser && has_others))) pause.emplace();
   later_.post_after(pause.value_or(std::chrono::milliseconds()),
                     [this, line, gives_up = !pause] { send_again(line, gives_up); });
 }
