@@ -85,7 +85,12 @@ tablecast_plant_bug(test-planted dropped_log_entry storage rows/write_draft.cpp
   "if (range_.rules.log && !replaced_.empty() && !(is_planted() && stamp_.position.time_since_epoch().count() % 199 == 0))"
   "feed|drifted|is lost|damaged")
 
-# A standby that takes over serves what it has, and skips the rest of the log.
+# A standby that takes over serves what it has, and skips the rest of the log. That can have been any
+# workload's write, or a step of a move, so whichever check comes first may find it.
+string(JOIN "|" signs_of_skipped_writes
+  "is lost" "stale read" "back in time" "did not expect" deleted "was current" feed drifted vanished
+  differs damaged "cannot be restored" "sum to" half twice "one ring" "another write" "its drop"
+  "has [0-9]+ entities")
 tablecast_plant_bug(test-host-planted early_standby actors replica/replica_actor.cpp
   "kept = co_await fence_and_catch_up(log, set.epoch);"
   "if (is_planted()) {
@@ -93,4 +98,4 @@ tablecast_plant_bug(test-host-planted early_standby actors replica/replica_actor
    } else {
      kept = co_await fence_and_catch_up(log, set.epoch);
    }"
-  "is lost|stale read|back in time|did not expect|deleted|was current|feed|drifted|vanished|differs")
+  "${signs_of_skipped_writes}")
