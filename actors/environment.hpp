@@ -25,6 +25,9 @@ struct environment {
 
   /// If set, the actors get no threads. It must run them for as long as its result lives.
   std::function<std::shared_ptr<void>(actor_system&)> drive_actors{};
+
+  /// The store then has no directory, and touches no file.
+  bool is_in_memory = false;
 };
 
 }  // namespace tablecast

@@ -18,6 +18,15 @@ options with_threads(options settings) {
   return settings;
 }
 
+/// The monotonic clock makes each step of the user's too, so none is doubted.
+stamp_clock::source clock_of(const options& settings, const environment& world) {
+  if (!settings.clock) return world.read_clocks;
+  return [read = settings.clock] {
+    const datetime now = read();
+    return clock_reading{now, now.time_since_epoch()};
+  };
+}
+
 }  // namespace
 
 /// In the order in which they open.
@@ -28,14 +37,16 @@ struct node::parts {
         on_work(world.on_work),
         identity(place ? place->identity : node_identity{.is_founder = true}),
         workers(world.make_workers()),
-        directory(path, settings),
+        directory(world.is_in_memory ? store_directory() : store_directory(path, settings)),
         resources{
             database_resources(settings.memory_budget / 8 * 7,
                                {world.file_system, settings.read_only,
                                 [this](std::string message) {
                                   log.write({log_level::warning, "rocksdb", std::move(message)});
-                                }}),
-            stamp_clock(world.read_clocks), settings.durability, settings.memory_budget / 16},
+                                },
+                                world.is_in_memory}),
+            stamp_clock(clock_of(settings, world)), settings.durability,
+            settings.memory_budget / 16},
         files{directory, records, resources,
               place ? std::optional(place->allowed_directories) : std::nullopt},
         agreed(place ? place->agreed : std::make_shared<local_coordinator>(records)),

@@ -50,6 +50,14 @@ class call_of : public decoded_call {
     return {};
   }
 
+  table_id followed_table() const override {
+    if constexpr (is<procedures::commit> || is<procedures::commit_returning>) {
+      const auto& token = std::get<transaction>(request_.arguments).consumer_token();
+      if (token) return feed_position::parse(*token).table;
+    }
+    return no_table;
+  }
+
   destination route() const override { return destination_of(Called.traits, request_.arguments); }
 
   // What a change is about is the first text among its arguments, after any table.
@@ -149,8 +157,8 @@ class feed_call final : public call_of<procedures::read_changes> {
       return ready_future();
     }
     const table_id id = store.context().map.table(table())->id;
-    return store.source().watch_log(id, feed_position::resume(asked().token, id).after, *until_,
-                                    *context.stop);
+    return store.source().watch_log(id, feed_position::resume(asked().token, id).place.after,
+                                    *until_, *context.stop);
   }
 
   std::optional<std::string> read(engine& store, const call_context& context) override {
@@ -178,6 +186,11 @@ std::unique_ptr<decoded_call> decode_call(std::string_view request) {
   }
 }
 
+template <std::size_t Index>
+std::string encode_written(const result<etag>& outcome, const returned_rows* left) {
+  return encode_reply(procedure_at<Index>.outcome_of(outcome, left));
+}
+
 template <class Interface>
 using messages_of = boost::mp11::mp_rename<Interface, boost::mp11::mp_list>;
 
@@ -188,6 +201,8 @@ const std::map<std::string_view, call_entry>& calls_by_name() {
     mp_for_each<mp_iota<std::tuple_size<decltype(procedures::all)>>>([&](auto index) {
       const procedure_traits& traits = procedure_at<index>.traits;
       all[traits.name] = {traits, decode_call<index>};
+      if constexpr (procedure_at<index>.traits.kind == call_kind::write)
+        all[traits.name].encode_written = encode_written<index>;
     });
 
     using messages = mp_flatten<mp_transform<messages_of, node_interfaces>>;

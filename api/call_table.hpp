@@ -26,6 +26,9 @@ class decoded_call {
 
   /// Empty if it concerns the whole store.
   virtual std::string_view table() const = 0;
+  /// The table whose consumer it advances, or else `no_table`.
+  virtual table_id followed_table() const = 0;
+
   virtual destination route() const = 0;
 
   /// Empty unless it changes a definition or the layout.
@@ -47,7 +50,10 @@ class decoded_call {
   virtual future<std::string> administer(engine& store, const call_context& context) const = 0;
 };
 
-/// Exactly one of the two functions is set.
+/// Makes the reply to a write. The rows are null unless it returns them.
+using write_encoder = std::string (*)(const result<etag>& outcome, const returned_rows* left);
+
+/// Exactly one of `decode` and `receive` is set.
 struct call_entry {
   procedure_traits traits{};
 
@@ -56,6 +62,8 @@ struct call_entry {
 
   /// For a message from another node.
   future<std::string> (messenger::*receive)(std::string request) = nullptr;
+
+  write_encoder encode_written = nullptr;
 };
 
 /// Null if there is none.

@@ -41,7 +41,7 @@ std::string stream_key_of(std::string_view table, std::string_view partition) {
 }
 
 void destination::note(const transaction& group) {
-  if (!group.operations().empty()) note(group.operations().front().target);
+  partition = group.operations().empty() ? "" : group.operations().front().target.partition_key;
 }
 
 void destination::note(const filter& where) {

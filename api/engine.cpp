@@ -1,6 +1,7 @@
 #include "engine.hpp"
 
 #include "partition/write_path.hpp"
+#include "session_actor.hpp"
 
 namespace tablecast::detail {
 namespace {
@@ -16,6 +17,7 @@ constexpr std::size_t read_threads_max = 256;
 engine::engine(const std::filesystem::path& directory, const options& settings,
                const environment& world, const std::optional<cluster_place>& place)
     : backend(settings.timeout, world.make_transport),
+      waiting_(settings.memory_budget),
       node_(std::make_unique<node>(directory, settings, world, place)),
       checks_(node_->context().workers, check_threads_max),
       short_reads_(node_->context().workers, read_threads_max),
@@ -23,6 +25,7 @@ engine::engine(const std::filesystem::path& directory, const options& settings,
 
 void engine::close() {
   std::call_once(closed_, [&] {
+    waiting_.close();
     gate_.close();
     node_->begin_closing();
     gate_.wait_until_empty();
@@ -37,19 +40,51 @@ void engine::close() {
   run_remaining_callbacks();
 }
 
-pending<etag> engine::write(std::string_view table, result<write_request> request, time_point due) {
+pending<etag> engine::write(std::string_view table, result<write_request> request,
+                            const call_context& context) {
   const call_meter::timing timed(meter_, call_kind::write);
-  auto caller = start_call<etag>(due);
+  auto caller = start_call<etag>(context.due, context.cancelled);
   const auto send = [&](const node& open) {
-    open.writes()
-        .send(std::string(table), std::move(*request), {caller, timed, &open.closing()})
-        .get();
+    write_origin origin{caller, timed, &open.closing()};
+    const bool is_first = !waiting_.has_line();
+    if (is_first && open.writes().try_send(table, *request, origin)) return;
+    if (is_first && (context.may_block || !open.writes().would_wait(table, *request)))
+      return open.writes().send(std::string(table), std::move(*request), origin).get();
+    origin.give_up = deadline(open.context().settings.busy_wait).resolve({});
+    std::shared_ptr<void> place = waiting_.join_line(request->bytes());
+    // The caller gets the outcome.
+    std::ignore = own_session(open).ask(
+        queue_write{std::string(table), std::move(*request), std::move(origin), std::move(place)});
   };
   if (const error refusal = request ? inspect<void>(send).error() : request.error()) {
     timed.end(refusal.code());
     caller->fail(refusal);
   }
   return pending<etag>(std::move(caller));
+}
+
+void engine::read_later(outgoing_call next, std::stop_token cancelled) {
+  const auto sent = std::make_shared<outgoing_call>(std::move(next));
+  const result<void> started = inspect<void>([&](const node& open) {
+    const promise<std::string> reply;
+    reply.get_future().then(
+        [sent, room = waiting_.reserve(sent->request.size())](result<std::string> bytes) {
+          bytes ? sent->finish(*bytes) : sent->caller->fail(bytes.error());
+        });
+    own_session(open).ask(
+        serve_call{sent->name, std::move(sent->request), "", steady_now(), std::move(cancelled)},
+        reply);
+  });
+  if (!started) sent->caller->fail(started.error());
+}
+
+const address<session_messages>& engine::own_session(const node& open) {
+  // It stands for all the threads of this process, which would each have read for themselves.
+  constexpr std::size_t short_reads_max = 32;
+  std::call_once(has_own_session_, [&] {
+    own_session_ = detail::spawn_session(*this, open, {}, {.short_reads_max = short_reads_max}, {});
+  });
+  return own_session_;
 }
 
 void engine::check_may_administer(const call_context& context) const {

@@ -6,9 +6,12 @@
 #include "backend.hpp"
 #include "call_meter.hpp"
 #include "gate.hpp"
+#include "link.hpp"
+#include "linked_stop.hpp"
 #include "node.hpp"
 #include "requests.hpp"
 #include "table_reader.hpp"
+#include "waiting_calls.hpp"
 
 #include <atomic>
 #include <filesystem>
@@ -18,6 +21,8 @@
 #include <vector>
 
 namespace tablecast::detail {
+
+class session_messages;
 
 /// On whose behalf a call runs.
 struct call_context {
@@ -30,6 +35,15 @@ struct call_context {
 
   /// Reading the clock is a twentieth of a get, so a call does that only as it begins and ends.
   time_point began = steady_now();
+
+  /// The caller's own token.
+  std::stop_token cancelled{};
+
+  /// Whether the caller's thread may wait for room.
+  bool may_block = true;
+
+  /// The whole store, which in a cluster is more than the node. Set for a peer's call.
+  backend* store = nullptr;
 };
 
 inline void check_may_start(time_point due) {
@@ -60,18 +74,25 @@ class engine final : public backend {
     });
   }
 
-  /// Waits for room.
-  pending<etag> write(std::string_view table, result<write_request> request, time_point due);
+  /// One that has to wait for room does so on this thread if it may, and else in `own_session`.
+  pending<etag> write(std::string_view table, result<write_request> request,
+                      const call_context& context);
+
+  /// Has `own_session` carry out a read, as it would a peer's. Never waits.
+  void read_later(outgoing_call next, std::stop_token cancelled);
 
   /// Calls `use(const table_reader&)` on this thread.
   template <class T>
   result<T> read(std::string_view table, const call_context& context, auto use) {
     const call_meter::timing timed(meter_, context.kind, context.began);
     result<T> outcome = inspect<T>([&](const node& open) {
-      const std::stop_token& stop = context.stop != nullptr ? *context.stop : open.closing();
-      return use(
-          table_reader(open.source(), table, context.due, stop, context.tier, context.began));
+      const linked_stop stop(context.stop != nullptr ? *context.stop : open.closing(),
+                             context.cancelled);
+      return use(table_reader(open.source(), table, context.due, stop.token(), context.tier,
+                              context.began));
     });
+    if (outcome.error() == errc::closed && context.cancelled.stop_requested())
+      outcome = cancelled_error();
     timed.end(outcome.error().code());
     return outcome;
   }
@@ -106,8 +127,12 @@ class engine final : public backend {
  private:
   void check_may_administer(const call_context& context) const;
 
+  /// For the calls of this process that cannot end at once, and must not block.
+  const address<session_messages>& own_session(const node& open);
+
   call_meter meter_;
   gate gate_;
+  waiting_calls waiting_;
   std::atomic<std::size_t> administrative_calls_ = 0;
   std::unique_ptr<const node> node_;
   job_queue checks_;
@@ -116,6 +141,8 @@ class engine final : public backend {
 
   std::mutex sessions_mutex_;
   std::vector<std::weak_ptr<mailbox>> sessions_;
+  std::once_flag has_own_session_;
+  address<session_messages> own_session_;
   std::once_flag closed_;
 };
 

@@ -41,6 +41,10 @@ std::vector<index_info> list_indexes(const node& store, std::string_view table) 
   return report_indexes(store.source(), store.surveys(), *store.context().map.table(table));
 }
 
+std::vector<consumer_info> list_consumers(const node& store, std::string_view table) {
+  return report_consumers(store.source(), *store.context().map.table(table));
+}
+
 void renew_cursor(const node& store, std::string_view table, const cursor_id& id) {
   tablecast::renew_cursor(store.source(), table, id);
 }
@@ -95,6 +99,39 @@ index_check verify_index(const node& store, std::string_view table, std::string_
 
 check_report check(const node& store) {
   return check_store(store.context(), store.source(), store.closing());
+}
+
+pending<std::string> ensure_table(const table_handle& table, const deadline& due,
+                                  const table_options& layout) {
+  return async_store(table.store)
+      .ensure_table(table.name, layout, due)
+      .transform<std::string>(
+          [](const tablecast::table& made) -> result<std::string> { return made.name(); });
+}
+
+pending<void> ensure_view(const table_handle& table, const deadline& due, std::string_view name,
+                          const view_options& definition) {
+  return table.rows().ensure_view(name, definition, due);
+}
+
+pending<void> create_view(const table_handle& table, const deadline& due, std::string_view name,
+                          const view_options& definition) {
+  return table.rows().create_view(name, definition, due);
+}
+
+pending<void> replace_view(const table_handle& table, const deadline& due, std::string_view name,
+                           const view_options& definition) {
+  return table.rows().replace_view(name, definition, due);
+}
+
+pending<std::uint64_t> erase_all(const table_handle& table, const deadline& due,
+                                 const filter& where) {
+  return table.rows().erase_all(where, due);
+}
+
+pending<std::uint64_t> rewrite(const table_handle& table, const deadline& due, const filter& where,
+                               const patch& changes, std::uint64_t rate) {
+  return table.rows().rewrite(where, changes, {.rate = rate}, due);
 }
 
 }  // namespace tablecast::detail::handlers

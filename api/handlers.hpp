@@ -49,6 +49,7 @@ std::vector<std::string> list_tables(const node& store);
 annotation_map annotations(const node& store, std::string_view table);
 std::vector<index_info> list_indexes(const node& store, std::string_view table);
 
+std::vector<consumer_info> list_consumers(const node& store, std::string_view table);
 void renew_cursor(const node& store, std::string_view table, const cursor_id& id);
 void close_cursor(const node& store, std::string_view table, const cursor_id& id);
 
@@ -61,5 +62,27 @@ std::vector<std::string> list_maps(const node& store);
 
 index_check verify_index(const node& store, std::string_view table, std::string_view name);
 check_report check(const node& store);
+
+// These make the calls of their names through the API, and do not block.
+
+struct table_handle {
+  async_table rows() const { return {store, name}; }
+
+  std::shared_ptr<backend> store;
+  std::string name;
+};
+
+pending<std::string> ensure_table(const table_handle& table, const deadline& due,
+                                  const table_options& layout);
+pending<void> ensure_view(const table_handle& table, const deadline& due, std::string_view name,
+                          const view_options& definition);
+pending<void> create_view(const table_handle& table, const deadline& due, std::string_view name,
+                          const view_options& definition);
+pending<void> replace_view(const table_handle& table, const deadline& due, std::string_view name,
+                           const view_options& definition);
+pending<std::uint64_t> erase_all(const table_handle& table, const deadline& due,
+                                 const filter& where);
+pending<std::uint64_t> rewrite(const table_handle& table, const deadline& due, const filter& where,
+                               const patch& changes, std::uint64_t rate);
 
 }  // namespace tablecast::detail::handlers

@@ -38,13 +38,17 @@ struct signature {
   /// call, and a server audits it.
   static constexpr bool makes_changes = false;
 
+  /// Whether it may wait, on the thread that runs it, for a disk or for another node.
+  constexpr bool may_wait() const { return is_read(traits.kind); }
+
   procedure_traits traits;
 };
 
-/// For `Handler(arguments...)`, which makes a `write_request`.
-template <auto Handler>
+/// For `Handler(arguments...)`, which makes a `write_request`. T is its ETag, or else the entity or
+/// entities that it returns.
+template <auto Handler, class T = etag>
 struct writing
-    : signature<etag, boost::mp11::mp_push_front<parameters_of<Handler>, std::string_view>> {
+    : signature<T, boost::mp11::mp_push_front<parameters_of<Handler>, std::string_view>> {
   constexpr explicit writing(std::string_view name)
       : writing::signature{{name, call_kind::write, privilege::write}} {}
 
@@ -52,9 +56,28 @@ struct writing
     return Handler(arguments...);
   }
 
-  static pending<etag> run(engine& store, const call_context& context, std::string_view table,
-                           const auto&... arguments) {
-    return store.write(table, Handler(arguments...), context.due);
+  static result<T> outcome_of(const result<etag>& written, const returned_rows* left) {
+    if constexpr (std::same_as<T, etag>) {
+      return written;
+    } else if constexpr (std::same_as<T, entity>) {
+      return written ? result<T>(left->to_entities().at(0).value()) : written.error();
+    } else {
+      return written ? result<T>(left->to_entities()) : written.error();
+    }
+  }
+
+  static pending<T> run(engine& store, const call_context& context, std::string_view table,
+                        const auto&... arguments) {
+    if constexpr (std::same_as<T, etag>) {
+      return store.write(table, Handler(arguments...), context);
+    } else {
+      result<write_request> request = Handler(arguments...);
+      auto convert = [left = request ? request->returned : nullptr](etag written) {
+        return outcome_of(written, left.get());
+      };
+      return store.write(table, std::move(request), context)
+          .template transform<T>(std::move(convert));
+    }
   }
 };
 
@@ -88,6 +111,8 @@ struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>
   /// For a report that asks around.
   constexpr reporting(std::string_view name, scope concerns, privilege needs, call_target runs_on)
       : reporting::signature{{name, call_kind::long_read, needs, concerns, runs_on}} {}
+
+  constexpr bool may_wait() const { return this->traits.kind == call_kind::long_read; }
 
   static result<T> run(engine& store, const call_context& /*context*/, const auto&... arguments) {
     return store.inspect<T>(
@@ -131,6 +156,32 @@ struct changing : signature<typename Message::reply, std::tuple<Parameters...>> 
       if (open.context().settings.read_only) throw exception(read_only_error());
       return open.context().nodes.ask_here<Message>(kept<Parameters>(arguments)...);
     });
+  }
+};
+
+/// For `Handler(const table_handle&, const deadline&, arguments...)`, which makes a call of the API
+/// that handles put together from others. A CAF application has no handle to do that.
+template <auto Handler, privilege Needs = privilege::administer,
+          class T = boost::mp11::mp_front<returned_by<Handler>>>
+struct composed
+    : signature<T, boost::mp11::mp_replace_front<boost::mp11::mp_pop_front<parameters_of<Handler>>,
+                                                 std::string_view>> {
+  static constexpr bool makes_changes = Needs == privilege::administer;
+
+  constexpr explicit composed(std::string_view name)
+      : composed::signature{{name, call_kind::change, Needs}} {}
+
+  // Only the callback thread may hold a handle, since dropping the last one closes the store.
+  static future<T> run(engine& /*own*/, const call_context& context, std::string_view table,
+                       const auto&... arguments) {
+    const promise<T> reply;
+    context.store->deliver<pending>(result<void>())
+        .then([reply, store = context.store->weak_from_this(), name = std::string(table),
+               due = deadline(*context.stop), arguments...](const result<void>& /*started*/) {
+          if (auto open = store.lock())
+            Handler(handlers::table_handle{open, name}, due, arguments...).then(reply);
+        });
+    return reply.get_future();
   }
 };
 

@@ -13,6 +13,9 @@ using text = std::string_view;
 
 inline constexpr writing<write_request::of> write{"write"};
 inline constexpr writing<write_request::of_transaction> commit{"commit"};
+inline constexpr writing<write_request::returning_entities, std::vector<std::optional<entity>>>
+    commit_returning{"commit_returning"};
+inline constexpr writing<write_request::of_patch, entity> update{"update"};
 
 inline constexpr auto get = reading<handlers::get, entity>::of_one_row("get");
 inline constexpr auto get_view =
@@ -38,6 +41,8 @@ inline constexpr reporting<handlers::annotations> annotations{"annotations", tab
                                                               privilege::read};
 inline constexpr reporting<handlers::list_indexes> list_indexes{
     "list_indexes", table, privilege::read, call_target::supervisor_if_up};
+inline constexpr reporting<handlers::list_consumers> list_consumers{
+    "list_consumers", table, privilege::read, call_target::supervisor_if_up};
 inline constexpr reporting<handlers::status> status{"status", store, privilege::administer,
                                                     call_target::supervisor_if_up};
 inline constexpr reporting<handlers::events> events{"events", store, privilege::administer,
@@ -60,10 +65,18 @@ inline constexpr changing<tablecast::ensure_index, text, text, const index_optio
     ensure_index{"ensure_index"};
 inline constexpr changing<tablecast::create_index, text, text, const index_options&, bool>
     create_index{"create_index"};
+inline constexpr changing<tablecast::replace_index, text, text, const index_options&, bool>
+    replace_index{"replace_index"};
 inline constexpr changing<tablecast::drop_index, text, text> drop_index{"drop_index"};
 inline constexpr changing<tablecast::rebuild_index, text, text> rebuild_index{"rebuild_index"};
 inline constexpr changing<tablecast::set_feed, text, std::optional<std::chrono::milliseconds>>
     set_feed{"set_feed"};
+inline constexpr changing<tablecast::set_feed, text, std::chrono::milliseconds> enable_feed{
+    "enable_feed"};
+inline constexpr changing<tablecast::set_feed, text> disable_feed{"disable_feed"};
+inline constexpr changing<tablecast::ensure_consumer, text, text, const consumer_options&>
+    ensure_consumer{"ensure_consumer"};
+inline constexpr changing<tablecast::drop_consumer, text, text> drop_consumer{"drop_consumer"};
 inline constexpr changing<tablecast::set_expiry, text, const expiry_rule&> set_expiry{"set_expiry"};
 
 inline constexpr changing<split_range, text, const range_key&> split{"split", table,
@@ -89,16 +102,25 @@ inline constexpr changing<tablecast::remove_node, text, const removal_options&> 
 inline constexpr changing<refound_cluster> refound{"refound", store, call_target::owner};
 inline constexpr changing<back_up, text, const backup_options&> backup{"backup", store};
 
+inline constexpr composed<handlers::ensure_table> ensure_table{"ensure_table"};
+inline constexpr composed<handlers::ensure_view> ensure_view{"ensure_view"};
+inline constexpr composed<handlers::create_view> create_view{"create_view"};
+inline constexpr composed<handlers::replace_view> replace_view{"replace_view"};
+inline constexpr composed<handlers::erase_all, privilege::write> erase_all{"erase_all"};
+inline constexpr composed<handlers::rewrite, privilege::write> rewrite{"rewrite"};
+
 /// Those that a server answers.
 inline constexpr std::tuple all{
-    write,          commit,       get,          get_view,       get_many,    query,
-    count,          explain,      view,         query_loop,     view_loop,   read_changes,
-    wait_for_index, renew_cursor, close_cursor, open_table,     list_tables, annotations,
-    list_indexes,   status,       events,       ranges,         metrics,     get_map,
-    list_maps,      verify_index, check,        create_table,   drop_table,  annotate,
-    ensure_index,   create_index, drop_index,   rebuild_index,  set_feed,    set_expiry,
-    split,          merge,        move,         add_pool,       rebalance,   reserve_pool,
-    drain_pool,     remove_pool,  assign,       assign_default, backup,      set_copies,
-    drain_node,     remove_node,  refound};
+    write,          commit,       get,          get_view,         get_many,      query,
+    count,          explain,      view,         query_loop,       view_loop,     read_changes,
+    wait_for_index, renew_cursor, close_cursor, open_table,       list_tables,   annotations,
+    list_indexes,   status,       events,       ranges,           metrics,       get_map,
+    list_maps,      verify_index, check,        create_table,     drop_table,    annotate,
+    ensure_index,   create_index, drop_index,   rebuild_index,    set_feed,      set_expiry,
+    split,          merge,        move,         add_pool,         rebalance,     reserve_pool,
+    drain_pool,     remove_pool,  assign,       assign_default,   backup,        set_copies,
+    drain_node,     remove_node,  refound,      commit_returning, update,        list_consumers,
+    replace_index,  enable_feed,  disable_feed, ensure_consumer,  drop_consumer, ensure_table,
+    ensure_view,    create_view,  replace_view, erase_all,        rewrite};
 
 }  // namespace tablecast::detail::procedures

@@ -2,6 +2,8 @@
 
 // Marks the entities that were read with `select`, so that they do not overwrite whole ones.
 
+#include <tablecast/pending.hpp>
+#include <tablecast/query.hpp>
 #include <tablecast/transaction.hpp>
 
 #include "text.hpp"
@@ -9,7 +11,6 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,13 @@ inline std::shared_ptr<const projection> projection_of(const std::string& table,
   return select.empty() ? nullptr : std::make_shared<const projection>(projection{table, select});
 }
 
-inline void mark_projected(std::span<entity> found, const std::shared_ptr<const projection>& part) {
-  for (entity& each : found) each.projection = part;
+/// `reply` is a `result` or a `pending` of a page.
+auto with_projection(auto reply, std::shared_ptr<const projection> part) {
+  return detail::transform<page<entity>>(
+      std::move(reply), [part = std::move(part)](page<entity> found) -> result<page<entity>> {
+        for (entity& each : found.entities) each.projection = part;
+        return found;
+      });
 }
 
 inline error check_not_projected(const std::string& table, write_kind kind, const entity& target) {
@@ -35,6 +41,15 @@ inline error check_not_projected(const std::string& table, write_kind kind, cons
           "entity " + describe_key(target.partition_key, target.row_key) +
               " was read with select, so replacing would delete the properties that were not "
               "read; use merge or update, or reset its projection"};
+}
+
+inline error check_not_projected(const std::string& table, const transaction& group) {
+  for (std::size_t i = 0; const transaction::operation& each : group.operations()) {
+    if (const error refusal = check_not_projected(table, each.kind, each.target))
+      return {refusal.code(), refusal.message(), i};
+    ++i;
+  }
+  return {};
 }
 
 }  // namespace tablecast

@@ -10,7 +10,12 @@ namespace tablecast::detail {
 namespace {
 
 constexpr std::size_t in_flight_bytes_max = 64 << 20;
-constexpr std::size_t call_overhead_bytes = 4096;
+constexpr std::size_t waiting_bytes_max = 256 << 20;
+
+std::size_t charge_for(const outgoing_call& next) {
+  constexpr std::size_t overhead_bytes = 4096;
+  return next.request.size() + overhead_bytes;
+}
 
 std::unique_ptr<link> dial(const transport_factory& make_transport, std::string_view address,
                            const connect_options& settings, socket_link::purpose use) {
@@ -34,7 +39,8 @@ remote_store::remote_store(std::chrono::milliseconds timeout, std::chrono::milli
     : backend(timeout, world.make_transport),
       busy_wait_(busy_wait),
       make_workers_(world.make_workers),
-      admission_(in_flight_bytes_max, "calls are arriving faster than the server answers them") {}
+      admission_(in_flight_bytes_max, "calls are arriving faster than the server answers them"),
+      waiting_(waiting_bytes_max) {}
 
 // All are asked at once, so that one which is frozen costs no time.
 void remote_store::find_server(std::string_view addresses, const connect_options& settings) {
@@ -85,28 +91,46 @@ void remote_store::close() {
 
 void remote_store::stop_sending() {
   std::call_once(stopped_, [&] {
+    waiting_.close();
+    workers_->stop();
     gate_.close();
-    closing_.request_stop();
+    stopping_.request_stop();
     gate_.wait_until_empty();
     if (server_) server_->close();
     if (router_) router_->close();
   });
 }
 
-void remote_store::send(outgoing_call next, destination to) {
-  const auto admitted = capture<void>([&] {
-    if (next.request.size() > limits::request_bytes_max) {
-      throw exception(errc::invalid_argument,
-                      fmt::format("the call has {} bytes; a server takes at most {}",
-                                  next.request.size(), limits::request_bytes_max));
-    }
-    const std::size_t bytes = next.request.size() + call_overhead_bytes;
-    if (auto room = admission_.try_admit(account_, bytes))
-      return void(next.room.emplace(std::move(*room)));
-    const time_point give_up = std::min(next.caller->due(), resolve(busy_wait_));
-    next.room.emplace(admission_.admit(account_, bytes, give_up, closing_.get_token()).get());
+void remote_store::send(outgoing_call next, destination to, bool may_block) {
+  if (next.request.size() > limits::request_bytes_max) {
+    return next.caller->fail(
+        {errc::invalid_argument, fmt::format("the call has {} bytes; a server takes at most {}",
+                                             next.request.size(), limits::request_bytes_max)});
+  }
+  const bool is_first = !waiting_.has_line();
+  if (auto room = is_first ? admission_.try_admit(account_, charge_for(next)) : std::nullopt) {
+    next.room.emplace(std::move(*room));
+    return pass_on(std::move(next), std::move(to));
+  }
+  const time_point give_up = std::min(next.caller->due(), resolve(busy_wait_));
+  if (is_first && (may_block || busy_wait_.count() == 0))
+    return wait_and_send(std::move(next), std::move(to), give_up);
+
+  const auto place =
+      capture<std::shared_ptr<void>>([&] { return waiting_.join_line(next.request.size()); });
+  if (!place) return next.caller->fail(place.error());
+  line_.post([this, place, give_up, to = std::move(to),
+              sent = std::make_shared<outgoing_call>(std::move(next))] {
+    if (!sent->caller->has_ended()) wait_and_send(std::move(*sent), to, give_up);
   });
-  admitted ? pass_on(std::move(next), std::move(to)) : next.caller->fail(admitted.error());
+}
+
+void remote_store::wait_and_send(outgoing_call next, destination to, time_point give_up) {
+  result<admission::ticket> room =
+      admission_.admit(account_, charge_for(next), give_up, stopping_.get_token()).wait();
+  if (!room) return next.caller->fail(room.error());
+  next.room.emplace(std::move(*room));
+  pass_on(std::move(next), std::move(to));
 }
 
 void remote_store::pass_on(outgoing_call next, destination to) {

@@ -4,6 +4,7 @@
 #include "environment.hpp"
 #include "gate.hpp"
 #include "router.hpp"
+#include "waiting_calls.hpp"
 
 #include <memory>
 #include <mutex>
@@ -30,8 +31,9 @@ class remote_store : public backend {
 
   bool is_routed() const { return router_ != nullptr; }
 
-  /// Waits while too many calls are in flight. A failure ends the call.
-  void send(outgoing_call next, destination to);
+  /// While too many calls are in flight, it waits: on this thread if it may block, and else on a
+  /// worker. A failure ends the call.
+  void send(outgoing_call next, destination to, bool may_block);
 
   /// Never waits. For a call that somebody else has found room for.
   void pass_on(outgoing_call next, destination to);
@@ -44,11 +46,12 @@ class remote_store : public backend {
   void stop_sending();
 
  private:
+  void wait_and_send(outgoing_call next, destination to, time_point give_up);
   void find_server(std::string_view addresses, const connect_options& settings);
 
   const std::chrono::milliseconds busy_wait_;
   const std::function<std::unique_ptr<executor>()> make_workers_;
-  std::stop_source closing_;
+  std::stop_source stopping_;
   gate gate_;
   admission admission_;
   const std::shared_ptr<admission::account> account_ = std::make_shared<admission::account>();
@@ -56,6 +59,9 @@ class remote_store : public backend {
   cluster_map map_;
   std::unique_ptr<link> server_;
   std::unique_ptr<router> router_;
+  waiting_calls waiting_;
+  const std::unique_ptr<executor> workers_ = make_workers_();
+  job_queue line_{*workers_, 1};
   std::once_flag stopped_;
 };
 

@@ -16,8 +16,14 @@ error error_in(const result<std::string>& reply) {
 
 /// Whether a pool has judged the write by its rows, and so has found no earlier try of it.
 bool is_verdict(const error& outcome) {
-  const std::array verdicts = {errc::ok, errc::not_found, errc::already_exists, errc::etag_mismatch,
-                               errc::unique_violation};
+  const std::array verdicts = {errc::ok,
+                               errc::not_found,
+                               errc::already_exists,
+                               errc::etag_mismatch,
+                               errc::unique_violation,
+                               errc::condition_failed,
+                               errc::overflow,
+                               errc::type_mismatch};
   return std::ranges::count(verdicts, outcome.code()) > 0;
 }
 

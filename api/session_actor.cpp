@@ -11,7 +11,6 @@
 namespace tablecast::detail {
 namespace {
 
-constexpr std::size_t short_reads_max = 2;
 constexpr std::size_t long_reads_max = 32;
 
 /// These tell an operator why a node serves nothing, or mend that, so it answers them even then.
@@ -23,7 +22,8 @@ class session_actor final : public actor, public session_messages {
  public:
   session_actor(backend& store, const node& open, listener_rules rules, session_peer peer,
                 std::stop_source abandoned)
-      : engine_(*store.hosted()),
+      : store_(store),
+        engine_(*store.hosted()),
         cluster_(dynamic_cast<remote_store*>(&store)),
         node_(open),
         rules_(std::move(rules)),
@@ -55,6 +55,12 @@ class session_actor final : public actor, public session_messages {
     return (nodes_.*called->receive)(std::move(asked.request));
   }
 
+  future<void> handle(queue_write asked) override {
+    writes_.enqueue({std::move(asked.table), std::move(asked.request), routing::plain,
+                     std::move(asked.origin), std::move(asked.place)});
+    return ready_future();
+  }
+
  private:
   // Any other listener tells of no nodes, and so keeps its clients to itself and its rules. The map
   // names every table, so a peer that is limited to some has its calls passed on too.
@@ -82,12 +88,17 @@ class session_actor final : public actor, public session_messages {
     if (traits.kind == call_kind::write) {
       result<write_request> request = call->request_to_write();
       if (request) request->id = id;
-      return writes_.send(std::string(call->table()), std::move(request), sent, due);
+      return writes_.send(std::string(call->table()), std::move(request), sent, due,
+                          called.encode_written);
     }
     if (const error refusal = refusal_of(traits))
       throw exception(sent == routing::plain ? retry_pace::final_form(refusal) : refusal);
 
-    const call_context context{due, traits.kind, &stop_};
+    const call_context context{.due = due,
+                               .kind = traits.kind,
+                               .stop = &stop_,
+                               .cancelled = asked.cancelled,
+                               .store = &store_};
     if (traits.kind == call_kind::change) {
       audit(audited);
       return audit_outcome(audited, call->administer(engine_, context));
@@ -122,6 +133,8 @@ class session_actor final : public actor, public session_messages {
     if (audited) audited->peer = sender.empty() ? peer_.identity : peer_identity{sender};
     try {
       access_.check(traits, call.table());
+      const auto followed = node_.context().map.find_table(call.followed_table());
+      if (followed) access_.check(traits, followed->name);
       if (!rules_.is_for_peers) call.check_directories(rules_.directories, node_);
       return audited;
     } catch (const exception& refusal) {
@@ -183,6 +196,8 @@ class session_actor final : public actor, public session_messages {
   future<std::string> read(std::unique_ptr<decoded_call> call, call_context context) {
     const bool is_long = context.kind == call_kind::long_read;
     const std::uint64_t term = nodes_.cluster().supervisor().term;
+    const linked_stop stop(stop_, context.cancelled);
+    context.stop = &stop.token();
     std::optional<std::string> reply;
     while (!reply) {
       co_await call->wait_until_readable(node_, context);
@@ -202,6 +217,7 @@ class session_actor final : public actor, public session_messages {
     co_return std::move(*reply);
   }
 
+  backend& store_;
   engine& engine_;
   remote_store* const cluster_;  // Null for an embedded store.
   const node& node_;
@@ -217,7 +233,7 @@ class session_actor final : public actor, public session_messages {
       node_.closing(), [this] { abandoned_.request_stop(); }};
 
   write_queues writes_{engine_, node_, {nullptr, {}, &stop_, peer_.fence.get(), peer_.connection}};
-  semaphore short_reads_{short_reads_max};
+  semaphore short_reads_{peer_.short_reads_max};
   semaphore long_reads_{long_reads_max};
 };
 

@@ -34,6 +34,8 @@ struct session_peer {
   /// The client's later connections have higher numbers, and shut this one out.
   std::shared_ptr<connection_fence> fence = std::make_shared<connection_fence>();
   std::uint64_t connection = 0;
+
+  std::size_t short_reads_max = 2;  ///< At a time.
 };
 
 /// An encoded call. A failure may come as an encoded reply, or as an error.
@@ -44,9 +46,22 @@ struct serve_call {
   std::string request;
   std::string sender;
   time_point arrived = steady_now();
+  std::stop_token cancelled{};  ///< Ends a read.
 };
 
-using session_messages = handles<serve_call>;
+/// A write of the store's own process that has to wait. `origin.caller` gets the outcome.
+struct queue_write {
+  using reply = void;
+  std::string table;
+  write_request request;
+  write_origin origin;
+  std::shared_ptr<void> place;  ///< It is let go of once the write has stopped waiting.
+};
+
+class session_messages : public handles<serve_call, queue_write> {
+ protected:
+  ~session_messages() = default;
+};
 
 /// The actor owns one peer's calls in flight. Its writes to a partition start in the order of their
 /// arrival, and nothing else holds them up. A call that waits takes no thread. `open` is the

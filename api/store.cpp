@@ -6,6 +6,7 @@
 #include "failures.hpp"
 #include "invoke.hpp"
 #include "rocks/rocksdb_fork.hpp"
+#include "validation.hpp"
 
 namespace tablecast {
 
@@ -25,9 +26,8 @@ auto to_table(Named named, const std::shared_ptr<detail::backend>& backend) {
 
 /// Opening comes first, since it waits for no other change and needs no privilege.
 template <class Store>
-pending<table> open_or_create(Store tables, std::string name, table_options layout,
-                              detail::call::time_point due) {
-  co_await detail::own_deadline{due};
+pending<table> open_or_create(Store tables, std::string name, table_options layout, deadline due) {
+  co_await detail::own_deadline{due.resolve({})};
   while (true) {
     auto opening = detail::awaitable(tables.open_table(name, due));
     result<table> opened = co_await std::move(opening);
@@ -45,6 +45,15 @@ result<store> store::open(const std::filesystem::path& directory, const options&
     settings.validate().value();
     check_rocksdb_is_usable();
     return store(make_fork_safe<detail::engine>(directory, settings));
+  });
+}
+
+result<store> store::open_in_memory(const options& settings) {
+  return capture_all<store>([&] {
+    settings.validate().value();
+    require(!settings.read_only, "a store in memory starts empty, and so cannot be read-only");
+    check_rocksdb_is_usable();
+    return store(make_fork_safe<detail::engine>("", settings, environment{.is_in_memory = true}));
   });
 }
 
@@ -86,7 +95,7 @@ template <template <class> class Reply>
 Reply<table> basic_store<Reply>::ensure_table(std::string_view name, const table_options& layout,
                                               deadline due) const {
   return backend_->deliver<Reply>(
-      open_or_create(*this, std::string(name), layout, backend_->resolve(due)));
+      open_or_create(*this, std::string(name), layout, backend_->start(due)));
 }
 
 template <template <class> class Reply>

@@ -1,23 +1,12 @@
 #include <tablecast/table_rules.hpp>
 
 #include "invoke.hpp"
+#include "rows/index_rows.hpp"
 
 namespace tablecast {
 
 using detail::invoke;
 namespace procedures = detail::procedures;
-
-namespace {
-
-index_options as_index(const view_options& view) {
-  return {.on = view.group_by,
-          .include = view.sum,
-          .where = view.where,
-          .per_tenant = view.per_tenant,
-          .may_leave_reserved_pools = view.may_leave_reserved_pools};
-}
-
-}  // namespace
 
 template <template <class> class Reply>
 Reply<void> basic_table_rules<Reply>::ensure_index(std::string_view index,
@@ -46,6 +35,21 @@ Reply<void> basic_table_rules<Reply>::create_view(std::string_view view,
                                                   const view_options& definition,
                                                   deadline due) const {
   return invoke<Reply>(*backend_, procedures::create_index, due, name_, view, as_index(definition),
+                       true);
+}
+
+template <template <class> class Reply>
+Reply<void> basic_table_rules<Reply>::replace_index(std::string_view index,
+                                                    const index_options& definition,
+                                                    deadline due) const {
+  return invoke<Reply>(*backend_, procedures::replace_index, due, name_, index, definition, false);
+}
+
+template <template <class> class Reply>
+Reply<void> basic_table_rules<Reply>::replace_view(std::string_view view,
+                                                   const view_options& definition,
+                                                   deadline due) const {
+  return invoke<Reply>(*backend_, procedures::replace_index, due, name_, view, as_index(definition),
                        true);
 }
 
@@ -85,6 +89,23 @@ Reply<void> basic_table_rules<Reply>::enable_feed(std::chrono::milliseconds rete
 template <template <class> class Reply>
 Reply<void> basic_table_rules<Reply>::disable_feed(deadline due) const {
   return invoke<Reply>(*backend_, procedures::set_feed, due, name_, std::nullopt);
+}
+
+template <template <class> class Reply>
+Reply<void> basic_table_rules<Reply>::ensure_consumer(std::string_view consumer,
+                                                      const consumer_options& settings,
+                                                      deadline due) const {
+  return invoke<Reply>(*backend_, procedures::ensure_consumer, due, name_, consumer, settings);
+}
+
+template <template <class> class Reply>
+Reply<void> basic_table_rules<Reply>::drop_consumer(std::string_view consumer, deadline due) const {
+  return invoke<Reply>(*backend_, procedures::drop_consumer, due, name_, consumer);
+}
+
+template <template <class> class Reply>
+Reply<std::vector<consumer_info>> basic_table_rules<Reply>::list_consumers(deadline due) const {
+  return invoke<Reply>(*backend_, procedures::list_consumers, due, name_);
 }
 
 template <template <class> class Reply>

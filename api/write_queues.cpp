@@ -5,7 +5,7 @@
 namespace tablecast::detail {
 
 future<std::string> write_queues::send(std::string table, result<write_request> request,
-                                       routing sent, time_point due) {
+                                       routing sent, time_point due, write_encoder encode_written) {
   write_origin origin = origin_;
   origin.timed = call_meter::timing(store_.meter(), call_kind::write);
   if (!request) {
@@ -17,16 +17,23 @@ future<std::string> write_queues::send(std::string table, result<write_request> 
 
   // The reply leaves from the commit thread, and does not pass through the actor.
   const promise<std::string> reply;
-  pending<etag>(origin.caller).then([reply, key, refused = refused_](const result<etag>& outcome) {
-    if (outcome.error() == errc::moved) refused->add(key);
-    reply.set(encode_reply(outcome));
-  });
+  pending<etag>(origin.caller)
+      .then([reply, key = std::move(key), refused = refused_, returned = request->returned,
+             encode_written](const result<etag>& outcome) {
+        if (outcome.error() == errc::moved) refused->add(key);
+        reply.set(encode_written(outcome, returned.get()));
+      });
 
+  enqueue({std::move(table), std::move(*request), sent, std::move(origin)});
+  return reply.get_future();
+}
+
+void write_queues::enqueue(entry next) {
+  std::string key = stream_key_of(next.table, next.request.partition_key);
   std::list<entry>& queue = queues_[key];
-  queue.push_back({std::move(table), std::move(*request), sent, std::move(origin)});
+  queue.push_back(std::move(next));
   // The outcomes go to the callers.
   if (queue.size() == 1) std::ignore = drain(std::move(key));
-  return reply.get_future();
 }
 
 future<void> write_queues::drain(std::string key) {

@@ -19,18 +19,21 @@ class write_queues {
   write_queues(engine& store, const node& open, write_origin origin)
       : store_(store), node_(open), origin_(std::move(origin)) {}
 
-  /// Yields the encoded reply.
-  future<std::string> send(std::string table, result<write_request> request, routing sent,
-                           time_point due);
-
- private:
   struct entry {
     std::string table;
     write_request request;
     routing sent = routing::plain;
     write_origin origin;
+    std::shared_ptr<void> held{};  ///< Until the write leaves the queue.
   };
 
+  void enqueue(entry next);
+
+  /// The same for a peer. Yields the encoded reply.
+  future<std::string> send(std::string table, result<write_request> request, routing sent,
+                           time_point due, write_encoder encode_written);
+
+ private:
   future<void> drain(std::string key);
   error refusal_of(const std::string& key, routing sent) const;
 

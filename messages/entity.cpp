@@ -86,6 +86,11 @@ error detail::misfit(const entity& stored, std::string_view property) {
                       excerpt(property), key, to_string(held.type()), excerpt(to_string(held)))};
 }
 
+error detail::key_misfit(const entity& stored) {
+  return {errc::type_mismatch, fmt::format("a key of entity {} does not fit the C++ type",
+                                           describe_key(stored.partition_key, stored.row_key))};
+}
+
 error detail::check_was_read(const entity& stored, std::string_view property) {
   if (!stored.projection || std::ranges::count(stored.projection->select, property) > 0) return {};
   return {errc::type_mismatch,

@@ -1,4 +1,5 @@
 #include <tablecast/filter.hpp>
+#include <tablecast/json.hpp>
 #include <tablecast/limits.hpp>
 
 #include "filter_node.hpp"
@@ -23,9 +24,9 @@ node refused(std::string message) {
 }
 
 node compare(std::string property, comparison op, value operand) {
-  if (const auto name = check_property_name(property); !name) {
-    return refused(name.error().message());
-  }
+  if (const auto name = check_path(property); !name) return refused(name.error().message());
+  if (op == comparison::exists) operand = true;
+  if (is_path(property)) operand = detail::as_in_json(std::move(operand));
   if (operand.is_null()) {
     return refused(excerpt(property) + " is compared with null, which is never stored");
   }
@@ -85,9 +86,9 @@ bool compares_only(const filter& condition, std::string_view variable) {
 }
 
 node over_elements(std::string property, std::string variable, const filter& condition) {
-  for (const std::string_view name : {property, variable}) {
-    if (const auto units = check_property_name(name); !units)
-      return refused(units.error().message());
+  for (const result<void>& name :
+       {check_path(property), result<void>(check_property_name(variable).error())}) {
+    if (!name) return refused(name.error().message());
   }
   if (is_system_property(variable)) return refused(variable + " cannot be the variable of any()");
   if (!compares_only(condition, variable)) {
@@ -111,18 +112,25 @@ std::string join_operands(const node& parent, std::string_view word) {
   return text;
 }
 
-/// OData has no test for absence, but only an absent property is neither equal nor unequal.
 std::string member_to_string(const node& member) {
   if (matches_nothing(member.if_absent())) return to_string(member.if_present());
   const std::string condition = to_string(member.if_absent());
-  return fmt::format("{0} or (not ({1} eq true or {1} ne true){2})", to_string(member.if_present()),
-                     member.property, condition == "true" ? "" : " and " + condition);
+  return fmt::format("{0} or (not exists({1}){2})", to_string(member.if_present()), member.property,
+                     condition == "true" ? "" : " and " + condition);
 }
 
 }  // namespace
 
-filter::filter() : filter(node{}) {}
-filter::filter(node root) : root_(std::make_shared<const node>(std::move(root))) {}
+// Every patch and query makes one. It owns nothing, so that copying it counts no reference.
+filter::filter() {
+  static const auto* const everything = new node();
+  root_ = {std::shared_ptr<const node>(), everything};
+}
+filter::filter(node root) {
+  root.has_path =
+      is_path(root.property) || std::ranges::any_of(root.operands, &node::has_path, &filter::root);
+  root_ = std::make_shared<const node>(std::move(root));
+}
 
 filter::filter(std::string property, comparison op, value operand)
     : filter(compare(std::move(property), op, std::move(operand))) {}
@@ -141,8 +149,7 @@ filter filter::any_element(std::string property, std::string variable, const fil
 
 filter member_filter(std::string property, const filter& if_present, const filter& if_absent,
                      const filter& as_written) {
-  if (const auto units = check_property_name(property); !units)
-    return filter(refused(units.error().message()));
+  if (const auto name = check_path(property); !name) return filter(refused(name.error().message()));
   node made = combine(node::kind::member, {if_present, if_absent, as_written});
   if (made.refusal) return filter(std::move(made));
   made.property = std::move(property);
@@ -163,7 +170,7 @@ std::vector<filter::term> filter::terms() const {
 
 std::set<std::string, std::less<>> properties_in(const filter& where) {
   std::set<std::string, std::less<>> names;
-  for (filter::term& each : where.terms()) names.insert(std::move(each.property));
+  for (const filter::term& each : where.terms()) names.emplace(property_in(each.property));
   return names;
 }
 
@@ -194,6 +201,7 @@ std::string to_string(const filter& shown) {
     case node::kind::member: return member_to_string(root);
     case node::kind::compare: break;
   }
+  if (root.op == comparison::exists) return fmt::format("exists({})", root.property);
   const auto word = comparison_words[static_cast<std::size_t>(root.op)];
   return is_function(root.op)
              ? fmt::format("{}({},{})", word, root.property, to_literal(root.operand))

@@ -31,7 +31,7 @@ error first_key_mismatch(const filter& where) {
 error key_mismatch_in(const filter::term& compared, std::string_view as_typed) {
   const bool is_time = compared.property == timestamp_name;
   const value_type given = compared.operand.type();
-  if (!is_system_property(compared.property) ||
+  if (!is_system_property(compared.property) || compared.op == comparison::exists ||
       given == (is_time ? value_type::datetime : value_type::string)) {
     return {};
   }

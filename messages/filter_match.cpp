@@ -1,3 +1,5 @@
+#include <tablecast/json.hpp>
+
 #include "filter_node.hpp"
 #include "json_array.hpp"
 #include "validation.hpp"
@@ -24,6 +26,7 @@ bool holds(value_view stored, comparison op, value_view operand) {
       // Unlike string_view::find, memmem takes linear time on any input.
       return memmem(stored.bytes.data(), stored.bytes.size(), operand.bytes.data(),
                     operand.bytes.size()) != nullptr;
+    case comparison::exists: return true;
   }
   return false;
 }
@@ -61,31 +64,50 @@ bool holds_for(const filter& where, const auto& property) {
   return holds(property(node.property), node.op, value_view::of(node.operand));
 }
 
-}  // namespace
-
-value_view property_of(std::string_view name, std::string_view partition_key,
-                       std::string_view row_key, const record& body) {
+value_view named_property(std::string_view name, std::string_view partition_key,
+                          std::string_view row_key, const record& body) {
   if (name == partition_key_name) return {value_type::string, partition_key};
   if (name == row_key_name) return {value_type::string, row_key};
   if (name != timestamp_name) return body.find(name);
+  // An entity that has not been written has none.
+  if (etag(body.timestamp).is_any()) return {};
   return {value_type::datetime,
           {reinterpret_cast<const char*>(&body.timestamp), sizeof body.timestamp}};
 }
 
+/// As `holds_for`, for a `property` that knows no paths. Each path is followed once.
+bool holds_with_paths(const filter& where, const auto& property) {
+  if (!where.root().has_path) return holds_for(where, property);
+  std::map<std::string_view, value> followed;
+  return holds_for(where, [&](std::string_view name) {
+    if (!is_path(name)) return property(name);
+    const auto [found, is_new] = followed.try_emplace(name);
+    if (is_new) found->second = detail::follow_path(name, property(property_in(name)).copy());
+    return value_view::of(found->second);
+  });
+}
+
+}  // namespace
+
+value property_of(std::string_view path, const entity_key& key, const record& body) {
+  value found = named_property(property_in(path), key.partition_key, key.row_key, body).copy();
+  return is_path(path) ? detail::follow_path(path, found) : std::move(found);
+}
+
 bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
              const record& body) {
-  return holds_for(where, [&](std::string_view name) {
-    return property_of(name, partition_key, row_key, body);
+  return holds_with_paths(where, [&](std::string_view name) {
+    return named_property(name, partition_key, row_key, body);
   });
 }
 
 bool matches_encoded(const filter& where, std::string_view partition_key, std::string_view row_key,
                      std::string_view encoded) {
   record head;
-  return holds_for(where, [&](std::string_view name) {
+  return holds_with_paths(where, [&](std::string_view name) {
     if (!is_system_property(name)) return find_property(encoded, name);
     if (name == timestamp_name) head.timestamp = timestamp_of(encoded);
-    return property_of(name, partition_key, row_key, head);
+    return named_property(name, partition_key, row_key, head);
   });
 }
 

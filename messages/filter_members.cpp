@@ -4,6 +4,7 @@
 #include <tablecast/mapping.hpp>
 
 #include "filter_node.hpp"
+#include "validation.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -12,7 +13,28 @@ namespace tablecast {
 namespace {
 
 bool matches_value(const filter& where, const std::string& property, const value& held) {
-  return matches(where, "", "", record{{}, {{property, value_view::of(held)}}});
+  if (!is_path(property))
+    return matches(where, "", "", record{{}, {{property, value_view::of(held)}}});
+  // The filter follows the path, so the value is put at its end.
+  detail::json_value tree = detail::json_in(held);
+  if (tree.is != detail::json_value::kind::array) tree = detail::json_of(held);
+  std::string_view rest = property;
+  for (; is_path(rest); rest = rest.substr(0, rest.rfind('/'))) {
+    tree.name = rest.substr(rest.rfind('/') + 1);
+    tree = {detail::json_value::kind::object, "", "", {std::move(tree)}};
+  }
+  return matches_value(where, std::string(rest), to_json(tree));
+}
+
+/// Numbers past an Int64 are stored as text, which no comparison with a number would match.
+filter compare_unsigned(const filter& written) {
+  const filter::node& root = written.root();
+  const bool is_text = root.operand.type() == value_type::string;
+  const bool takes_lower = root.op == comparison::lt || root.op == comparison::le;
+  const bool takes_higher = root.op == comparison::gt || root.op == comparison::ge;
+  if (is_text && takes_lower) return written || filter(root.property, comparison::ge, 0);
+  if (!is_text && takes_higher) return written || filter(root.property, comparison::ge, "");
+  return written;
 }
 
 /// A row holds the enumerator's name, or its number if it had no name when the row was written.
@@ -27,10 +49,11 @@ filter compare_enumerators(const filter::node& written, const detail::member_tra
   const bool rules_out = written.op == comparison::ne;
   std::vector<filter> terms;
   for (const auto& [name, each] : member.enumerators) {
-    if (matches_value(by_number, written.property, each) != rules_out)
+    if (matches_value(filter("x", written.op, number), "x", each) != rules_out)
       terms.emplace_back(written.property, rules_out ? comparison::ne : comparison::eq, name);
   }
-  terms.push_back(by_number);
+  // A key that is compared with a number would be refused.
+  if (member.to_key == nullptr) terms.push_back(by_number);
   return rules_out ? filter::all_of(terms) : filter::any_of(terms);
 }
 
@@ -75,24 +98,41 @@ filter limited_to_named_kinds(const filter& where) {
          (kinds.size() == 1 ? where : with_operands(root, limited_to_named_kinds));
 }
 
-}  // namespace
-
-filter detail::compare_member(const filter& written, const member_traits& member) {
+filter compare_member(const filter& written, const detail::member_traits& member) {
   const filter::node& root = written.root();
   if (root.refusal) return written;
-  const bool is_by_name = !member.enumerators.empty() && root.is == filter::node::kind::compare &&
-                          !is_function(root.op);
-  const filter if_present = is_by_name ? compare_enumerators(root, member) : written;
-  const bool takes_default = !member.default_value.is_null() &&
+  const bool is_ordering = root.is == filter::node::kind::compare && root.op <= comparison::ge;
+  const bool is_by_name = is_ordering && !member.enumerators.empty();
+  filter if_present = is_by_name ? compare_enumerators(root, member) : written;
+  if (is_ordering && member.is_unsigned_64) if_present = compare_unsigned(written);
+  const bool takes_default = !member.default_value.is_null() && root.op != comparison::exists &&
                              matches_value(if_present, root.property, member.default_value);
   // Entities of other kinds lack the property too, and have no default for it.
   const filter if_absent = takes_default ? has_kind_of(member.kind) : filter::any_of({});
 
-  filter::node made = is_by_name || takes_default
+  const bool is_rewritten = &if_present.root() != &root;
+  // A key is never absent, and the planner must see its comparisons.
+  filter::node made = member.to_key == nullptr && (is_rewritten || takes_default)
                           ? member_filter(root.property, if_present, if_absent, written).root()
-                          : root;
+                          : if_present.root();
   made.struct_kind = member.kind;
   return filter(std::move(made));
+}
+
+}  // namespace
+
+filter detail::compare_property(filter::term written, const std::optional<member_traits>& member) {
+  if (member && member->to_key != nullptr && written.op <= comparison::ge)
+    written.operand = member->to_key(std::move(written.operand));
+  const filter plain(std::move(written.property), written.op, std::move(written.operand));
+  return member ? compare_member(plain, *member) : plain;
+}
+
+filter detail::find_element(std::string property, value element,
+                            const std::optional<member_traits>& member) {
+  const filter plain = filter::any_element(std::move(property), "x",
+                                           {"x", comparison::eq, as_in_json(std::move(element))});
+  return member ? compare_member(plain, *member) : plain;
 }
 
 filter as_written(const filter& where) {

@@ -44,6 +44,7 @@ struct filter::node {
   /// sent or stored.
   std::optional<std::string> struct_kind;
 
+  bool has_path = false;  ///< In itself, or in any operand.
   std::size_t depth = 0;
   std::size_t comparisons = 0;
 
@@ -62,10 +63,13 @@ struct filter::node {
 };
 
 /// OData's word for each `comparison`, in its order.
-inline constexpr std::array<std::string_view, 8> comparison_words = {
-    "eq", "ne", "lt", "le", "gt", "ge", "startswith", "contains"};
+inline constexpr std::array<std::string_view, 9> comparison_words = {
+    "eq", "ne", "lt", "le", "gt", "ge", "startswith", "contains", "exists"};
 
-inline bool is_function(comparison op) { return op >= comparison::starts_with; }
+/// For the two that take a string.
+inline bool is_function(comparison op) {
+  return op == comparison::starts_with || op == comparison::contains;
+}
 
 inline bool matches_nothing(const filter& where) {
   return where.root().is == filter::node::kind::any_of && where.root().operands.empty();
@@ -91,9 +95,8 @@ std::string to_literal(const value& operand);
 /// The names of the entity's properties that the filter looks at.
 std::set<std::string, std::less<>> properties_in(const filter& where);
 
-/// Also knows the three system properties. Null if the property is absent.
-value_view property_of(std::string_view name, std::string_view partition_key,
-                       std::string_view row_key, const record& body);
+/// Also knows the three system properties, and paths. Null if the property is absent.
+value property_of(std::string_view path, const entity_key& key, const record& body);
 
 bool matches(const filter& where, std::string_view partition_key, std::string_view row_key,
              const record& body);

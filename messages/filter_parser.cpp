@@ -1,8 +1,11 @@
 // expression = term { "or" term }
 // term       = unary { "and" unary }
-// unary      = "not" unary | "(" expression ")" | function | NAME [ op literal ]
-//            | literal op NAME | "true" | "false" | NAME "/any(" [ NAME ":" expression ] ")"
-// function   = ( "startswith" | "contains" ) "(" NAME "," string ")" [ ( "eq" | "ne" ) boolean ]
+// unary      = "not" unary | "(" expression ")" | function | path [ op literal ]
+//            | path "in" "(" literal { "," literal } ")" | path "between" literal "and" literal
+//            | literal op path | "true" | "false" | path "/any(" [ NAME ":" expression ] ")"
+// function   = ( ( "startswith" | "contains" ) "(" path "," string ")" | "exists" "(" path ")" )
+//              [ ( "eq" | "ne" ) boolean ]
+// path       = NAME { "/" NAME }
 
 #include <tablecast/filter.hpp>
 #include <tablecast/limits.hpp>
@@ -77,9 +80,13 @@ class parser {
     }
     if (tokens_.peek().is == token_kind::literal) return literal_first();
 
-    std::string name = property_name();
-    if (tokens_.peek().text == "(") return function(name);
-    if (tokens_.accept("/")) return any_element(std::move(name), depth);
+    std::string name = path();
+    if (tokens_.peek().text == "(") {
+      if (!name.ends_with("/any")) return function(name);
+      return any_element(name.substr(0, name.rfind('/')), depth);
+    }
+    if (tokens_.accept("in")) return one_of(name);
+    if (tokens_.accept("between")) return between(name);
     if (const auto op = accept_operator()) return compare({std::move(name), *op, literal()});
     return compare({std::move(name), comparison::eq, true});
   }
@@ -93,7 +100,6 @@ class parser {
   }
 
   filter any_element(std::string property, std::size_t depth) {
-    expect("any");
     expect("(");
     if (tokens_.accept(")")) return filter::any_element(std::move(property), "x", {});
     std::string variable = property_name();
@@ -103,10 +109,24 @@ class parser {
     return filter::any_element(std::move(property), std::move(variable), condition);
   }
 
+  filter one_of(const std::string& property) {
+    expect("(");
+    std::vector<filter> choices{compare({property, comparison::eq, literal()})};
+    while (tokens_.accept(",")) choices.push_back(compare({property, comparison::eq, literal()}));
+    expect(")");
+    return filter::any_of(choices);
+  }
+
+  filter between(const std::string& property) {
+    const filter from = compare({property, comparison::ge, literal()});
+    expect("and");
+    return from && compare({property, comparison::le, literal()});
+  }
+
   filter literal_first() {
     value operand = literal();
     if (const auto op = accept_operator()) {
-      return compare({property_name(), with_sides_swapped(*op), std::move(operand)});
+      return compare({path(), with_sides_swapped(*op), std::move(operand)});
     }
     if (operand.type() != value_type::boolean)
       tokens_.fail_expecting("one of eq, ne, gt, ge, lt, le");
@@ -115,13 +135,13 @@ class parser {
 
   filter function(std::string_view name) {
     const auto op = comparison_named(name);
-    if (!op || !is_function(*op)) {
-      tokens_.fail(excerpt(name) + " is not one of the functions startswith and contains");
+    if (!op || *op <= comparison::ge) {
+      tokens_.fail(excerpt(name) + " is not one of the functions startswith, contains and exists");
     }
     expect("(");
-    std::string property = property_name();
-    expect(",");
-    filter call = compare({std::move(property), *op, literal()});
+    std::string property = path();
+    if (is_function(*op)) expect(",");
+    filter call = compare({std::move(property), *op, is_function(*op) ? literal() : value()});
     expect(")");
 
     const bool equal = tokens_.accept("eq");
@@ -133,7 +153,7 @@ class parser {
 
   std::optional<comparison> accept_operator() {
     const auto op = comparison_named(tokens_.peek().text);
-    if (!op || is_function(*op)) return std::nullopt;
+    if (!op || *op > comparison::ge) return std::nullopt;
     tokens_.take();
     return op;
   }
@@ -143,6 +163,12 @@ class parser {
       tokens_.fail_expecting("a property name");
     }
     return std::string(tokens_.take().text);
+  }
+
+  std::string path() {
+    std::string names = property_name();
+    while (tokens_.accept("/")) names.append("/").append(property_name());
+    return names;
   }
 
   value literal() {

@@ -1,5 +1,7 @@
 #include "json_value.hpp"
 
+#include <tablecast/limits.hpp>
+
 #include <fmt/format.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/error/en.h>
@@ -16,7 +18,7 @@ namespace {
 struct json_tree_builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, json_tree_builder> {
   using kind = json_value::kind;
   using size = rapidjson::SizeType;
-  static constexpr std::size_t depth_max = 32;
+  static constexpr std::size_t depth_max = limits::nesting_max;
 
   bool Null() { return add(kind::null, ""); }
   bool Bool(bool truth) { return add(kind::boolean, truth ? "true" : "false"); }
@@ -62,7 +64,7 @@ struct json_tree_builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, json_
 
 }  // namespace
 
-const json_value& json_value::operator[](std::string_view member) const {
+const json_value& detail::json_value::operator[](std::string_view member) const {
   static const json_value absent;
   const auto found = std::ranges::find(items, member, &json_value::name);
   return found == items.end() ? absent : *found;

@@ -35,7 +35,7 @@ void add_bounds(const filter& condition, interval_map& bounds) {
   }
   const value_view operand = value_view::of(node.operand);
   if (node.is != filter::node::kind::compare || node.op == comparison::ne ||
-      node.op == comparison::contains || !std::is_eq(compare_values(operand, operand)))
+      node.op >= comparison::contains || !std::is_eq(compare_values(operand, operand)))
     return;
 
   const auto [place, is_new] = bounds.try_emplace(node.property);

@@ -23,6 +23,7 @@ std::string to_string(const query_plan& plan) {
     for (const auto& seek : plan.seeks) text += fmt::format("seek:   {}\n", seek);
   }
   for (const auto& reason : plan.reasons) text += fmt::format("index:  {}\n", reason);
+  if (!plan.order.empty()) text += fmt::format("order:  {}\n", plan.order);
   return text + fmt::format("filter: {}\nranges: {} of {}\n", plan.filter, plan.ranges_read,
                             plan.ranges_total);
 }

@@ -2,6 +2,7 @@
 
 #include <tablecast/limits.hpp>
 
+#include "patching.hpp"
 #include "record.hpp"
 #include "text.hpp"
 #include "validation.hpp"
@@ -15,13 +16,15 @@ namespace tablecast {
 namespace {
 
 bool takes_condition(write_kind kind) {
-  return kind == write_kind::replace || kind == write_kind::merge || kind == write_kind::erase;
+  return kind == write_kind::replace || kind == write_kind::merge || kind == write_kind::erase ||
+         kind == write_kind::update || kind == write_kind::check;
 }
 
 /// Returns the size that the row adds to a transaction.
 result<std::size_t> append_row(write_request& request, write_kind kind, const entity& target) {
-  if (kind > write_kind::erase) return error(errc::invalid_argument, "a write has an unknown kind");
-  const bool has_body = kind != write_kind::erase;
+  if (kind > write_kind::check_absent)
+    return error(errc::invalid_argument, "a write has an unknown kind");
+  const bool has_body = kind < write_kind::erase;
   const record body = has_body ? record::of(target) : record{};
   auto size = check_entity(target.partition_key, target.row_key, body);
   if (size) {
@@ -31,9 +34,31 @@ result<std::size_t> append_row(write_request& request, write_kind kind, const en
   return size;
 }
 
+/// The same for an operation, which may also have steps and a condition.
+result<std::size_t> append_operation(write_request& request, const transaction::operation& given) {
+  result<std::size_t> size = append_row(request, given.kind, given.target);
+  if (!size) return size;
+  if (given.condition) {
+    if (const result<void> usable = given.condition->check(); !usable) return usable.error();
+    request.rows.back().condition = given.condition;
+  }
+  if (!is_patch(given.kind)) return size;
+  if (given.steps.size() > limits::patch_steps_max) {
+    return error(errc::too_many_operations,
+                 fmt::format("a patch holds at most {} changes", limits::patch_steps_max));
+  }
+  for (const patch::step& each : given.steps) {
+    result<std::size_t> added = check_step(each);
+    if (!added) return added;
+    *size += *added;
+  }
+  request.rows.back().steps = given.steps;
+  return size;
+}
+
 /// Azure bounds a batch's request, in which text is UTF-8, whereas `size_of` counts UTF-16.
 std::size_t saved_by_utf8(const transaction::operation& write) {
-  if (write.kind == write_kind::erase) return 0;
+  if (write.kind >= write_kind::erase) return 0;
   std::size_t saved = 0;
   for (const auto& [name, each] : write.target.properties) {
     const auto* text = each.get_if<std::string>();
@@ -73,18 +98,21 @@ result<write_request> write_request::of(write_kind kind, const entity& target) {
 
 result<write_request> write_request::of_transaction(const transaction& group) {
   const auto& operations = group.operations();
-  if (operations.empty()) return error(errc::invalid_argument, "the transaction is empty");
+  const std::optional<std::string>& token = group.consumer_token();
+  if (operations.empty() && !token)
+    return error(errc::invalid_argument, "the transaction is empty");
 
-  write_request request{operations[0].target.partition_key, {}, true};
+  write_request request{operations.empty() ? "" : operations[0].target.partition_key, {}, true};
+  if (token) request.advance = {*token};
   request.rows.reserve(std::min(operations.size(), limits::transaction_operations_max));
   row_key_set seen(request.rows.capacity());
   std::size_t total = 0;
   std::size_t recounted = 0;  // Few transactions are large enough to need it.
-  for (const auto& [kind, target] : operations) {
+  for (const transaction::operation& each : operations) {
     const std::size_t index = request.rows.size();
-    if (const auto failure = check_belongs(request, target, seen))
+    if (const auto failure = check_belongs(request, each.target, seen))
       return request.blame(index, failure);
-    const auto size = append_row(request, kind, target);
+    const auto size = append_operation(request, each);
     if (!size) return request.blame(index, size.error());
     total += *size;
     while (total > limits::transaction_bytes_max && recounted <= index) {
@@ -98,6 +126,45 @@ result<write_request> write_request::of_transaction(const transaction& group) {
     }
   }
   return request;
+}
+
+result<write_request> write_request::returning_entities(const transaction& group) {
+  result<write_request> request = of_transaction(group);
+  if (!request) return request;
+  request->returned = std::make_shared<returned_rows>();
+  for (const row_write& row : request->rows)
+    request->returned->keys.push_back({request->partition_key, row.row_key});
+  return request;
+}
+
+std::vector<std::optional<entity>> returned_rows::to_entities() const {
+  std::vector<std::optional<entity>> entities(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const auto& stored = records.at(i)) entities[i] = entity_of(keys[i], *stored);
+  }
+  return entities;
+}
+
+result<write_request> write_request::of_patch(const entity_key& key, const patch& changes) {
+  result<write_request> request =
+      returning_entities(transaction().update(key.partition_key, key.row_key, changes));
+  if (!request) return error(request.error().code(), request.error().message());
+  request->is_transaction = false;
+  return request;
+}
+
+std::size_t write_request::bytes() const {
+  std::size_t total = 0;
+  for (const row_write& row : rows)
+    total += partition_key.size() + row.row_key.size() + row.bytes();
+  return total;
+}
+
+std::size_t bytes_of(const std::vector<patch::step>& steps) {
+  std::size_t total = 0;
+  for (const patch::step& each : steps)
+    total += sizeof each + each.property.size() + value_view::of(each.operand).bytes.size();
+  return total;
 }
 
 error write_request::blame(std::size_t index, const error& failure) const {

@@ -12,11 +12,25 @@
 
 namespace tablecast {
 
+inline bool is_check(write_kind kind) { return kind >= write_kind::check; }
+
+inline bool is_patch(write_kind kind) {
+  return kind == write_kind::update || kind == write_kind::insert_or_update;
+}
+
+/// The memory that they take.
+std::size_t bytes_of(const std::vector<patch::step>& steps);
+
 struct row_write {
   write_kind kind = write_kind::insert;
   std::string row_key;
   etag expected;       ///< `any()` unless the kind takes a condition.
-  std::string record;  ///< Encoded but not yet stamped. Empty for an erase.
+  std::string record;  ///< Encoded but not yet stamped. Empty unless the kind brings an entity.
+  std::vector<patch::step> steps{};
+  std::optional<filter> condition{};
+
+  /// The size of what it brings.
+  std::size_t bytes() const { return record.size() + bytes_of(steps); }
 };
 
 /// Lets a replicated pool tell a write that is sent again. A client has one write at a time in each
@@ -35,6 +49,23 @@ struct write_id {
   void serialize(auto& archive) { archive(client, slot, number, pool, is_repeat); }
 };
 
+/// A place in a table's feed. The writes at one position of the log can make several groups.
+struct feed_place {
+  datetime after{};
+  std::uint32_t groups_passed = 0;  ///< Of the position that follows `after`.
+
+  auto operator<=>(const feed_place&) const = default;
+  void serialize(auto& archive) { archive(after, groups_passed); }
+};
+
+/// What a transaction leaves, as one encoded record for each of its rows that has an entity.
+struct returned_rows {
+  std::vector<entity_key> keys;
+  std::vector<std::optional<std::string>> records{};
+
+  std::vector<std::optional<entity>> to_entities() const;
+};
+
 /// One write or one transaction, validated and encoded on the caller's thread.
 struct write_request {
   std::string partition_key;
@@ -42,8 +73,27 @@ struct write_request {
   bool is_transaction = false;  ///< Whether an error gives the index of its row.
   std::optional<write_id> id{};
 
+  /// If it is not null, the partition fills it in before the write ends with success.
+  std::shared_ptr<returned_rows> returned{};
+
+  struct consumer_advance {
+    std::string token;
+
+    // The write path takes these from the token.
+    std::uint32_t consumer = 0;
+    feed_place to{};
+  };
+  std::optional<consumer_advance> advance{};
+
   static result<write_request> of(write_kind kind, const entity& target);
   static result<write_request> of_transaction(const transaction& group);
+
+  /// These two have `returned`.
+  static result<write_request> returning_entities(const transaction& group);
+  static result<write_request> of_patch(const entity_key& key, const patch& changes);
+
+  /// The size of its keys and of what its rows bring.
+  std::size_t bytes() const;
 
   /// `failure` as the caller should see it, given that the row at `index` caused it.
   error blame(std::size_t index, const error& failure) const;

@@ -21,6 +21,9 @@ std::string_view to_string(errc code) {
     case errc::index_not_found: return "index_not_found";
     case errc::changes_expired: return "changes_expired";
     case errc::snapshot_expired: return "snapshot_expired";
+    case errc::condition_failed: return "condition_failed";
+    case errc::overflow: return "overflow";
+    case errc::index_required: return "index_required";
     case errc::invalid_argument: return "invalid_argument";
     case errc::invalid_table_name: return "invalid_table_name";
     case errc::invalid_key: return "invalid_key";
@@ -43,6 +46,7 @@ std::string_view to_string(errc code) {
     case errc::unavailable: return "unavailable";
     case errc::moved: return "moved";
     case errc::disk_full: return "disk_full";
+    case errc::cancelled: return "cancelled";
     case errc::outcome_unknown: return "outcome_unknown";
     case errc::closed: return "closed";
     case errc::store_not_found: return "store_not_found";

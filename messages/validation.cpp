@@ -38,19 +38,6 @@ result<std::size_t> check_string(std::string_view property, std::string_view tex
   return 4 + (2 * *units);
 }
 
-result<std::size_t> check_property(const property_view& property) {
-  const std::string_view name = property.name;
-  if (is_system_property(name)) {
-    return error(errc::invalid_property_name,
-                 describe_property(name) + " has a name that is reserved for the system's own");
-  }
-  auto name_units = check_property_name(name);
-  if (!name_units) return name_units;
-  auto value_bytes = check_value(name, property.value);
-  if (!value_bytes) return value_bytes;
-  return 8 + (2 * *name_units) + *value_bytes;
-}
-
 }  // namespace
 
 void check_time_span(std::string_view what, std::chrono::milliseconds span) {
@@ -137,6 +124,35 @@ result<std::size_t> check_value(std::string_view property, value_view checked) {
                  describe_property(property) + " lies outside the years 1601 to 9999");
   }
   return bytes;
+}
+
+result<void> check_path(std::string_view path) {
+  if (std::cmp_greater(std::ranges::count(path, '/'), limits::nesting_max)) {
+    return error(errc::invalid_property_name,
+                 fmt::format("path {} is over {} levels deep", excerpt(path), limits::nesting_max));
+  }
+  for (std::size_t start = 0, slash = 0; slash != std::string_view::npos; start = slash + 1) {
+    slash = path.find('/', start);
+    const result<std::size_t> name = check_property_name(path.substr(start, slash - start));
+    if (name) continue;
+    const bool has_dot = path.find('.') != std::string_view::npos;
+    return error(name.error().code(),
+                 name.error().message() + (has_dot ? "; a path is written like address/city" : ""));
+  }
+  return {};
+}
+
+result<std::size_t> check_property(const property_view& property) {
+  const std::string_view name = property.name;
+  if (is_system_property(name)) {
+    return error(errc::invalid_property_name,
+                 describe_property(name) + " has a name that is reserved for the system's own");
+  }
+  auto name_units = check_property_name(name);
+  if (!name_units) return name_units;
+  auto value_bytes = check_value(name, property.value);
+  if (!value_bytes) return value_bytes;
+  return 8 + (2 * *name_units) + *value_bytes;
 }
 
 result<std::size_t> check_entity(std::string_view partition_key, std::string_view row_key,

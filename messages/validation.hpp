@@ -37,6 +37,19 @@ result<std::size_t> check_key(std::string_view which, std::string_view key);
 /// Allows the three system names. Returns the name's length in units.
 result<std::size_t> check_property_name(std::string_view name);
 
+/// For a property's name, or a path into the JSON that one holds, such as "address/city".
+result<void> check_path(std::string_view path);
+
+inline bool is_path(std::string_view name) { return name.find('/') != std::string_view::npos; }
+
+/// The property in which a path starts.
+inline std::string_view property_in(std::string_view path) {
+  return path.substr(0, path.find('/'));
+}
+
+/// Returns the size that a property adds to an entity.
+result<std::size_t> check_property(const property_view& property);
+
 /// Returns the size that the value adds to an entity.
 result<std::size_t> check_value(std::string_view property, value_view checked);
 

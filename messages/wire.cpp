@@ -27,7 +27,7 @@ filter load_filter(reader& in, std::size_t depth) {
     comparison op{};
     value_view operand;
     in(property, op, operand);
-    if (op > comparison::contains) throw_malformed("a filter has an unknown comparison");
+    if (op > comparison::exists) throw_malformed("a filter has an unknown comparison");
     return {std::move(property), op, operand.copy()};
   }
   if (kind == node_kind::any_element) {
@@ -68,19 +68,40 @@ void load(reader& in, entity& received) {
   received = body.to_entity(std::move(key));
 }
 
+void serialize(auto& archive, patch::step& step) {
+  archive(step.does, step.property, step.operand, step.least, step.most);
+}
+
+void save(writer& out, const patch& sent) { out(sent.steps(), sent.condition(), sent.creates()); }
+
+void load(reader& in, patch& received) {
+  std::vector<patch::step> steps;
+  filter condition;
+  bool creates = false;
+  in(steps, condition, creates);
+  received = patch().only_if(condition);
+  for (patch::step& each : steps) received.add(std::move(each));
+  if (creates) received.create_if_absent();
+}
+
 void save(writer& out, const transaction& sent) {
   out.put_length(sent.operations().size());
-  for (const auto& [kind, target] : sent.operations()) out(kind, target);
+  for (const auto& each : sent.operations())
+    out(each.kind, each.target, each.steps, each.condition);
+  out(sent.consumer_token());
 }
 
 void load(reader& in, transaction& received) {
   received = {};
   for (auto count = in.take_count(); count > 0; --count) {
-    write_kind kind{};
-    entity target;
-    in(kind, target);
-    received.add(kind, std::move(target));
+    transaction::operation next{};
+    in(next.kind, next.target);
+    if (has_version(in, 2)) in(next.steps, next.condition);
+    received.add(std::move(next));
   }
+  std::optional<std::string> token;
+  if (has_version(in, 2)) in(token);
+  if (token) received.advance(std::move(*token));
 }
 
 void save(writer& out, const filter& sent) {

@@ -70,12 +70,15 @@ void load(reader& in, filter& received);
 void save(writer& out, const error& sent);
 void load(reader& in, error& received);
 
+void save(writer& out, const patch& sent);
+void load(reader& in, patch& received);
 void save(writer& out, const transaction& sent);
 void load(reader& in, transaction& received);
 
 void serialize(auto& archive, query_options& options) {
   archive(options.select, options.top, options.descending, options.page_size, options.continuation,
           options.index, options.eventual);
+  if (has_version(archive, 2)) archive(options.order_by);
 }
 
 void serialize(auto& archive, query_request& request) { archive(request.where, request.options); }
@@ -96,9 +99,6 @@ void serialize(auto& archive, backup_info& made) {
   archive(made.name, made.time, made.bytes, made.copied_bytes, made.pools, made.nodes);
 }
 
-template <class T>
-void serialize(auto& archive, page<T>& reply) {
-  archive(reply.entities, reply.continuation);
-}
+void serialize(auto& archive, page<entity>& reply) { archive(reply.entities, reply.continuation); }
 
 }  // namespace tablecast

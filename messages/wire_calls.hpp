@@ -1,7 +1,7 @@
 #pragma once
 
 // The Cereal forms of the arguments and results of remote calls. Peers of other releases hold these
-// too, so a call that needs other fields needs another name.
+// too. So a request gains fields by its version, and a reply only at its end.
 
 #include <tablecast/metrics.hpp>
 #include <tablecast/status.hpp>
@@ -27,6 +27,9 @@ struct request_envelope {
   std::optional<std::chrono::microseconds> timeout;
   Arguments arguments;
 };
+
+template <class Arguments>
+inline constexpr std::uint8_t encoding_version<request_envelope<Arguments>> = 2;
 
 template <class Arguments>
 void serialize(auto& archive, request_envelope<Arguments>& request) {
@@ -96,6 +99,7 @@ void serialize(auto& archive, lookup_map& map) { archive(map.name, map.default_p
 void serialize(auto& archive, query_plan& plan) {
   archive(plan.access, plan.seeks, plan.filter, plan.ranges_read, plan.ranges_total, plan.index,
           plan.reasons);
+  if (has_more(archive)) archive(plan.order);
 }
 
 void serialize(auto& archive, cursor_id& id) { archive(id.number, id.node); }
@@ -116,8 +120,29 @@ void serialize(auto& archive, view_row& row) {
   archive(row.tenant, row.group, row.count, row.totals);
 }
 
+void serialize(auto& archive, page<view_row>& found) {
+  archive(found.entities, found.continuation);
+  for (view_row& row : found.entities) {
+    if (has_more(archive)) archive(row.min, row.max);
+  }
+}
+
+void serialize(auto& archive, view_options& view) {
+  archive(view.group_by, view.sum, view.where, view.per_tenant, view.may_leave_reserved_pools,
+          view.min, view.max);
+}
+
+void serialize(auto& archive, consumer_options& settings) {
+  archive(settings.lag_max, settings.from_now);
+}
+
+void serialize(auto& archive, consumer_info& consumer) {
+  archive(consumer.name, consumer.lag_max, consumer.lag, consumer.has_expired);
+}
+
 void serialize(auto& archive, feed_query& asked) {
   archive(asked.token, asked.from_now, asked.wait, asked.page_size);
+  if (has_version(archive, 2)) archive(asked.consumer);
 }
 
 void serialize(auto& archive, change& row) { archive(row.before, row.after); }
@@ -126,7 +151,12 @@ void serialize(auto& archive, change_group& group) {
   archive(group.time, group.partition_key, group.changes);
 }
 
-void serialize(auto& archive, change_page& found) { archive(found.groups, found.token); }
+void serialize(auto& archive, change_page& found) {
+  archive(found.groups, found.token);
+  for (change_group& group : found.groups) {
+    if (has_more(archive)) archive(group.token);
+  }
+}
 
 // Reports.
 

@@ -82,6 +82,10 @@ class data_source {
                                                       datetime position, time_point until,
                                                       std::stop_token stop) = 0;
 
+  /// The same consumers, each at the latest position that any pool has for it.
+  virtual future<std::vector<consumer_record>> locate_consumers(
+      std::vector<consumer_record> stored) = 0;
+
   log_end end_of_log(table_id table) { return end_of_log(table, /*must_sync=*/false).get(); }
 
   const options& settings;
@@ -93,6 +97,9 @@ class data_source {
 
   /// For the parallel parts of all reads together.
   job_queue helpers{workers, settings.threads};
+  /// For the entities that loops keep sorted.
+  admission sorts{settings.memory_budget / 2, ""};
+
   cursor_registry cursors{settings.snapshot_timeout};
 };
 

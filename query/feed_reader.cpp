@@ -18,6 +18,21 @@ std::optional<entity> entity_if_any(const entity_key& key, std::optional<std::st
   return stored ? std::optional(entity_of(key, *stored)) : std::nullopt;
 }
 
+std::vector<change_group> groups_of(const log_entry& entry) {
+  std::vector<change_group> groups;
+  entity_key key;
+  for (const row_change& row : entry.rows) {
+    if (!decode_row_key(row.key, key)) continue;
+    if (groups.empty() || groups.back().time != row.timestamp ||
+        groups.back().partition_key != key.partition_key) {
+      groups.push_back({row.timestamp, key.partition_key, {}});
+    }
+    groups.back().changes.push_back(
+        {entity_if_any(key, row.before), entity_if_any(key, row.after)});
+  }
+  return groups;
+}
+
 feed_record feed_of(const table_reader& table) {
   const auto current = table.store().map.table(table.table());
   if (current->feed) return *current->feed;
@@ -32,33 +47,42 @@ void check_kept(const table_reader& table, datetime position) {
   throw exception(
       errc::changes_expired,
       fmt::format("the token is from {}, but the change feed of {} now starts after {}; "
-                  "take a new token, and read the table again",
+                  "take a new token, or declare the consumer anew, and read the table again",
                   to_string(times.time_of(position)), table.record().name,
                   to_string(times.time_of(feed.horizon))));
 }
 
-/// Returns the position reached.
-datetime read_groups(const table_reader& table, datetime after, datetime through,
+/// Returns the position reached. The groups get tokens if `from` names a consumer.
+datetime read_groups(const table_reader& table, const feed_position& from, datetime through,
                      std::size_t page_size, std::vector<change_group>& groups) {
   std::size_t changes = 0;
   std::size_t bytes = 0;
-  entity_key key;
   const auto add = [&](const log_entry& entry) {
     if (changes >= page_size || bytes >= limits::page_bytes_max) return false;
     bytes += entry.stored_bytes;
-    for (const row_change& row : entry.rows) {
-      if (!decode_row_key(row.key, key)) continue;
-      if (groups.empty() || groups.back().time != row.timestamp ||
-          groups.back().partition_key != key.partition_key) {
-        groups.push_back({row.timestamp, key.partition_key, {}});
-      }
-      groups.back().changes.push_back(
-          {entity_if_any(key, row.before), entity_if_any(key, row.after)});
-      ++changes;
+    std::vector<change_group> made = groups_of(entry);
+    const datetime before = entry.position - ticks(1);
+    for (std::uint32_t i = before == from.place.after ? from.place.groups_passed : 0;
+         i < made.size(); ++i) {
+      const feed_place next =
+          i + 1 == made.size() ? feed_place{entry.position} : feed_place{before, i + 1};
+      if (from.consumer != 0)
+        made[i].token = feed_position{from.table, next, from.consumer}.to_token();
+      changes += groups.emplace_back(std::move(made[i])).changes.size();
     }
     return true;
   };
-  return table.store().read_log(table.table(), after, through, log_read::resolved, add);
+  return table.store().read_log(table.table(), from.place.after, through, log_read::resolved, add);
+}
+
+/// Where the read starts, unless that is the feed's start or the present.
+future<std::optional<feed_place>> stated_start(table_reader table, feed_query asked) {
+  if (!asked.token.empty())
+    co_return std::optional(feed_position::resume(asked.token, table.table()).place);
+  if (asked.consumer.empty()) co_return std::optional<feed_place>();
+  const std::vector<consumer_record> stored{consumer_of(table.record(), asked.consumer)};
+  const std::vector<consumer_record> located = co_await table.store().locate_consumers(stored);
+  co_return std::optional(located.front().position);
 }
 
 }  // namespace
@@ -70,15 +94,18 @@ future<change_page> read_feed(table_reader table, feed_query asked) {
 
   // The cursor keeps what follows, even if the horizon moves on.
   change_log::cursor reached(table.record().log, datetime());
-  datetime start = feed_of(table).horizon;
+  feed_position from{id, {feed_of(table).horizon}};
+  if (!asked.consumer.empty()) from.consumer = consumer_of(table.record(), asked.consumer).id;
+  const std::optional<feed_place> stated = co_await stated_start(table, asked);
   log_end end = co_await store.end_of_log(id, /*must_sync=*/false);
-  if (!asked.token.empty()) {
-    start = feed_position::resume(asked.token, id).after;
-    check_kept(table, start);
+  if (stated) {
+    from.place = *stated;
+    check_kept(table, stated->after);
   } else if (asked.from_now) {
     const datetime present = co_await store.close_log(id, end.written);
-    start = std::max(start, present);
+    from.place.after = std::max(from.place.after, present);
   }
+  const datetime start = from.place.after;
   reached.advance_to(start);
 
   const time_point now = steady_now();
@@ -91,11 +118,11 @@ future<change_page> read_feed(table_reader table, feed_query asked) {
 
   change_page found;
   while (true) {
-    const datetime after = reached.position();
-    if (after < end.written) {
+    if (from.place.after < end.written) {
       const datetime next = co_await store.workers.run_blocking(
-          [&] { return read_groups(table, after, end.written, asked.page_size, found.groups); });
+          [&] { return read_groups(table, from, end.written, asked.page_size, found.groups); });
       reached.advance_to(next);
+      from.place = std::max(from.place, feed_place{next});
     }
     const time_point limit =
         reached.position() < acknowledged ? std::max(until, until_acknowledged) : until;
@@ -106,7 +133,7 @@ future<change_page> read_feed(table_reader table, feed_query asked) {
 
   // The feed may have been disabled meanwhile, and enabled again.
   if (store.map.table(id)->feed_cursor != table.record().feed_cursor) check_kept(table, start);
-  found.token = feed_position{id, reached.position()}.to_token();
+  found.token = from.to_token();
   co_return found;
 }
 

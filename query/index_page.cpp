@@ -6,6 +6,7 @@
 #include "continuation.hpp"
 #include "rows/index_key.hpp"
 #include "stored_rows.hpp"
+#include "validation.hpp"
 
 #include <algorithm>
 #include <map>
@@ -38,7 +39,7 @@ class index_page_builder {
         is_named_(!options_.index.empty()),
         select_(options_.select),
         position_(query_position::resume(options_.continuation, table.table(), options_.descending,
-                                         is_named_ ? shape_.index().name : "")),
+                                         is_named_ ? &shape_.index() : nullptr)),
         snapshot_(snapshot),
         expiry_(snapshot != nullptr ? snapshot->expiry : table.expiry_for_read(*chosen.index)),
         is_covering_(chosen.is_covering && shows_expiry(shape_, *expiry_.policy)),
@@ -88,6 +89,36 @@ class index_page_builder {
   candidates read_candidates(const key_interval& unread, std::size_t count) {
     candidates rows(sorts_before_);
     next_.reset();
+    is_named_ || chosen_.knows_whole_key() ? read_in_order(rows, unread, count)
+                                           : read_and_sort(rows, unread, count);
+    if (snapshot_ != nullptr) add_changed(rows, unread, count);
+    if (next_) rows.erase(rows.lower_bound(next_->first), rows.end());
+    return rows;
+  }
+
+  /// For intervals that are not in the query's order, and so must be read whole.
+  void read_and_sort(candidates& rows, const key_interval& unread, std::size_t count) {
+    std::size_t bytes = 0;
+    const auto take = [&](std::string_view /*key*/, std::string_view stored) {
+      if (++work_ % limits::page_entities_max == 0) table_.check_may_go_on();
+      index_entry entry = index_entry::decode(stored);
+      sort_key place = sort_key_of(entry.source);
+      if (place < unread.low || place >= unread.high ||
+          (next_ && !sorts_before_(place, next_->first)))
+        return true;
+      const std::size_t copied = entry.copy.size();
+      if (rows.emplace(std::move(place), std::move(entry)).second) bytes += copied;
+      while (rows.size() > count + 1 || (rows.size() > 1 && bytes > limits::page_bytes_max)) {
+        auto last = rows.extract(std::prev(rows.end()));
+        bytes -= last.mapped().copy.size();
+        next_ = {std::move(last.key()), std::move(last.mapped().source)};
+      }
+      return true;
+    };
+    for (const key_interval& keys : chosen_.plan.keys) scan(keys, take);
+  }
+
+  void read_in_order(candidates& rows, const key_interval& unread, std::size_t count) {
     // In the index's order the intervals follow one another. In key order, each is a lane to merge.
     const std::size_t lanes = is_named_ ? 1 : std::max<std::size_t>(chosen_.plan.keys.size(), 1);
     std::size_t taken = 0;
@@ -119,9 +150,6 @@ class index_page_builder {
              take);
       }
     }
-    if (snapshot_ != nullptr) add_changed(rows, unread, count);
-    if (next_) rows.erase(rows.lower_bound(next_->first), rows.end());
-    return rows;
   }
 
   /// They count in the order of reading.
@@ -145,33 +173,10 @@ class index_page_builder {
     options_.descending ? add(within | std::views::reverse) : add(within);
   }
 
-  /// Visits the index's rows by their keys in it.
   void scan(const key_interval& keys, const database::visitor& visit) {
     if (keys.low >= keys.high) return;
     ++work_;
-    const table_id id = shape_.index().id;
-    if (partition_) {
-      const std::string prefix =
-          local_index_prefix(partition_->span.shard, chosen_.plan.partition_key, id);
-      partition_->rows->scan_stored({prefix + keys.low, prefix + keys.high}, order(),
-                                    [&](std::string_view key, std::string_view stored) {
-                                      return visit(key.substr(prefix.size()), stored);
-                                    });
-      return;
-    }
-    entity_key row{keys.low, ""};
-    std::size_t rows = 0;
-    walk_shard(table_.index_ranges(),
-               {partition_start_key({id, 0}, keys.low), partition_start_key({id, 0}, keys.high)},
-               order(), [&](std::string_view key, std::string_view stored) {
-                 decode_row_key(key, row);
-                 ++rows;
-                 return visit(row.partition_key, stored);
-               });
-    // A snapshot may outlive its index.
-    if (!table_.store().map.find_table(id)) return;
-    if (const auto last = table_.store().map.find_range({{id, 0}, row.partition_key}))
-      last->meter->record(row.partition_key, std::max<std::size_t>(rows, 1));
+    scan_index(table_, chosen_, partition_, keys, order(), visit);
   }
 
   /// Takes rows from the front, and adds those whose entities belong on the page.
@@ -205,7 +210,8 @@ class index_page_builder {
     constexpr std::size_t short_array_bytes_max = 64;
     return std::ranges::any_of(shape_.definition().on, [&](const std::string& declared) {
       const key_part part = key_part::of(declared);
-      return part.is_array && body.find(part.property).bytes.size() > short_array_bytes_max;
+      return part.is_array &&
+             body.find(property_in(part.property)).bytes.size() > short_array_bytes_max;
     });
   }
 
@@ -309,6 +315,35 @@ class index_page_builder {
 };
 
 }  // namespace
+
+void scan_index(const table_reader& table, const index_choice& chosen,
+                const std::optional<range_scan>& partition, const key_interval& keys,
+                direction order, const database::visitor& visit) {
+  const table_id id = chosen.index->record().id;
+  if (partition) {
+    const std::string prefix =
+        local_index_prefix(partition->span.shard, chosen.plan.partition_key, id);
+    partition->rows->scan_stored({prefix + keys.low, prefix + keys.high}, order,
+                                 [&](std::string_view key, std::string_view stored) {
+                                   return visit(key.substr(prefix.size()), stored);
+                                 });
+    return;
+  }
+
+  entity_key row{keys.low, ""};
+  std::size_t rows = 0;
+  walk_shard(table.index_ranges(),
+             {partition_start_key({id, 0}, keys.low), partition_start_key({id, 0}, keys.high)},
+             order, [&](std::string_view key, std::string_view stored) {
+               decode_row_key(key, row);
+               ++rows;
+               return visit(row.partition_key, stored);
+             });
+  // A snapshot may outlive its index.
+  if (!table.store().map.find_table(id)) return;
+  if (const auto last = table.store().map.find_range({{id, 0}, row.partition_key}))
+    last->meter->record(row.partition_key, std::max<std::size_t>(rows, 1));
+}
 
 page<entity> build_index_page(const table_reader& table, const query_request& request,
                               const index_choice& chosen, const unapplied_log* unapplied) {

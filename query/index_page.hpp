@@ -8,6 +8,11 @@
 
 namespace tablecast {
 
+/// Visits the index's rows by their keys in it. A local index is read from `partition`.
+void scan_index(const table_reader& table, const index_choice& chosen,
+                const std::optional<range_scan>& partition, const key_interval& keys,
+                direction order, const database::visitor& visit);
+
 // Each reads one page of a query through an index: in the index's order if the query names it, and
 // otherwise in key order, with the continuation token that a scan would give. Failures are
 // exceptions.

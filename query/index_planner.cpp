@@ -3,6 +3,7 @@
 #include "filter_node.hpp"
 #include "rows/index_key.hpp"
 #include "rows/sharding.hpp"
+#include "validation.hpp"
 
 #include <algorithm>
 #include <set>
@@ -26,6 +27,11 @@ struct allowed {
   /// Whether an entity that lacks the part, and so is not in the index, may match too.
   bool includes_absent = true;
 };
+
+bool is_open(const allowed& part) {
+  return !part.intervals.empty() && part.intervals[0].low.empty() &&
+         part.intervals[0].high == end_of_keys;
+}
 
 std::vector<key_interval> disjoint(std::vector<key_interval> intervals) {
   std::ranges::sort(intervals, {}, &key_interval::low);
@@ -55,7 +61,8 @@ allowed allowed_by(const filter::node& compare) {
     case comparison::lt:
     case comparison::le: return only({keys_of_kind(operand).low, keys_around(operand).high});
     case comparison::ne:
-    case comparison::contains: break;
+    case comparison::contains:
+    case comparison::exists: break;
   }
   return only({"", end_of_keys});
 }
@@ -84,9 +91,7 @@ allowed allowed_by_all(const filter::node& all, key_part part) {
   for (const filter& operand : all.operands) {
     allowed next = allowed_by(operand, part);
     // Different elements of an array may meet different conditions, so only one of them counts.
-    const bool is_open = !common.intervals.empty() && common.intervals[0].low.empty() &&
-                         common.intervals[0].high == end_of_keys;
-    if (!part.is_array || is_open || next.are_values) {
+    if (!part.is_array || is_open(common) || next.are_values) {
       common = allowed_by_both(std::move(common), std::move(next));
     }
   }
@@ -147,25 +152,24 @@ bool follows_from(const filter& wanted, const std::set<std::string>& conditions)
 
 /// Narrows the plan's keys, part by part, for as long as each part has particular values.
 void narrow(index_plan& plan, const index_options& definition, const filter& where) {
+  plan.prefixes = {plan.keys.front().low};
   for (const std::string& declared : definition.on) {
-    const allowed next = allowed_by(where, key_part::of(declared));
-    const bool fits = plan.keys.size() * next.intervals.size() <= intervals_max;
-    if (fits) {
-      std::vector<key_interval> longer;
-      for (const key_interval& earlier : plan.keys) {
-        for (const auto& [low, high] : next.intervals) {
-          longer.push_back({earlier.low + low, earlier.low + high});
-        }
-      }
-      plan.keys = std::move(longer);
+    const key_part part = key_part::of(declared);
+    const allowed next = allowed_by(where, part);
+    plan.may_lack.push_back(next.includes_absent && !is_system_property(part.property));
+    if (plan.known_parts + 1 < plan.may_lack.size() ||
+        plan.keys.size() * next.intervals.size() > intervals_max)
+      continue;
+    std::vector<key_interval> longer;
+    for (const key_interval& earlier : plan.keys) {
+      for (const auto& [low, high] : next.intervals)
+        longer.push_back({earlier.low + low, earlier.low + high});
     }
-    if (!fits || !next.are_values) {
-      plan.difference = "the filter does not say what " + declared + " equals";
-      return;
-    }
-    if (next.includes_absent)
-      plan.difference =
-          "the filter also matches entities that lack " + declared + ", by its default";
+    plan.keys = std::move(longer);
+    plan.is_narrowed = plan.is_narrowed || !is_open(next);
+    if (!next.are_values) continue;
+    ++plan.known_parts;
+    if (plan.keys.size() == 1) plan.prefixes.push_back(plan.keys.front().low);
   }
 }
 

@@ -1,7 +1,5 @@
 #include "loops.hpp"
 
-#include "index_page.hpp"
-#include "page_builder.hpp"
 #include "queries.hpp"
 #include "validation.hpp"
 
@@ -36,17 +34,8 @@ loop_page<T> next_loop_page(const table_reader& table, cursor_id id, auto first,
 
 loop_page<entity> next_query_page(const table_reader& table, const query_request& request,
                                   const cursor_id& id) {
-  const auto first = [&](query_cursor& cursor) {
-    return answer_first_page(table, request, cursor);
-  };
-  const auto later = [&](query_cursor& cursor) {
-    result<void>(request.check()).value();
-    const table_reader frozen =
-        (request.options.eventual ? table.eventual() : table).within(cursor.ranges);
-    const auto* index = std::get_if<index_snapshot>(&cursor.source);
-    return index != nullptr ? build_index_page(frozen, request, *index)
-                            : build_page(frozen, request);
-  };
+  const auto first = [&](query_cursor& cursor) { return read_page(table, request, &cursor); };
+  const auto later = [&](query_cursor& cursor) { return read_later_page(table, request, cursor); };
   return next_loop_page<entity>(table, id, first, later);
 }
 
@@ -58,7 +47,8 @@ loop_page<view_row> next_view_page(const table_reader& table, std::string_view v
     return build_view_page(table.within(cursor.ranges), asked, *snapshot);
   };
   const auto first = [&](query_cursor& cursor) {
-    cursor.source = take_view_snapshot(table.within(cursor.ranges), view, asked);
+    cursor.source.emplace<view_snapshot>(
+        take_view_snapshot(table.within(cursor.ranges), view, asked));
     return later(cursor);
   };
   return next_loop_page<view_row>(table, id, first, later);

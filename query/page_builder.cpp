@@ -84,11 +84,12 @@ class page_builder {
     rebuild_heap();
   }
 
-  page<entity> build() && {
+  std::optional<page<entity>> build(const auto& gives_up) && {
     while (!heap_.empty() && wanted() > 0 && bytes_ < limits::page_bytes_max) {
       if (heap_.front()->has_entity()) {
         take_first();
       } else if (work_ < work_max_ || steps_ < 2) {  // Two steps are sure to make progress.
+        if (gives_up(work_)) return std::nullopt;
         step();
       } else {
         break;
@@ -217,7 +218,13 @@ class page_builder {
 }  // namespace
 
 page<entity> build_page(const table_reader& table, const query_request& request) {
-  return page_builder(table, request).build();
+  return page_builder(table, request).build([](std::size_t /*work*/) { return false; }).value();
+}
+
+std::optional<page<entity>> build_page_unless(const table_reader& table,
+                                              const query_request& request,
+                                              const std::function<bool(std::size_t)>& gives_up) {
+  return page_builder(table, request).build(gives_up);
 }
 
 }  // namespace tablecast

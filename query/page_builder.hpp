@@ -11,4 +11,9 @@ namespace tablecast {
 /// in key order. Ends the page once the store's `page_work` has been done. Failures are exceptions.
 page<entity> build_page(const table_reader& table, const query_request& request);
 
+/// The same, but empty if `gives_up` says so. That is asked before each step, with the work so far.
+std::optional<page<entity>> build_page_unless(const table_reader& table,
+                                              const query_request& request,
+                                              const std::function<bool(std::size_t)>& gives_up);
+
 }  // namespace tablecast

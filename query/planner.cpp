@@ -50,7 +50,8 @@ interval interval_of(comparison op, const std::string& text) {
     case comparison::ge: return {text};
     case comparison::starts_with: return {text, prefix_end(text)};
     case comparison::ne:
-    case comparison::contains: break;
+    case comparison::contains:
+    case comparison::exists: break;
   }
   return {};
 }

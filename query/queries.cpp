@@ -1,6 +1,8 @@
 #include "queries.hpp"
 
 #include "index_page.hpp"
+#include "index_probe.hpp"
+#include "ordered_query.hpp"
 #include "page_builder.hpp"
 #include "validation.hpp"
 
@@ -30,7 +32,7 @@ error lateness_of(const live_index& index) {
 /// is eventual. A loop also gives its cursor.
 page<entity> read_through_index(const table_reader& table, const query_request& request,
                                 const index_choice& chosen, std::optional<datetime> applied,
-                                query_cursor* cursor) {
+                                query_cursor* cursor, std::uint64_t scan_follows_below = 0) {
   if (chosen.seeks.empty()) return {};
   std::optional<unapplied_log> held;
   if (applied && chosen.index->log()) held.emplace(table, *chosen.index, *applied);
@@ -39,21 +41,57 @@ page<entity> read_through_index(const table_reader& table, const query_request& 
   // Most answers fit in a page, which needs no snapshot of every range of the table.
   if (cursor == nullptr || chosen.index->log()) {
     page<entity> found = build_index_page(table, request, chosen, unapplied);
-    if (cursor == nullptr || found.continuation.empty()) return found;
+    if (cursor == nullptr ||
+        (found.continuation.empty() && found.entities.size() >= scan_follows_below))
+      return found;
   }
   const table_reader frozen = table.within(cursor->ranges);
   index_snapshot taken = take_index_snapshot(frozen, request, chosen, unapplied);
   page<entity> found = build_index_page(frozen, request, taken);
   chosen.index->check_sound();
-  cursor->source = std::move(taken);
+  cursor->source.emplace<index_snapshot>(std::move(taken));
   return found;
 }
 
-/// Empty if the index that the store chose lets it down, in which case a scan will do.
+/// Scans, unless a range of an index turns out to be cheaper first. Returns the one or the other.
+std::variant<page<entity>, const index_choice*> scan_or_choose(
+    const table_reader& table, const query_request& request,
+    const std::vector<index_choice>& ranges, query_cursor* cursor) {
+  index_probe probe(table, ranges);
+  const index_choice* cheaper = nullptr;
+  std::optional<page<entity>> found = build_page_unless(
+      cursor != nullptr ? table.within(cursor->ranges) : table, request,
+      [&](std::size_t work) { return (cheaper = probe.keep_up_with(work)) != nullptr; });
+  if (found) return std::move(*found);
+  // An index's snapshot needs the table's to be taken after the point that it has reached.
+  if (cursor != nullptr) cursor->ranges.clear();
+  return cheaper;
+}
+
+/// Takes whichever of `chosen.ranges` the query's first page would.
+void decide_on_ranges(const table_reader& table, const query_request& request,
+                      index_choice& chosen) {
+  const auto outcome = scan_or_choose(table, request, chosen.ranges, nullptr);
+  const auto* cheaper = std::get_if<const index_choice*>(&outcome);
+  std::vector<std::string> reasons = std::move(chosen.reasons);
+  for (const index_choice& each : chosen.ranges) {
+    if (cheaper != nullptr && *cheaper == &each) {
+      reasons.insert(reasons.begin(), reason_to_use(each, "few entities are in the range"));
+    } else {
+      reasons.push_back(each.index->record().name +
+                        " is not used, as too many entities are in the range");
+    }
+  }
+  if (cheaper != nullptr) chosen = index_choice(**cheaper);
+  chosen.reasons = std::move(reasons);
+}
+
+}  // namespace
+
 std::optional<page<entity>> try_chosen_index(const table_reader& table,
                                              const query_request& request,
-                                             const index_choice& chosen,
-                                             query_cursor* cursor = nullptr) {
+                                             const index_choice& chosen, query_cursor* cursor,
+                                             std::uint64_t scan_follows_below) {
   // At least half of the call's time is left for the scan.
   const auto now = steady_now();
   const auto until = now + std::min<deadline::clock::duration>(
@@ -62,21 +100,24 @@ std::optional<page<entity>> try_chosen_index(const table_reader& table,
     std::optional<datetime> applied;
     if (!request.options.eventual && !(applied = catch_up(table, *chosen.index, until)))
       return std::nullopt;
-    return read_through_index(table, request, chosen, applied, cursor);
+    return read_through_index(table, request, chosen, applied, cursor, scan_follows_below);
   });
   // A scan meets any other failure again, and an index that has just gone is none.
   if (attempt.error() == errc::corruption || attempt.error() == errc::io_error)
     table.store().log.note_outcome("read through an index", attempt);
-  if (!attempt || !*attempt) return std::nullopt;
+  if (!attempt || !*attempt) {
+    if (cursor != nullptr) cursor->ranges.clear();
+    return std::nullopt;
+  }
   chosen.index->note_use(table.store().clock.confirmed_time());
   return std::move(*attempt);
 }
 
-/// `cursor` is null for a page that stands alone.
 page<entity> read_page(const table_reader& given, const query_request& request,
                        query_cursor* cursor) {
   const table_reader table = request.options.eventual ? given.eventual() : given;
   result<void>(request.check()).value();
+  if (!request.options.order_by.empty()) return read_ordered_page(table, request, cursor);
   const index_choice chosen = choose_index(table, request);
   if (!request.options.index.empty()) {
     std::optional<datetime> applied;
@@ -84,12 +125,27 @@ page<entity> read_page(const table_reader& given, const query_request& request,
     chosen.index->note_use(table.store().clock.confirmed_time());
     return read_through_index(table, request, chosen, applied, cursor);
   }
-  if (auto found = chosen.index ? try_chosen_index(table, request, chosen, cursor) : std::nullopt)
+  const index_choice* index = chosen.index ? &chosen : nullptr;
+  if (!chosen.ranges.empty()) {
+    auto outcome = scan_or_choose(table, request, chosen.ranges, cursor);
+    if (auto* found = std::get_if<page<entity>>(&outcome)) return std::move(*found);
+    index = std::get<const index_choice*>(outcome);
+  }
+  if (auto found =
+          index != nullptr ? try_chosen_index(table, request, *index, cursor) : std::nullopt)
     return std::move(*found);
   return build_page(cursor != nullptr ? table.within(cursor->ranges) : table, request);
 }
 
-}  // namespace
+page<entity> read_later_page(const table_reader& given, const query_request& request,
+                             query_cursor& cursor) {
+  const table_reader table = request.options.eventual ? given.eventual() : given;
+  result<void>(request.check()).value();
+  if (!request.options.order_by.empty()) return read_later_ordered_page(table, request, cursor);
+  const table_reader frozen = table.within(cursor.ranges);
+  const auto* index = std::get_if<index_snapshot>(&cursor.source);
+  return index != nullptr ? build_index_page(frozen, request, *index) : build_page(frozen, request);
+}
 
 datetime await_index(const table_reader& table, const live_index& index) {
   if (const auto applied = catch_up(table, index, table.due())) return *applied;
@@ -110,11 +166,6 @@ page<entity> answer_page(const table_reader& table, const query_request& request
   return read_page(table, request, nullptr);
 }
 
-page<entity> answer_first_page(const table_reader& table, const query_request& request,
-                               query_cursor& cursor) {
-  return read_page(table, request, &cursor);
-}
-
 page<view_row> read_view(const table_reader& table, std::string_view name,
                          const view_query& asked) {
   table_snapshot ranges;
@@ -127,14 +178,19 @@ std::uint64_t answer_count(const table_reader& table, const filter& where) {
   const query_request request{where, {.select = {std::string(row_key_name)}}};
   result<void>(request.check()).value();
   const index_choice chosen = choose_index(table, request);
-  const auto found = chosen.index ? try_chosen_index(table, request, chosen) : std::nullopt;
+  const index_choice* index =
+      chosen.index ? &chosen : index_probe(table, chosen.ranges).within(request.options.page_size);
+  const auto found =
+      index != nullptr ? try_chosen_index(table, request, *index, nullptr) : std::nullopt;
   return found && found->continuation.empty() ? found->entities.size() : table.count(where);
 }
 
 query_plan explain_query(const table_reader& table, const query_request& request) {
   result<void>(request.check()).value();
+  if (!request.options.order_by.empty()) return explain_ordered(table, request);
   query_plan explained = table.explain(request.where);
   index_choice chosen = choose_index(table, request);
+  if (!chosen.ranges.empty()) decide_on_ranges(table, request, chosen);
   explained.reasons = std::move(chosen.reasons);
   if (!chosen.index || chosen.seeks.empty()) return explained;
 

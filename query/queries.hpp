@@ -8,6 +8,7 @@
 #include <tablecast/query.hpp>
 
 #include "index_snapshot.hpp"
+#include "sorted_matches.hpp"
 #include "table_reader.hpp"
 #include "view_reader.hpp"
 
@@ -20,14 +21,29 @@ struct query_cursor {
   table_snapshot ranges;
 
   /// Empty for a scan. It is set by the first page, and the later ones only read it.
-  std::variant<std::monostate, index_snapshot, view_snapshot> source;
+  std::variant<std::monostate, index_snapshot, view_snapshot, sorted_matches> source;
+
+  /// Set if `source` is an index that gives the order of `order_by`.
+  std::optional<order_choice> order;
 };
 
 page<entity> answer_page(const table_reader& table, const query_request& request);
 
-/// A loop's first page, which fills in the cursor for the later ones.
-page<entity> answer_first_page(const table_reader& table, const query_request& request,
-                               query_cursor& cursor);
+/// `cursor` is null for a page that stands alone. A loop's first page fills it in for the later
+/// ones.
+page<entity> read_page(const table_reader& table, const query_request& request,
+                       query_cursor* cursor);
+page<entity> read_later_page(const table_reader& table, const query_request& request,
+                             query_cursor& cursor);
+
+/// As `read_page`, through an index that the store has chosen. Empty if that lets the query down,
+/// in which case a scan will do. If it has fewer entities than `scan_follows_below`, the cursor
+/// gets snapshots for a scan even if there is no further page.
+std::optional<page<entity>> try_chosen_index(const table_reader& table,
+                                             const query_request& request,
+                                             const index_choice& chosen, query_cursor* cursor,
+                                             std::uint64_t scan_follows_below = 0);
+
 std::uint64_t answer_count(const table_reader& table, const filter& where);
 query_plan explain_query(const table_reader& table, const query_request& request);
 

@@ -18,6 +18,10 @@ typename Map::mapped_type value_or_null(const Map& entries, const auto& key) {
 }  // namespace
 
 void routing_table::put(const table_ptr& table) {
+  // The table of an index that replaces another is renamed at the end.
+  if (const table_ptr before = value_or_null(tables, table->id);
+      before && before->name != table->name)
+    tables_by_name.erase(before->name);
   tables_by_name.erase(table->name);
   tables_by_name.emplace(table->name, table);
   tables[table->id] = table;

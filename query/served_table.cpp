@@ -15,13 +15,36 @@ bool is_same_index(const index_record& a, const index_record& b) {
   return a.id == b.id && a.is_dropped == b.is_dropped;
 }
 
+const index_record* find_named(const table_record& table, std::string_view name,
+                               bool is_replacement) {
+  const auto found = std::ranges::find_if(table.indexes, [&](const index_record& each) {
+    return !each.is_dropped && each.is_replacement == is_replacement &&
+           is_same_name(each.name, name);
+  });
+  return found == table.indexes.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 const index_record* find_index(const table_record& table, std::string_view name) {
-  const auto found = std::ranges::find_if(table.indexes, [&](const index_record& each) {
-    return !each.is_dropped && is_same_name(each.name, name);
-  });
-  return found == table.indexes.end() ? nullptr : &*found;
+  return find_named(table, name, /*is_replacement=*/false);
+}
+
+const index_record* find_replacement(const table_record& table, std::string_view name) {
+  return find_named(table, name, /*is_replacement=*/true);
+}
+
+const consumer_record* find_consumer(const table_record& table, std::string_view name) {
+  if (!table.feed) return nullptr;
+  const auto found = std::ranges::find_if(
+      table.feed->consumers, [&](const auto& each) { return is_same_name(each.name, name); });
+  return found == table.feed->consumers.end() ? nullptr : &*found;
+}
+
+const consumer_record& consumer_of(const table_record& table, std::string_view name) {
+  if (const consumer_record* found = find_consumer(table, name)) return *found;
+  throw exception(errc::not_found,
+                  fmt::format("the feed of {} has no consumer {}", table.name, excerpt(name)));
 }
 
 const index_record& index_of(const table_record& table, std::string_view name) {

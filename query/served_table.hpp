@@ -62,4 +62,13 @@ const index_record* find_index(const table_record& table, std::string_view name)
 /// Throws `errc::index_not_found` instead.
 const index_record& index_of(const table_record& table, std::string_view name);
 
+/// The one that is being built to take that one's place. Null if there is none.
+const index_record* find_replacement(const table_record& table, std::string_view name);
+
+/// The consumer of the table's feed by that name, in any case. Null if there is none.
+const consumer_record* find_consumer(const table_record& table, std::string_view name);
+
+/// Throws `errc::not_found` instead.
+const consumer_record& consumer_of(const table_record& table, std::string_view name);
+
 }  // namespace tablecast

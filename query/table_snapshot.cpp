@@ -28,6 +28,11 @@ range_scan table_snapshot::at(const range_place& place, const range_opener& open
   return opened;
 }
 
+void table_snapshot::clear() {
+  const std::lock_guard lock(mutex_);
+  held_.clear();
+}
+
 void table_snapshot::release_passed(table_id table, const std::string& partition_key,
                                     direction order) {
   const std::lock_guard lock(mutex_);

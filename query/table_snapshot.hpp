@@ -19,6 +19,8 @@ class table_snapshot {
   /// Lets go of the table's ranges that a scan has left behind by the time it is at this partition.
   void release_passed(table_id table, const std::string& partition_key, direction order);
 
+  void clear();
+
  private:
   using ranges = std::map<position, std::unique_ptr<range_scan>, std::less<>>;
 

@@ -39,8 +39,8 @@ class verifier {
     group_totals recount{std::nullopt};
 
     void add(const entity_key& row, std::string_view stored) {
-      row.row_key.empty() ? void(stored_totals = stored)
-                          : recount.replace(std::nullopt, std::string(stored));
+      if (row.row_key.empty()) stored_totals = stored;
+      if (is_member_row(row.row_key)) recount.replace(std::nullopt, std::string(stored));
     }
     bool agrees() const { return recount.encode() == stored_totals; }
   };

@@ -31,7 +31,7 @@ key_interval groups_asked(const index_record& view, const view_query& asked) {
 key_interval groups_left(const index_record& view, const view_query& asked, table_id table) {
   result<void>(check_page_size(asked.page_size)).value();
   key_interval rest = groups_asked(view, asked);
-  const auto position = query_position::resume(asked.continuation, table, false, view.name);
+  const auto position = query_position::resume(asked.continuation, table, false, &view);
   rest.low = std::max(rest.low, position.boundary.partition_key);
   return rest;
 }
@@ -49,7 +49,8 @@ void correct_totals(view_snapshot& snapshot, const table_reader& table, const ke
     group_totals totals(stored({group, ""}));
     for (; next != members.end() && next->first.partition_key == group; ++next) {
       table.check_may_go_on();
-      totals.replace(stored(next->first), next->second);
+      is_member_row(next->first.row_key) ? totals.replace(stored(next->first), next->second)
+                                         : void(snapshot.corrected_extremes.insert(*next));
     }
     snapshot.corrected[group] = totals.encode();
   }
@@ -71,6 +72,48 @@ std::optional<std::pair<std::string, std::optional<std::string>>> first_group(
   if (corrected != snapshot.corrected.end() && (!first || corrected->first <= first->first))
     first = *corrected;
   return first;
+}
+
+/// Null if no entity of the group has the property.
+value extreme_of(const table_reader& table, const view_snapshot& snapshot, const std::string& group,
+                 const aggregate& wanted) {
+  const bool is_min = wanted.is == aggregate::kind::min;
+  const auto [low, high] = keys_under(extremes_prefix(wanted.property));
+  const derived_changes& corrected = snapshot.corrected_extremes;
+  std::map<std::string, std::string> candidates;
+  entity_key row;
+  walk_shard(
+      table.index_ranges(),
+      {derived_key(snapshot.view.id, {group, low}), derived_key(snapshot.view.id, {group, high})},
+      is_min ? direction::ascending : direction::descending,
+      [&](std::string_view key, std::string_view stored) {
+        decode_row_key(key, row);
+        if (!corrected.contains(row)) candidates.emplace(row.row_key, stored);
+        return candidates.empty();
+      });
+  for (const auto& [key, stored] : std::ranges::subrange(corrected.lower_bound({group, low}),
+                                                         corrected.lower_bound({group, high}))) {
+    if (stored) candidates.emplace(key.row_key, *stored);
+  }
+  if (candidates.empty()) return {};
+  return view_member::decode(is_min ? candidates.begin()->second : candidates.rbegin()->second)
+      .summed.at(0);
+}
+
+/// Returns the size of what it adds.
+std::size_t add_extremes(view_row& row, const table_reader& table, const view_snapshot& snapshot,
+                         const std::string& group) {
+  std::size_t bytes = 0;
+  for (const std::string& declared : snapshot.view.definition.include) {
+    const aggregate wanted = aggregate::of(declared);
+    if (wanted.is == aggregate::kind::sum) continue;
+    value found = extreme_of(table, snapshot, group, wanted);
+    bytes += value_view::of(found).bytes.size();
+    if (!found.is_null())
+      (wanted.is == aggregate::kind::min ? row.min : row.max)
+          .emplace(wanted.property, std::move(found));
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -108,11 +151,14 @@ page<view_row> build_view_page(const table_reader& table, const view_query& aske
     rest.low = successor(group);
     if (!totals) continue;
     if (found.entities.size() == asked.page_size || bytes >= limits::page_bytes_max) {
-      found.continuation = query_position{table.table(), false, view.name, {group, ""}}.to_token();
+      query_position position = query_position::resume("", table.table(), false, &view);
+      position.boundary = {group, ""};
+      found.continuation = position.to_token();
       break;
     }
     bytes += totals->size();
     view_row& row = found.entities.emplace_back(group_totals(totals).to_row(view.definition));
+    bytes += add_extremes(row, table, snapshot, group);
     if (view.definition.per_tenant) row.tenant = group.substr(0, group.find(tenant_delimiter));
   }
   return found;

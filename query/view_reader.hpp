@@ -17,6 +17,9 @@ struct view_snapshot {
 
   /// The totals that differ from those in the snapshots, by group. Empty if no member is left.
   std::map<std::string, std::optional<std::string>> corrected{};
+
+  /// The same for the rows that give minimums and maximums.
+  derived_changes corrected_extremes{};
 };
 
 // Failures are exceptions.

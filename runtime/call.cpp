@@ -60,6 +60,22 @@ void call::expire() {
   });
 }
 
+void call::cancel() {
+  end([&] {
+    failure_ = phase_ == phase::begun || is_coroutine_
+                   ? error(errc::outcome_unknown, "a stop was requested while the change was made")
+                   : cancelled_error();
+  });
+}
+
+void call::cancel_on(const std::stop_token& stop) {
+  if (!stop.stop_possible()) return;
+  on_stop_ =
+      std::make_unique<std::stop_callback<std::function<void()>>>(stop, [self = weak_from_this()] {
+        if (const auto alive = self.lock()) alive->cancel();
+      });
+}
+
 void call::announce_end(std::unique_lock<std::mutex> lock) {
   phase_ = phase::ended;
   const bool has_continuation = next_ != nullptr;

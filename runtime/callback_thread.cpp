@@ -1,11 +1,6 @@
 #include "callback_thread.hpp"
 
 namespace tablecast::detail {
-namespace {
-
-constexpr std::size_t due_callbacks_max = 4096;
-
-}  // namespace
 
 std::shared_ptr<callback_thread> callback_thread::start() {
   auto started = std::make_shared<callback_thread>();
@@ -15,8 +10,7 @@ std::shared_ptr<callback_thread> callback_thread::start() {
 }
 
 void callback_thread::watch(const std::shared_ptr<call>& watched) {
-  std::unique_lock lock(mutex_);
-  has_room_.wait(lock, [&] { return due_.size() < due_callbacks_max || is_current(); });
+  const std::lock_guard lock(mutex_);
   deadlines_.emplace(watched->due(), watched);
   if (watched->due() < wakes_at_) wake_.notify_one();
 }
@@ -27,6 +21,7 @@ bool callback_thread::post(std::shared_ptr<call> ended) {
     deadlines_.erase({ended->due(), ended});
     if (has_stopped_) return false;
     due_.push_back(std::move(ended));
+    ++due_count_;
   }
   wake_.notify_one();
   return true;
@@ -56,7 +51,7 @@ void callback_thread::run() {
     } else {
       next = std::move(due_.front());
       due_.pop_front();
-      if (due_.size() == due_callbacks_max / 2) has_room_.notify_all();
+      --due_count_;
     }
     lock.unlock();
     is_overdue ? next->expire() : next->run_continuation();

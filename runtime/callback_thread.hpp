@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tablecast/call.hpp>
+#include <tablecast/limits.hpp>
 
 #include "fork.hpp"
 #include "platform.hpp"
@@ -20,12 +21,15 @@ class callback_thread {
  public:
   static std::shared_ptr<callback_thread> start();
 
-  /// Keeps the call's deadline until it is posted. Waits while too many callbacks are due, which
-  /// bounds the queue: `post` is called by the commit thread, and cannot wait.
+  /// Keeps the call's deadline until it is posted.
   void watch(const std::shared_ptr<call>& watched);
 
   /// Queues the call's continuation. False once the thread has ended.
   bool post(std::shared_ptr<call> ended);
+
+  /// Whether to refuse new asynchronous calls. That is what bounds the queue, since neither their
+  /// callers nor the commit thread may wait.
+  bool is_overloaded() const { return due_count_ >= limits::due_callbacks_max; }
 
   bool is_current() const { return thread_->is_current(); }
 
@@ -41,10 +45,10 @@ class callback_thread {
   const owning_process owner_;
   std::mutex mutex_;
   condition wake_;
-  condition has_room_;
   std::set<std::pair<call::time_point, std::shared_ptr<call>>> deadlines_;
   call::time_point wakes_at_ = call::time_point::max();
   std::deque<std::shared_ptr<call>> due_;
+  std::atomic<std::size_t> due_count_ = 0;
   bool stopping_ = false;
   bool has_stopped_ = false;
 

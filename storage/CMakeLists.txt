@@ -5,7 +5,7 @@ tablecast_add_layer(storage
     rocks/disk_reserve.cpp rocks/file_handle.cpp rocks/log_format.cpp rocks/log_reader.cpp
     rocks/overlay_files.cpp rocks/private_files.cpp rocks/record_files.cpp rocks/rocksdb_fork.cpp
     rocks/row_cache.cpp rocks/shortage_guard.cpp rocks/table_guard.cpp
-    pool/change_log.cpp pool/clock_state.cpp pool/commit_queue.cpp pool/format_1_moves.cpp
+    pool/change_log.cpp pool/clock_state.cpp pool/commit_queue.cpp pool/consumer_positions.cpp pool/format_1_moves.cpp
     pool/garbage_map.cpp pool/key_layout.cpp pool/pool.cpp pool/range_copy.cpp pool/replica.cpp
     pool/replication.cpp pool/stamp_clock.cpp pool/write_receipts.cpp
     rows/expiry.cpp rows/index_key.cpp rows/index_rows.cpp rows/local_indexes.cpp

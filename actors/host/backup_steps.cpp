@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 future<backup_step::reply> backup_steps::handle(backup_step asked) {
   using kind = backup_step::kind;
   backup_step::reply done;
+  if (files_.resources.resources.is_in_memory())
+    throw exception(errc::invalid_argument, "a store in memory cannot be backed up");
   // Giving a backup up writes nothing, and must reach the nodes that had begun it.
   if (asked.is != kind::abandon) {
     files_.check_path(context_.nodes.name(), [&](const directory_guard& allowed) {

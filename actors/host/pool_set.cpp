@@ -42,10 +42,12 @@ std::unique_ptr<replica> pool_set::open(pool_record record, open_mode mode,
                                 "run 'tablecast --store {2} pool relocate {0} DIR'",
                                 record.settings.name, directory.string(), store.string()));
   }
-  if (mode == open_mode::create_if_missing) create_directories_durably(directory);
+  if (mode == open_mode::create_if_missing && has_files()) create_directories_durably(directory);
 
   // Before the pool is opened, since even that writes to it.
-  const auto owner = check_owner(store, record.settings, is_told && mode == open_mode::existing);
+  const auto owner =
+      has_files() ? check_owner(store, record.settings, is_told && mode == open_mode::existing)
+                  : std::nullopt;
   auto opened =
       std::make_unique<replica>(pool_label{record.id, record.settings.name, record.identity},
                                 directory, files_.resources, mode, first);
@@ -54,6 +56,7 @@ std::unique_ptr<replica> pool_set::open(pool_record record, open_mode mode,
 }
 
 void pool_set::prepare_directory(const pool_options& settings) const {
+  if (!has_files()) return;
   const auto is_same = [&](const pool_options& own) {
     return own.name == settings.name && own.directory == settings.directory;
   };
@@ -83,6 +86,7 @@ result<std::optional<std::string>> pool_set::stored_identity(const pool_record& 
 
 // The directory may since have gone to another store.
 void pool_set::delete_files(const pool_record& record) const {
+  if (!has_files()) return;
   const auto identity = stored_identity(record);
   if (identity && *identity && **identity != encode(record.identity)) return;
   database::destroy(pool_directory(files_.directory.path(), record.settings),

@@ -55,6 +55,7 @@ class pool_set final : public pool_messages, public replica_file_messages {
                                 const std::optional<replica_state>& first) const;
   void prepare_directory(const pool_options& settings) const;
   result<std::optional<std::string>> stored_identity(const pool_record& record) const;
+  bool has_files() const { return !files_.resources.resources.is_in_memory(); }
   void delete_files(const pool_record& record) const;
 
   /// Of a pool of this node that is being added or removed.

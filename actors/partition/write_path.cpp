@@ -1,5 +1,6 @@
 #include "partition/write_path.hpp"
 
+#include "continuation.hpp"
 #include "rows/sharding.hpp"
 #include "rows/write_draft.hpp"
 
@@ -13,18 +14,20 @@
 namespace tablecast {
 namespace {
 
-std::size_t stored_bytes_of(const write_request& request) {
-  std::size_t bytes = 0;
-  for (const row_write& row : request.rows)
-    bytes += request.partition_key.size() + row.row_key.size() + row.record.size();
-  return bytes;
-}
-
-/// The memory of the messages, calls and queue entries that carry it.
-std::size_t overhead_of(const write_request& request) {
+/// With the memory of the messages, calls and queue entries that carry it.
+std::size_t charge_for(const write_request& request) {
   constexpr std::size_t per_request = 1024;
   constexpr std::size_t per_row = 256;
-  return per_request + (per_row * request.rows.size());
+  return request.bytes() + per_request + (per_row * request.rows.size());
+}
+
+void record_load(const served_range& range, const write_request& request) {
+  range.meter->record(request.partition_key, request.rows.size(), request.bytes());
+}
+
+void refuse(const write_origin& origin, const error& failure) {
+  origin.timed.end(failure.code());
+  origin.caller->fail(failure);
 }
 
 std::optional<shard_id> writable_shard_of(const table_record& table,
@@ -41,8 +44,46 @@ write_path::write_path(const node_context& context)
                  "writes are arriving faster than the disk takes them; slow down, or raise "
                  "memory_budget") {}
 
-future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
+range_map::table_ptr write_path::prepare(std::string_view table, write_request& request) const {
   if (context_.settings.read_only) throw exception(read_only_error());
+  if (request.advance) {
+    const auto [source, place, consumer] = feed_position::parse(request.advance->token);
+    if (consumer == 0)
+      throw exception(errc::invalid_continuation, "the token was not read for a consumer");
+    const range_map::table_ptr followed = context_.map.find_table(source);
+    if (!followed || !followed->feed ||
+        std::ranges::count(followed->feed->consumers, consumer, &consumer_record::id) == 0)
+      throw exception(errc::not_found, "the token's consumer has been dropped");
+    request.advance->consumer = consumer;
+    request.advance->to = place;
+  }
+  return context_.map.table(table);
+}
+
+bool write_path::try_send(std::string_view table, write_request& request,
+                          const write_origin& origin) try {
+  const range_map::table_ptr served = prepare(table, request);
+  const std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
+  if (!shard || !std::ranges::all_of(served->live_indexes, &live_index::has_room)) return false;
+  const range_map::range_ptr range =
+      context_.map.range_at({served->id, *shard}, request.partition_key);
+  std::optional<admission::ticket> room = admission_.try_admit(range->account, charge_for(request));
+  if (!room) return false;
+  record_load(*range, request);
+  deliver({served->id, *shard}, std::move(request), std::move(*room), origin);
+  return true;
+} catch (const std::exception&) {
+  refuse(origin, current_failure());
+  return true;
+}
+
+bool write_path::would_wait(std::string_view table, const write_request& request) const {
+  return context_.settings.busy_wait.count() > 0 ||
+         !writable_shard_of(*context_.map.table(table), request.partition_key);
+}
+
+future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
+  if (try_send(table, request, origin)) co_return;
   const range_map::table_ptr served = context_.map.table(table);
   std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
   if (!shard) {
@@ -51,38 +92,30 @@ future<void> write_path::send(std::string table, write_request request, write_or
   }
 
   const auto give_up = [&] {
-    return std::min(origin.caller->due(), deadline(context_.settings.busy_wait).resolve({}));
+    return std::min(
+        {origin.caller->due(), origin.give_up, deadline(context_.settings.busy_wait).resolve({})});
   };
   if (!std::ranges::all_of(served->live_indexes, &live_index::has_room))
     co_await wait_for_index_room(served, give_up(), *origin.stop);
 
-  const std::string partition_key = request.partition_key;
-  const range_place place{{served->id, *shard}, partition_key};
-  range_map::range_ptr range = context_.map.range_at(place.shard, partition_key);
-  const std::size_t bytes = stored_bytes_of(request);
-  range->meter->record(partition_key, request.rows.size(), bytes);
-
-  const std::size_t charge = bytes + overhead_of(request);
-  std::optional<admission::ticket> room = admission_.try_admit(range->account, charge);
-  if (!room) {
-    // The range is let go of, since it would keep its pool from being removed.
-    const auto account = std::exchange(range, nullptr)->account;
-    admission::ticket admitted =
-        co_await admission_.admit(account, charge, give_up(), *origin.stop);
-    room.emplace(std::move(admitted));
-  }
-  deliver(
-      place,
-      std::make_shared<write_job>(std::move(request), std::move(room), origin.caller, origin.timed),
-      origin);
+  const shard_ref place{served->id, *shard};
+  range_map::range_ptr range = context_.map.range_at(place, request.partition_key);
+  record_load(*range, request);
+  // The range is let go of, since it would keep its pool from being removed.
+  const auto account = std::exchange(range, nullptr)->account;
+  admission::ticket room =
+      co_await admission_.admit(account, charge_for(request), give_up(), *origin.stop);
+  deliver(place, std::move(request), std::move(room), origin);
 } catch (const std::exception&) {
-  const error failure = current_failure();
-  origin.timed.end(failure.code());
-  origin.caller->fail(failure);
+  refuse(origin, current_failure());
 }
 
-void write_path::deliver(const range_place& place, std::shared_ptr<write_job> job,
+void write_path::deliver(shard_ref shard, write_request request, admission::ticket room,
                          const write_origin& origin) const {
+  const std::string partition_key = request.partition_key;
+  const range_place place{shard, partition_key};
+  auto job =
+      std::make_shared<write_job>(std::move(request), std::move(room), origin.caller, origin.timed);
   const result<void> sent = detail::capture<void>([&] {
     std::unique_lock<std::mutex> turn;
     if (origin.fence != nullptr) {

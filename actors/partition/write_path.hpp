@@ -28,6 +28,9 @@ struct write_origin {
   const std::stop_token* stop = nullptr;
   connection_fence* fence = nullptr;  ///< Null for the store's own process.
   std::uint64_t connection = 0;
+
+  /// When it stops waiting for room, if that is sooner than `options::busy_wait` after its turn.
+  time_point give_up = time_point::max();
 };
 
 /// Takes users' writes to their partition actors. Thread-safe.
@@ -42,6 +45,12 @@ class write_path {
   /// actor's mailbox, or has been refused. Either way, `origin.caller` gets the outcome.
   future<void> send(std::string table, write_request request, write_origin origin);
 
+  /// The same if the write need not wait. Otherwise false, and the request is left as it was.
+  bool try_send(std::string_view table, write_request& request, const write_origin& origin);
+
+  /// Whether `send` would wait, and not refuse at once, given that `try_send` has declined.
+  bool would_wait(std::string_view table, const write_request& request) const;
+
   /// Only the host changes it.
   published<inbox_directory>& inboxes() { return inboxes_; }
 
@@ -49,8 +58,10 @@ class write_path {
   std::shared_ptr<partition_inbox> inbox_at(const range_place& place) const;
 
  private:
+  /// Throws if the store cannot take the write, and looks its consumer up.
+  range_map::table_ptr prepare(std::string_view table, write_request& request) const;
   future<shard_id> make_shard(table_id table, std::string partition_key, write_origin origin);
-  void deliver(const range_place& place, std::shared_ptr<write_job> job,
+  void deliver(shard_ref shard, write_request request, admission::ticket room,
                const write_origin& origin) const;
 
   const node_context context_;

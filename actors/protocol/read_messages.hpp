@@ -166,6 +166,15 @@ struct find_last_entry {
   void serialize(auto& archive) { archive(table, through); }
 };
 
+/// For each pool that the node leads, the position of each of these consumers.
+struct find_consumer_positions {
+  using reply = std::map<pool_id, std::vector<feed_place>>;
+  static constexpr message_traits traits{"log.consumers"};
+  std::vector<std::uint32_t> consumers;
+
+  void serialize(auto& archive) { archive(consumers); }
+};
+
 /// For the supervisor's node. As `data_source::await_index`.
 struct await_index_position {
   using reply = std::optional<datetime>;
@@ -180,7 +189,7 @@ struct await_index_position {
 };
 
 using log_messages = handles<get_log_end, read_log_entries, watch_log_entries, find_last_entry,
-                             await_index_position>;
+                             find_consumer_positions, await_index_position>;
 
 // Reports on a node's own pools.
 

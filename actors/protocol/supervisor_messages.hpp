@@ -101,6 +101,14 @@ struct create_index {
   bool is_view = false;
 };
 
+struct replace_index {
+  using reply = void;
+  std::string table;
+  std::string name;
+  index_options definition;
+  bool is_view = false;
+};
+
 struct drop_index {
   using reply = void;
   std::string table;
@@ -122,23 +130,36 @@ struct store_progress {
 };
 
 using index_messages =
-    handles<ensure_index, create_index, drop_index, rebuild_index, store_progress>;
+    handles<ensure_index, create_index, replace_index, drop_index, rebuild_index, store_progress>;
 
 // Feeds.
 
 struct set_feed {
   using reply = void;
   std::string table;
-  std::optional<std::chrono::milliseconds> retention;
+  std::optional<std::chrono::milliseconds> retention{};
 };
 
-/// Lets the indexes catch up, for a moment at most, and stores their progress and the feeds'
-/// horizons.
+struct ensure_consumer {
+  using reply = void;
+  std::string table;
+  std::string name;
+  consumer_options settings;
+};
+
+struct drop_consumer {
+  using reply = void;
+  std::string table;
+  std::string name;
+};
+
+/// Lets the indexes catch up, for a moment at most, and stores their progress, the feeds' horizons
+/// and the consumers' positions.
 struct release_logs {
   using reply = void;
 };
 
-using feed_messages = handles<set_feed, release_logs>;
+using feed_messages = handles<set_feed, ensure_consumer, drop_consumer, release_logs>;
 
 // Expiry.
 

@@ -37,6 +37,8 @@ class cluster_source final : public data_source {
   future<log_end> end_of_log(table_id table, bool must_sync) override;
   datetime read_log(table_id table, datetime after, datetime through, log_read how,
                     const change_log::visitor& visit) override;
+  future<std::vector<consumer_record>> locate_consumers(
+      std::vector<consumer_record> stored) override;
   future<datetime> close_log(table_id table, datetime through) override;
   future<void> watch_log(table_id table, datetime after, time_point until,
                          std::stop_token stop) override;

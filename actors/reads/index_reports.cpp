@@ -108,6 +108,20 @@ std::optional<advice> advise_on_values(data_source& store, cluster_surveys& surv
 
 }  // namespace
 
+std::vector<consumer_info> report_consumers(data_source& store, const served_table& table) {
+  std::vector<consumer_info> reports;
+  if (!table.feed) return reports;
+  const datetime horizon = table.feed->horizon;
+  for (const consumer_record& each : store.locate_consumers(table.feed->consumers).get()) {
+    const datetime after = each.position.after;
+    const auto lag = after < horizon ? store.clock.current_position() - after
+                                     : ticks(lag_of(store, table.id, after));
+    reports.push_back(
+        {each.name, each.lag_max, ceil<std::chrono::milliseconds>(lag), after < horizon});
+  }
+  return reports;
+}
+
 std::vector<index_info> report_indexes(data_source& store, cluster_surveys& surveys,
                                        const served_table& table) {
   std::vector<index_info> reports;

@@ -9,6 +9,8 @@
 namespace tablecast {
 
 /// In order of creation.
+std::vector<consumer_info> report_consumers(data_source& store, const served_table& table);
+
 std::vector<index_info> report_indexes(data_source& store, cluster_surveys& surveys,
                                        const served_table& table);
 

@@ -102,6 +102,17 @@ future<std::optional<datetime>> log_service::handle(find_last_entry asked) {
   });
 }
 
+future<find_consumer_positions::reply> log_service::handle(find_consumer_positions asked) {
+  return readers_.run_blocking([this, asked] {
+    find_consumer_positions::reply found;
+    for (const pool_ptr& home : context_.map.pools()) {
+      for (const std::uint32_t each : asked.consumers)
+        found[home->id()].push_back(home->consumers().find(each));
+    }
+    return found;
+  });
+}
+
 future<std::optional<datetime>> log_service::handle(await_index_position asked) {
   const auto index = context_.map.table(asked.table)->find_index(asked.index);
   if (!index || index->record().is_dropped)

@@ -18,6 +18,7 @@ class log_service final : public log_messages {
   future<read_log_entries::reply> handle(read_log_entries asked) override;
   future<void> handle(watch_log_entries asked) override;
   future<std::optional<datetime>> handle(find_last_entry asked) override;
+  future<find_consumer_positions::reply> handle(find_consumer_positions asked) override;
   future<std::optional<datetime>> handle(await_index_position asked) override;
 
   /// A follower must not act on what a power cut could undo.

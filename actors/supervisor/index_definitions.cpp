@@ -1,6 +1,7 @@
 #include "supervisor/index_definitions.hpp"
 
 #include "rows/index_rows.hpp"
+#include "validation.hpp"
 
 #include <fmt/format.h>
 
@@ -14,11 +15,10 @@ bool index_definitions::has_index(const table_record& table, const index_record&
   const index_record* known = find_index(table, wanted.name);
   if (known == nullptr) return false;
   if (!are_written_alike(*known, wanted)) {
-    throw exception(
-        errc::already_exists,
-        fmt::format(
-            "table {} has {} {} with another definition; drop it first, or choose a new name",
-            table.name, known->is_view ? "a view" : "an index", wanted.name));
+    throw exception(errc::already_exists,
+                    fmt::format("table {} has {} {} with another definition; replace it, drop it "
+                                "first, or choose a new name",
+                                table.name, known->is_view ? "a view" : "an index", wanted.name));
   }
   const auto served = context_.map.find_table(table.id);
   if (const auto live = served ? served->find_index(known->id) : nullptr;
@@ -42,18 +42,54 @@ future<table_id> index_definitions::add(table_id table, index_record index, bool
       }
       remove_index(edit, changed, known->id, now());
     }
-    check_new_index(edit.base(), changed, index);
-    for (const auto& range : context_.map.ranges_in(region::of_table(table)))
-      result<void>(range->home->room_for(0)).value();
-    id = add_index(edit, changed, index, now(), is_up_);
+    id = add_to(edit, changed, index);
     return true;
   });
   co_return id;
 }
 
+table_id index_definitions::add_to(catalog_edit& edit, table_record& table,
+                                   const index_record& index) const {
+  check_new_index(edit.base(), table, index);
+  for (const auto& range : context_.map.ranges_in(region::of_table(table.id)))
+    result<void>(range->home->room_for(0)).value();
+  return add_index(edit, table, index, now(), is_up_);
+}
+
+future<table_id> index_definitions::add_replacement(table_id table, index_record index) {
+  table_id id = no_table;
+  co_await catalog_.change_table(table, [&](catalog_edit& edit, table_record& changed) {
+    if (const index_record* pending = find_replacement(changed, index.name)) {
+      id = pending->id;
+      if (have_same_definition(*pending, index)) return false;
+      remove_index(edit, changed, id, now());
+    }
+    const index_record* current = find_index(changed, index.name);
+    require(current == nullptr || current->is_view == index.is_view,
+            "an index and a view cannot replace each other; drop " + index.name + " first");
+    if (current != nullptr && have_same_definition(*current, index))
+      return std::exchange(id, current->id) != no_table;
+    index.is_replacement = current != nullptr;
+    if (current != nullptr) index.name = current->name;
+    id = add_to(edit, changed, index);
+    return true;
+  });
+  co_return id;
+}
+
+future<void> index_definitions::finish_replacement(table_id table, table_id index) {
+  // Other nodes know only the progress that is stored, and must not find it still being built.
+  co_await runner_.store_checkpoints(table);
+  co_await catalog_.change_table(table, [&](catalog_edit& edit, table_record& changed) {
+    return promote_replacement(edit, changed, index, now());
+  });
+}
+
 future<void> index_definitions::drop(table_id table, table_id index) {
   return catalog_.change_table(table, [this, index](catalog_edit& edit, table_record& changed) {
-    remove_index(edit, changed, index, now());
+    const index_record removed = remove_index(edit, changed, index, now());
+    const index_record* pending = find_replacement(changed, removed.name);
+    if (pending != nullptr) remove_index(edit, changed, pending->id, now());
     return true;
   });
 }
@@ -116,6 +152,23 @@ future<void> index_definitions::handle(create_index asked) {
   const index_record index = describe_index(asked.name, asked.definition, asked.is_view);
   const table_id table = context_.map.catalog()->table(asked.table)->id;
   const table_id id = co_await add(table, index, /*may_exist=*/false);
+  co_await await_or_drop(table, id);
+}
+
+future<void> index_definitions::handle(replace_index asked) {
+  const index_record index = describe_index(asked.name, asked.definition, asked.is_view);
+  const table_id table = context_.map.catalog()->table(asked.table)->id;
+  const table_id id = co_await add_replacement(table, index);
+  const auto known = context_.map.catalog()->find_table(table);
+  const index_record* current = known ? find_index(*known, index.name) : nullptr;
+  if (current != nullptr && current->id == id) co_return co_await await_backfill(table, id);
+  // The upkeep would finish this too, and does after a restart.
+  co_await await_or_drop(table, id);
+  const result<void> finished = co_await finish_replacement(table, id).outcome();
+  check_after_storing(finished, index.name + " is built, but has yet to replace the old one");
+}
+
+future<void> index_definitions::await_or_drop(table_id table, table_id id) {
   const result<void> built = co_await await_backfill(table, id).outcome();
   if (built.error() == errc::unique_violation) {
     const result<void> dropped = co_await drop(table, id).outcome();

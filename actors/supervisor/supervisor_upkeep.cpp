@@ -56,6 +56,14 @@ void supervisor_upkeep::look_after(const range_map::table_ptr& table) {
       });
     }
   }
+  for (const index_record& each : table->indexes) {
+    if (!each.is_replacement || each.is_dropped ||
+        table->find_index(each.id)->state() != index_state::ready)
+      continue;
+    start_when_rested(job_kind::replace, each.id, 0ms, [this, id, built = each.id] {
+      return without_rest(indexes_.finish_replacement(id, built));
+    });
+  }
   if (table->expiry.is_set())
     start_when_rested(job_kind::sweep, id, rules.sweep_interval, [this, id] { return sweep(id); });
   if (table->feed) {

@@ -37,7 +37,7 @@ class supervisor_upkeep {
   future<void> run();
 
  private:
-  enum class job_kind : std::uint8_t { mend, rebuild, forget, sweep, advance_horizon };
+  enum class job_kind : std::uint8_t { mend, rebuild, replace, forget, sweep, advance_horizon };
 
   /// With the least rest, so that a shorter one, such as for a new retention, applies at once.
   using job_key = std::tuple<job_kind, table_id, std::chrono::milliseconds>;

@@ -5,6 +5,7 @@
 #include "rows/index_key.hpp"
 #include "rows/index_rows.hpp"
 #include "rows/sharding.hpp"
+#include "served_table.hpp"
 #include "stored_rows.hpp"
 #include "validation.hpp"
 
@@ -62,8 +63,12 @@ bool uses_reserved_pool(const catalog_snapshot& catalog, const table_record& tab
          });
 }
 
+std::string rows_table_name(const table_record& table, const index_record& index) {
+  return table.name + "." + index.name + (index.is_replacement ? ".new" : "");
+}
+
 table_record rows_table_for(const table_record& table, const index_record& index) {
-  table_record rows{index.id, table.name + "." + index.name};
+  table_record rows{index.id, rows_table_name(table, index)};
   rows.owner = table.id;
   if (index.definition.per_tenant && table.strategy == sharding::lookup) {
     rows.strategy = sharding::lookup;
@@ -171,10 +176,30 @@ index_record remove_index(catalog_edit& edit, table_record& table, table_id id,
   return removed;
 }
 
+bool promote_replacement(catalog_edit& edit, table_record& table, table_id id,
+                         const starting_point& start) {
+  const auto find = [&] { return std::ranges::find(table.indexes, id, &index_record::id); };
+  if (find() == table.indexes.end() || find()->is_dropped)
+    throw exception(errc::index_not_found, "the index has just been dropped or rebuilt");
+  if (!find()->is_replacement) return false;
+  remove_index(edit, table, index_of(table, find()->name).id, start);
+  index_record& promoted = *find();
+  promoted.is_replacement = false;
+  if (const auto stored = edit.base().find_table(id)) {
+    table_record rows = *stored;
+    rows.name = rows_table_name(table, promoted);
+    edit.put(rows);
+  }
+  return true;
+}
+
 void check_new_index(const catalog_snapshot& catalog, const table_record& table,
                      const index_record& index) {
-  if (std::ranges::count(table.indexes, false, &index_record::is_dropped) >=
-      std::ptrdiff_t{limits::indexes_max})
+  const auto counts = [](const index_record& each) {
+    return !each.is_dropped && !each.is_replacement;
+  };
+  if (counts(index) &&
+      std::cmp_greater_equal(std::ranges::count_if(table.indexes, counts), limits::indexes_max))
     throw exception(errc::limit_reached,
                     fmt::format("a table has at most {} indexes and views", limits::indexes_max));
   if (copies_across_pools(index) && uses_reserved_pool(catalog, table))

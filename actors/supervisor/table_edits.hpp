@@ -38,6 +38,10 @@ table_id add_index(catalog_edit& edit, table_record& table, index_record index,
 index_record remove_index(catalog_edit& edit, table_record& table, table_id id,
                           const starting_point& start);
 
+/// Puts a replacement in the place of the index with its name. False if `id` is none.
+bool promote_replacement(catalog_edit& edit, table_record& table, table_id id,
+                         const starting_point& start);
+
 /// Throws `errc::invalid_argument` or `limit_reached` unless the table may have the index too.
 void check_new_index(const catalog_snapshot& catalog, const table_record& table,
                      const index_record& index);

@@ -63,7 +63,7 @@ inline bool meant_otherwise_in_format_1(const filter& where) {
 
 void serialize(auto& archive, index_record& index) {
   archive(index.id, index.name, index.definition, index.is_view, index.is_dropped);
-  if (has_version(archive, 2)) return void(archive(index.is_outdated));
+  if (has_version(archive, 2)) return void(archive(index.is_outdated, index.is_replacement));
   index.is_outdated = !index.is_dropped && meant_otherwise_in_format_1(index.definition.where);
 }
 
@@ -75,7 +75,14 @@ void serialize(auto& archive, index_progress& progress) {
 
 void serialize(auto& archive, ended_rule& ended) { archive(ended.rule, ended.ended_at); }
 
-void serialize(auto& archive, feed_record& feed) { archive(feed.retention, feed.horizon); }
+void serialize(auto& archive, consumer_record& consumer) {
+  archive(consumer.id, consumer.name, consumer.lag_max, consumer.position);
+}
+
+void serialize(auto& archive, feed_record& feed) {
+  archive(feed.retention, feed.horizon);
+  if (has_version(archive, 2)) archive(feed.consumers);
+}
 
 void serialize(auto& archive, table_record& table) {
   shard_key_rule& rule = table.shard_key;

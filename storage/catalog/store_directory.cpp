@@ -44,8 +44,8 @@ fs::path prepared(const fs::path& path, const options& settings) {
 }  // namespace
 
 store_directory::store_directory(const fs::path& path, const options& settings)
-    : path_(fs::absolute(path)), handle_(prepared(path, settings)) {
-  if (!handle_.try_lock(/*is_shared=*/settings.read_only)) {
+    : path_(fs::absolute(path)), handle_(std::in_place, prepared(path, settings)) {
+  if (!handle_->try_lock(/*is_shared=*/settings.read_only)) {
     throw exception(errc::locked, fmt::format("the store in {} is already open, in another process "
                                               "or in this one",
                                               path.string()));
@@ -91,7 +91,7 @@ void store_directory::begin_creation() {
                                 path_.string(), format_file, excerpt(*occupant)));
   }
   write_private_file(draft, fmt::format("{}{}\n", format_preamble, format_version));
-  handle_.sync();
+  handle_.value().sync();
   mode_ = open_mode::create_if_missing;
 }
 
@@ -104,9 +104,9 @@ void store_directory::mark_upgraded() {
 }
 
 void store_directory::mark_created() {
-  if (mode_ == open_mode::existing) return;
+  if (mode_ == open_mode::existing || !handle_) return;
   fs::rename(path_ / format_draft, path_ / format_file);
-  handle_.sync();
+  handle_->sync();
   mode_ = open_mode::existing;
 }
 

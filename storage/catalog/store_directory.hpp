@@ -17,6 +17,9 @@ class store_directory {
   /// Throws unless the directory holds a store of this format or an earlier one, or may become one.
   store_directory(const std::filesystem::path& path, const options& settings);
 
+  /// For a new store in memory, which holds no directory.
+  store_directory() : path_("(memory)"), mode_(open_mode::create_if_missing) {}
+
   /// `create_if_missing` until `mark_created` has been called on the directory.
   open_mode mode() const { return mode_; }
 
@@ -36,7 +39,7 @@ class store_directory {
   void begin_creation();
 
   std::filesystem::path path_;
-  file_handle handle_;
+  std::optional<file_handle> handle_;
   open_mode mode_ = open_mode::existing;
   bool needs_upgrade_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include "future.hpp"
 #include "pool/commit_queue.hpp"
+#include "pool/consumer_positions.hpp"
 #include "pool/replica.hpp"
 #include "pool/write_receipts.hpp"
 
@@ -46,6 +47,7 @@ class pool {
   stamp_clock& clock() { return context_.clock; }
   write_receipts& receipts() { return receipts_; }
 
+  consumer_positions& consumers() { return consumers_; }
   std::uint64_t epoch() const { return epoch_; }
   bool is_replicated() const { return log_ != nullptr; }
 
@@ -111,6 +113,7 @@ class pool {
   const std::uint64_t epoch_;
   const std::shared_ptr<shared_log> log_;
   write_receipts receipts_{data()};
+  consumer_positions consumers_{data()};
   /// Why it writes no more. For the commit thread.
   error end_;
 

@@ -4,6 +4,7 @@
 #include "wire.hpp"
 
 #include <xxhash.h>
+#include <cereal/types/tuple.hpp>
 
 namespace tablecast {
 namespace {
@@ -25,12 +26,14 @@ std::uint64_t hash_of(std::string_view partition_key) {
 
 }  // namespace
 
-write_receipts::write_receipts(const database& data) {
+write_receipts::write_receipts(const database& data) : data_(data) {
   data.scan(column::system, {{receipt_tag}, {receipt_tag + 1}}, direction::ascending, {},
             [&](std::string_view key, std::string_view stored) {
               write_id id;
               reader(key.substr(1)).operator()(id.client, id.slot);
-              decode_into(stored, clients_[id.client].slots[id.slot]);
+              reader in(stored);
+              in.take_version(encoding_version<receipt>);
+              in(clients_[id.client].slots[id.slot]);
               return true;
             });
 }
@@ -54,11 +57,21 @@ std::optional<datetime> write_receipts::find(const write_request& request) const
   return std::nullopt;
 }
 
-void write_receipts::add(const write_id& id, std::string_view partition_key, datetime timestamp,
-                         effects& changes) {
-  const receipt added{id.number, hash_of(partition_key), timestamp};
-  changes.changes.push_back({column::system, receipt_key(id.client, id.slot), encode(added)});
+void write_receipts::restore_returned(const write_id& id, returned_rows& returned) const {
+  std::tuple<receipt, decltype(returned.records)> kept;
+  const auto stored = data_.get(column::system, receipt_key(id.client, id.slot));
+  if (stored) decode_into(*stored, kept);
+  if (std::get<receipt>(kept).number != id.number)
+    throw exception(errc::outcome_unknown, "the write was made, but what it left is not known");
+  returned.records = std::move(std::get<1>(kept));
+}
 
+void write_receipts::add(const write_request& request, datetime timestamp, effects& changes) {
+  const write_id& id = request.id.value();
+  const receipt added{id.number, hash_of(request.partition_key), timestamp};
+  changes.changes.push_back(
+      {column::system, receipt_key(id.client, id.slot),
+       request.returned ? encode(std::tie(added, request.returned->records)) : encode(added)});
   const time_point now = steady_now();
   const std::lock_guard lock(mutex_);
   client& sender = clients_[id.client];

@@ -22,8 +22,11 @@ class write_receipts {
   std::optional<datetime> find(const write_request& request) const;
 
   /// Adds to `changes` what stores the receipt, and what erases those of clients that have gone.
-  void add(const write_id& id, std::string_view partition_key, datetime timestamp,
-           effects& changes);
+  void add(const write_request& request, datetime timestamp, effects& changes);
+
+  /// Fills in what the first try of the request returned, which is kept only on disk. Call it once
+  /// that try has left the commit queue. Throws `errc::outcome_unknown` if the receipt is gone.
+  void restore_returned(const write_id& id, returned_rows& returned) const;
 
   /// For a write that was not made after all.
   void forget(const write_id& id);
@@ -42,6 +45,7 @@ class write_receipts {
     time_point used_at = steady_now();
   };
 
+  const database& data_;
   mutable std::mutex mutex_;
   std::map<std::uint64_t, client> clients_;
   time_point swept_at_ = steady_now();

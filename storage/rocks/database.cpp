@@ -75,25 +75,9 @@ database::database(std::filesystem::path directory, const database_resources& re
       resources_(resources),
       promised_(promised),
       cached_(resources.rows()) {
-  // RocksDB would leave files in the directory before it noticed.
-  if (mode != open_mode::create_if_missing && !exists_in(directory_)) {
-    throw exception(errc::corruption,
-                    fmt::format("the store's files in {} are missing", directory_.string()));
-  }
-  create_directories_durably(directory_);
-  table_bytes_ = table_bytes_for(directory_);
-
-  std::shared_ptr<rocksdb::FileSystem> files = resources.files();
-  if (resources.is_read_only()) {
-    files = overlay_on(files);
-    spare_bytes_ = static_cast<std::int64_t>(resources.write_buffer_bytes());
-  } else {
-    files = shortages_ = std::make_shared<shortage_guard>(std::make_shared<private_files>(files),
-                                                          directory_, resources.is_closing());
-  }
-  prepare_record_files(*files, directory_);
-  env_ = std::make_shared<env_with_files>(resources.env(),
-                                          std::make_shared<table_guard>(files, directory_));
+  env_ = std::make_shared<env_with_files>(resources.env(), resources.is_in_memory()
+                                                               ? memory_files(directory_)
+                                                               : prepare_directory(mode));
   open(mode);
   try {
     if (mode != open_mode::restored) replay_log();
@@ -104,6 +88,27 @@ database::database(std::filesystem::path directory, const database_resources& re
     throw;
   }
   if (log_) shortages_->allow_waits(true);
+}
+
+std::shared_ptr<rocksdb::FileSystem> database::prepare_directory(open_mode mode) {
+  // RocksDB would leave files in the directory before it noticed.
+  if (mode != open_mode::create_if_missing && !exists_in(directory_)) {
+    throw exception(errc::corruption,
+                    fmt::format("the store's files in {} are missing", directory_.string()));
+  }
+  create_directories_durably(directory_);
+  table_bytes_ = table_bytes_for(directory_);
+
+  std::shared_ptr<rocksdb::FileSystem> files = resources_.files();
+  if (resources_.is_read_only()) {
+    files = overlay_on(files);
+    spare_bytes_ = static_cast<std::int64_t>(resources_.write_buffer_bytes());
+  } else {
+    files = shortages_ = std::make_shared<shortage_guard>(std::make_shared<private_files>(files),
+                                                          directory_, resources_.is_closing());
+  }
+  prepare_record_files(*files, directory_);
+  return std::make_shared<table_guard>(files, directory_);
 }
 
 void database::open(open_mode mode) {

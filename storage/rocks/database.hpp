@@ -173,6 +173,8 @@ class database {
 
  private:
   rocksdb::Options options() const;
+  /// Returns the file system to open it on.
+  std::shared_ptr<rocksdb::FileSystem> prepare_directory(open_mode mode);
   void open(open_mode mode);
   void close();
   void remove_old_checkpoints() const;
@@ -209,7 +211,7 @@ class database {
   const durability promised_;
 
   /// The size of table files, from which that of write buffers, levels and the reserve follow.
-  std::uint64_t table_bytes_ = 0;
+  std::uint64_t table_bytes_ = 8 << 20;  ///< On a disk, it follows the size of that.
 
   /// What the disk had free beyond the reserve and the headroom, less what was written since.
   mutable std::atomic<std::int64_t> spare_bytes_ = 0;
@@ -225,7 +227,7 @@ class database {
 
   mutable cached_rows cached_;
   mutable std::atomic<unsigned> row_cache_misses_ = 0;
-  std::shared_ptr<shortage_guard> shortages_;  ///< Null if it is read-only.
+  std::shared_ptr<shortage_guard> shortages_;  ///< Null if it is read-only or in memory.
   std::shared_ptr<rocksdb::Env> env_;
 
   std::mutex write_mutex_;

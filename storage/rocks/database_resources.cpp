@@ -91,7 +91,8 @@ database_resources::database_resources(std::size_t memory_bytes, settings given)
       logger_(std::make_shared<error_logger>(std::move(given.log_error))),
       env_(given.env != nullptr ? given.env : rocksdb::Env::Default()),
       files_(given.env != nullptr ? given.env->GetFileSystem() : direct_files()),
-      is_read_only_(given.is_read_only) {}
+      is_read_only_(given.is_read_only),
+      is_in_memory_(given.is_in_memory) {}
 
 rocksdb::Options database_resources::options() const {
   rocksdb::BlockBasedTableOptions files = shared_table_settings(cache_);

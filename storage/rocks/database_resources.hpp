@@ -35,12 +35,16 @@ class database_resources {
 
     /// Is told of RocksDB's errors, on any thread, and at most every ten seconds.
     std::function<void(std::string)> log_error{};
+
+    /// Each database is then new, and its files are in memory and go with it.
+    bool is_in_memory = false;
   };
 
   explicit database_resources(std::size_t memory_bytes) : database_resources(memory_bytes, {}) {}
   database_resources(std::size_t memory_bytes, settings given);
 
   bool is_read_only() const { return is_read_only_; }
+  bool is_in_memory() const { return is_in_memory_; }
   rocksdb::Env& env() const { return *env_; }
   const std::shared_ptr<rocksdb::FileSystem>& files() const { return files_; }
 
@@ -80,6 +84,7 @@ class database_resources {
   rocksdb::Env* env_;
   std::shared_ptr<rocksdb::FileSystem> files_;
   bool is_read_only_;
+  bool is_in_memory_;
   std::shared_ptr<std::atomic<bool>> is_closing_ = std::make_shared<std::atomic<bool>>();
   std::atomic<std::size_t> pools_ = 1;
 };

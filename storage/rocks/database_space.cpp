@@ -49,7 +49,7 @@ std::size_t database::write_buffer_bytes() const {
 // What is written takes its size in the log, in a table file, and in the reserve.
 error database::room_for(std::size_t bytes) const {
   const auto fits = [&] { return spare_bytes_ > static_cast<std::int64_t>(3 * bytes); };
-  if (fits()) return {};
+  if (fits() || resources_.is_in_memory()) return {};
   if (!shortages_) return read_only_error();
   measure_disk();
   if (fits()) return {};

@@ -1,5 +1,7 @@
 #include "rocks/overlay_files.hpp"
 
+#include "rocks/rocksdb_status.hpp"
+
 #include <rocksdb/env.h>
 
 #include <filesystem>
@@ -101,6 +103,12 @@ class overlay_files final : public rocksdb::FileSystemWrapper {
 std::shared_ptr<rocksdb::FileSystem> overlay_on(std::shared_ptr<rocksdb::FileSystem> disk) {
   return std::make_shared<overlay_files>(
       std::move(disk), std::unique_ptr<rocksdb::Env>(rocksdb::NewMemEnv(rocksdb::Env::Default())));
+}
+
+std::shared_ptr<rocksdb::FileSystem> memory_files(const std::string& directory) {
+  const std::unique_ptr<rocksdb::Env> memory(rocksdb::NewMemEnv(rocksdb::Env::Default()));
+  check(memory->CreateDir(directory), "create", directory);
+  return memory->GetFileSystem();
 }
 
 }  // namespace tablecast

@@ -45,6 +45,25 @@ key_part key_part::of(std::string_view declared) {
   return {declared.substr(0, declared.size() - (is_array ? 2 : 0)), is_array};
 }
 
+aggregate aggregate::of(std::string_view declared) {
+  for (const auto& [start, is] : {std::pair("min(", kind::min), std::pair("max(", kind::max)}) {
+    if (declared.starts_with(start) && declared.ends_with(')'))
+      return {is, declared.substr(4, declared.size() - 5)};
+  }
+  return {kind::sum, declared};
+}
+
+index_options as_index(const view_options& view) {
+  index_options stored{.on = view.group_by,
+                       .include = view.sum,
+                       .where = view.where,
+                       .per_tenant = view.per_tenant,
+                       .may_leave_reserved_pools = view.may_leave_reserved_pools};
+  for (const std::string& each : view.min) stored.include.push_back("min(" + each + ")");
+  for (const std::string& each : view.max) stored.include.push_back("max(" + each + ")");
+  return stored;
+}
+
 index_entry index_entry::decode(std::string_view stored) {
   return tablecast::decode<index_entry>(stored);
 }
@@ -62,7 +81,8 @@ index_shape::index_shape(index_record index, shard_key_rule tenant_rule)
   if (definition().include.empty()) return;
   copied_ = properties_in(definition().where);
   copied_.insert(definition().include.begin(), definition().include.end());
-  for (const std::string& part : definition().on) copied_.emplace(key_part::of(part).property);
+  for (const std::string& part : definition().on)
+    copied_.emplace(property_in(key_part::of(part).property));
 }
 
 bool index_shape::has_array() const {
@@ -84,7 +104,8 @@ std::map<std::string, value> index_shape::encoded_parts(const entity_key& key,
   std::optional<std::vector<value>> elements;
   for (const std::string& declared : definition().on) {
     const key_part part = key_part::of(declared);
-    const value_view found = property_of(part.property, key.partition_key, key.row_key, body);
+    const value held = property_of(part.property, key, body);
+    const value_view found = value_view::of(held);
     if (found.type == value_type::null) return {};
     if (part.is_array) {
       elements = elements_of(found);
@@ -138,22 +159,31 @@ derived_rows index_shape::index_rows(const entity_key& key, const record& body) 
 
 derived_rows index_shape::view_rows(const entity_key& key, const record& body) const {
   view_member member{key, {}, {}};
-  for (const std::string& name : definition().include) {
-    const value_view found = body.find(name);
-    member.summed.push_back(is_number(found.type) ? found.copy() : value());
-  }
+  derived_rows extremes;
   std::string member_key;
   append_entity_key(member_key, key.partition_key, key.row_key);
+  for (const std::string& declared : definition().include) {
+    const auto [is, name] = aggregate::of(declared);
+    value found = property_of(name, key, body);
+    const value_view held = value_view::of(found);
+    if (is == aggregate::kind::sum) {
+      member.summed.push_back(is_number(held.type) ? std::move(found) : value());
+    } else if (!found.is_null() && std::is_eq(compare_values(held, held))) {
+      std::string row = extremes_prefix(name);
+      append_key_part(row, held);
+      extremes.try_emplace({"", row + member_key}, view_member{key, {}, {found}}.encode());
+    }
+  }
 
   derived_rows rows;
   for (const auto& [parts, element] : encoded_parts(key, body)) {
     member.group.clear();
     for (const std::string& declared : definition().on) {
       const auto [name, is_array] = key_part::of(declared);
-      member.group.push_back(narrowest(
-          is_array ? element : property_of(name, key.partition_key, key.row_key, body).copy()));
+      member.group.push_back(narrowest(is_array ? element : property_of(name, key, body)));
     }
     rows.emplace(entity_key{parts, member_key}, member.encode());
+    for (const auto& [row, stored] : extremes) rows.emplace(entity_key{parts, row.row_key}, stored);
   }
   return rows;
 }
@@ -190,12 +220,15 @@ index_record describe_index(std::string_view name, index_options definition, boo
   int arrays = 0;
   for (const std::string& declared : definition.on) {
     const key_part part = key_part::of(declared);
-    check_property_name(part.property).value();
+    check_path(part.property).value();
     require(parts.insert(part.property).second, excerpt(part.property) + " is in the key twice");
     if (part.is_array) ++arrays;
   }
   require(arrays <= 1, "only one part of a key can be an array");
-  for (const std::string& included : definition.include) check_property_name(included).value();
+  for (const std::string& included : definition.include) {
+    is_view ? check_path(aggregate::of(included).property).value()
+            : void(check_property_name(included).value());
+  }
   require(definition.include.empty() || !definition.include_all,
           "an index includes either chosen properties or all of them");
   require(definition.local || !definition.unique, "only a local index can be unique");

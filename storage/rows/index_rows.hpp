@@ -21,6 +21,26 @@ struct key_part {
   static key_part of(std::string_view declared);
 };
 
+/// One entry of a view's `include`: NAME for a sum, or else min(NAME) or max(NAME).
+struct aggregate {
+  enum class kind : std::uint8_t { sum, min, max };
+
+  kind is = kind::sum;
+  std::string_view property;
+
+  static aggregate of(std::string_view declared);
+};
+
+/// A view's definition in the form that is stored.
+index_options as_index(const view_options& view);
+
+/// A group of a view has its totals under the empty RowKey. Each member has one row for those, and
+/// one for each property whose minimum or maximum is kept. These sort by that property's value.
+inline bool is_member_row(std::string_view row_key) { return row_key.starts_with('K'); }
+inline std::string extremes_prefix(std::string_view property) {
+  return "M" + std::string(property) + '\0';
+}
+
 /// What a row of an index holds.
 struct index_entry {
   entity_key source;
@@ -36,7 +56,8 @@ struct index_entry {
 struct view_member {
   entity_key source;
   std::vector<value> group;
-  std::vector<value> summed;  ///< One for each of the view's properties: a number, or null.
+  std::vector<value>
+      summed;  ///< One for each sum: a number, or null. Or the one value that it sorts by.
 
   static view_member decode(std::string_view stored);
   std::string encode() const;

@@ -49,8 +49,7 @@ bool is_for_index_table(const slice_request& request, const range_span& span) {
 std::size_t growth_of(const slice_request& request) {
   std::size_t bytes = 0;
   if (const auto* write = std::get_if<write_request>(&request)) {
-    for (const row_write& row : write->rows)
-      bytes += row.kind == write_kind::erase ? 0 : row.record.size();
+    for (const row_write& row : write->rows) bytes += row.bytes();
   } else if (const auto& work = std::get<internal_write>(request); work.is_backfill) {
     for (const auto& [key, value] : work.rows) bytes += key.size() + (value ? value->size() : 0);
   }
@@ -68,6 +67,7 @@ error refusal_by_machine(pool& home, const slice_request& request) {
 bool reads_further_rows(const slice_request& request, const write_rules& rules) {
   if (const auto* work = std::get_if<internal_write>(&request))
     return work->is != internal_write::kind::put;
+  if (std::get<write_request>(request).advance) return true;
   return std::ranges::any_of(
       rules.local_indexes, [](const local_index& each) { return each.shape->definition().unique; });
 }
@@ -98,9 +98,23 @@ error unless_closed(const commit_queue& commits, error refusal) {
 slice::completion with_receipt(write_receipts& receipts, const write_request& request,
                                const write_stamp& stamp, effects& changes, slice::completion done) {
   const write_id& id = request.id.value();
-  receipts.add(id, request.partition_key, stamp.timestamp, changes);
+  receipts.add(request, stamp.timestamp, changes);
   return [&receipts, id, done = std::move(done)](result<etag> outcome) {
     if (!outcome) receipts.forget(id);
+    done(std::move(outcome));
+  };
+}
+
+/// Adds the new position of the request's consumer, if it has one, and has `done` end that advance.
+void advance_consumer(pool& home, const slice_request& request, effects& changes,
+                      slice::completion& done) {
+  const auto* sent = std::get_if<write_request>(&request);
+  if (sent == nullptr || !sent->advance) return;
+  auto turn = home.consumers().advance(sent->advance->consumer, sent->advance->to, changes);
+  if (!turn && !sent->rows.empty())
+    throw exception(errc::condition_failed, "the consumer has already passed that token");
+  done = [turn = std::move(turn), done = std::move(done)](result<etag> outcome) mutable {
+    turn.reset();  // First, since the caller may start the next advance at once.
     done(std::move(outcome));
   };
 }
@@ -122,7 +136,7 @@ bool slice::look_up(slice_write& work, read_tier tier) const {
     for (const row_write& row : request->rows) {
       work.rows.push_back(
           {.key = row_key_of(range_.span().shard, request->partition_key, row.row_key),
-           .is_done = may_be_blind && row.kind == write_kind::insert_or_replace});
+           .is_done = may_be_blind && row.kind == write_kind::insert_or_replace && !row.condition});
     }
     work.has_read_queued_rows = commits.find_queued(work.rows);
   }
@@ -156,12 +170,17 @@ void slice::write(slice_write work, completion done) {
     take_stamp();
   }
   write_draft draft(range_, stamp, expiry.get(), unindexed_);
-  error refusal = detail::capture<void>([&] { return draft.add(work); }).error();
+  effects position;
+  error refusal = detail::capture<void>([&] {
+                    advance_consumer(*range_.home, request, position, done);
+                    return draft.add(work);
+                  }).error();
 
   if (!refusal) {
     if (expiry) expiry->finish_checks();
     effects changes = std::move(draft).finish();
     if (changes.empty()) logged.reset();
+    std::ranges::move(position.changes, std::back_inserter(changes.changes));
     if (sent != nullptr)
       done = with_receipt(range_.home->receipts(), *sent, stamp, changes, std::move(done));
     commits.submit({std::move(changes), range_.generation, basis,
@@ -190,8 +209,17 @@ bool slice::settle_by_earlier_try(const write_request* request, std::uint64_t ba
     return true;
   }
   const std::optional<datetime> made = *earlier;
-  if (made) answer_after_queue(etag(*made), basis, done);
-  return made.has_value();
+  if (!made) return false;
+  answer_after_queue(etag(*made), basis,
+                     [&receipts = range_.home->receipts(), id = request->id.value(),
+                      returned = request->returned, done](result<etag> outcome) {
+                       if (!outcome || !returned) return done(std::move(outcome));
+                       const auto restored =
+                           capture_all<void>([&] { receipts.restore_returned(id, *returned); });
+                       done(restored ? std::move(outcome)
+                                     : error(errc::outcome_unknown, restored.error().message()));
+                     });
+  return true;
 }
 
 void slice::answer_after_queue(result<etag> answer, std::uint64_t basis, completion done) {

@@ -5,6 +5,7 @@
 #include <tablecast/layout.hpp>
 
 #include "pool/key_layout.hpp"
+#include "requests.hpp"
 #include "rows/expiry.hpp"
 
 #include <map>
@@ -28,6 +29,10 @@ struct index_record {
 
   /// Its rows are of format 1, in which its `where` meant something else. It must be rebuilt.
   bool is_outdated = false;
+
+  /// Once it is built, it takes the place of the one with its name. Until then, the name is that
+  /// one's. Only the table's record says so for sure: a `live_index` keeps its first record.
+  bool is_replacement = false;
 };
 
 /// How far an index has come. It is stored apart from its table's record, as it changes often.
@@ -50,11 +55,22 @@ struct index_progress {
   bool operator==(const index_progress&) const = default;
 };
 
+struct consumer_record {
+  std::uint32_t id = 0;
+  std::string name;
+  std::chrono::milliseconds lag_max{};
+
+  /// It has come at least this far. The pools may know of a later position.
+  feed_place position{};
+};
+
 struct feed_record {
   std::chrono::milliseconds retention{};
 
   /// The position after which the log is complete.
   datetime horizon;
+
+  std::vector<consumer_record> consumers{};
 };
 
 struct table_record {

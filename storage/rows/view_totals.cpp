@@ -136,10 +136,12 @@ std::optional<std::string> group_totals::encode() const {
 }
 
 view_row group_totals::to_row(const index_options& definition) const {
-  if (state_->sums.size() != definition.include.size()) throw_malformed("a view lacks a sum");
   view_row row{"", state_->group, static_cast<std::uint64_t>(state_->members), {}};
-  for (std::size_t i = 0; i < state_->sums.size(); ++i) {
-    row.totals[definition.include[i]] = state_->sums[i].rounded();
+  auto sum = state_->sums.begin();
+  for (const std::string& declared : definition.include) {
+    if (aggregate::of(declared).is != aggregate::kind::sum) continue;
+    if (sum == state_->sums.end()) throw_malformed("a view lacks a sum");
+    row.totals[declared] = (sum++)->rounded();
   }
   return row;
 }

@@ -25,6 +25,7 @@ class group_totals {
   /// Empty if no members are left. It depends only on who the members are.
   std::optional<std::string> encode() const;
 
+  /// Without the minimums and maximums.
   view_row to_row(const index_options& definition) const;
 
  private:

@@ -1,5 +1,7 @@
 #include "rows/write_draft.hpp"
 
+#include "filter_node.hpp"
+#include "patching.hpp"
 #include "record.hpp"
 #include "rows/view_totals.hpp"
 #include "text.hpp"
@@ -13,6 +15,13 @@
 namespace tablecast {
 namespace {
 
+bool meets(const filter& condition, std::string_view partition_key, std::string_view row_key,
+           std::optional<std::string_view> current) {
+  record body{etag::any().timestamp(), {}};
+  if (current) body.decode(*current);
+  return matches(condition, partition_key, row_key, body);
+}
+
 error check_condition(std::string_view partition_key, const row_write& row,
                       std::optional<std::string_view> current) {
   const auto refuse = [&](errc code, std::string_view problem) {
@@ -21,17 +30,39 @@ error check_condition(std::string_view partition_key, const row_write& row,
   };
   switch (row.kind) {
     case write_kind::insert_or_replace:
-    case write_kind::insert_or_merge: return {};
+    case write_kind::insert_or_merge:
+    case write_kind::insert_or_update: break;
     case write_kind::insert:
-      return current ? refuse(errc::already_exists, "already exists") : error();
+    case write_kind::check_absent:
+      if (current) return refuse(errc::already_exists, "already exists");
+      break;
     case write_kind::replace:
     case write_kind::merge:
-    case write_kind::erase: break;
+    case write_kind::erase:
+    case write_kind::update:
+    case write_kind::check:
+      if (!current) return refuse(errc::not_found, "does not exist");
+      if (!row.expected.is_any() && row.expected.timestamp() != timestamp_of(*current))
+        return refuse(errc::etag_mismatch, "has been written since its ETag was read");
   }
-  if (!current) return refuse(errc::not_found, "does not exist");
-  if (!row.expected.is_any() && row.expected.timestamp() != timestamp_of(*current)) {
-    return refuse(errc::etag_mismatch, "has been written since its ETag was read");
+  if (row.condition && !meets(*row.condition, partition_key, row.row_key, current))
+    return refuse(errc::condition_failed, "does not match " + excerpt(to_string(*row.condition)));
+  return {};
+}
+
+/// Gives the row the record that its steps make of the current one.
+error apply_patch(row_write& row, std::string_view partition_key,
+                  std::optional<std::string_view> current) {
+  entity target = current ? entity_of({}, *current) : entity();
+  if (const error refusal = apply_steps(row.steps, target)) {
+    return {refusal.code(),
+            fmt::format("in entity {}, {}", describe_key(partition_key, row.row_key),
+                        refusal.message())};
   }
+  const record patched = record::of(target);
+  if (const auto size = check_entity(partition_key, row.row_key, patched); !size)
+    return {size.error().code(), "after the patch, " + size.error().message()};
+  row.record = patched.encode();
   return {};
 }
 
@@ -70,12 +101,16 @@ error write_draft::add(write_request& request, std::span<database::row_lookup> s
   }
   effects_.changes.reserve(request.rows.size() + 1);
   for (std::size_t i = 0; i < request.rows.size(); ++i) {
-    if (const error refusal = add_row(request.partition_key, request.rows[i], stored[i])) {
+    if (const error refusal = add_row(request, request.rows[i], stored[i]))
       return request.blame(i, refusal);
-    }
   }
   const auto [culprit, refusal] = update_local_indexes();
-  return refusal ? request.blame(culprit, refusal) : error();
+  if (!refusal) return {};
+  // A check makes no change.
+  std::size_t row = 0;
+  for (std::size_t passed = 0; passed < culprit || is_check(request.rows[row].kind); ++row)
+    passed += is_check(request.rows[row].kind) ? 0 : 1;
+  return request.blame(row, refusal);
 }
 
 error write_draft::add(internal_write& work) {
@@ -92,18 +127,26 @@ error write_draft::add(internal_write& work) {
   return update_local_indexes().second;
 }
 
-error write_draft::add_row(std::string_view partition_key, row_write& row,
+error write_draft::add_row(const write_request& request, row_write& row,
                            database::row_lookup& stored) {
+  const std::string_view partition_key = request.partition_key;
   std::optional<std::string_view> current;
   if (stored.row && !has_expired(*stored.row)) current = *stored.row;
   if (error refusal = check_condition(partition_key, row, current)) return refusal;
 
+  if (is_check(row.kind)) {
+    if (request.returned) request.returned->records.emplace_back(current);
+    return {};
+  }
+  if (error refusal = is_patch(row.kind) ? apply_patch(row, partition_key, current) : error())
+    return refusal;
   if (current && (row.kind == write_kind::merge || row.kind == write_kind::insert_or_merge)) {
     if (error refusal = merge_into(row, partition_key, *current)) return refusal;
   }
   std::optional<std::string> written;
   if (row.kind != write_kind::erase)
     stamp_record(written.emplace(std::move(row.record)), stamp_.timestamp);
+  if (request.returned) request.returned->records.push_back(written);
   change(std::move(stored.key), std::move(stored.row), std::move(written));
   return {};
 }
@@ -187,7 +230,8 @@ error write_draft::tally(internal_write& work) {
     std::string totals_key = row_key_of(range_.span().shard, partition_in(next->key), "");
     group_totals totals(latest(totals_key));
     for (; next != work.rows.end() && next->key.starts_with(totals_key); ++next) {
-      totals.replace(latest(next->key), next->value);
+      if (is_member_row(std::string_view(next->key).substr(totals_key.size())))
+        totals.replace(latest(next->key), next->value);
       effects_.changes.push_back({column::rows, std::move(next->key), std::move(next->value)});
     }
     effects_.changes.push_back({column::rows, std::move(totals_key), totals.encode()});

@@ -28,7 +28,7 @@ class write_draft {
  private:
   error add(write_request& request, std::span<database::row_lookup> stored);
   error add(internal_write& work);
-  error add_row(std::string_view partition_key, row_write& row, database::row_lookup& stored);
+  error add_row(const write_request& request, row_write& row, database::row_lookup& stored);
   void change(std::string key, std::optional<std::string> before, std::optional<std::string> after);
   error reindex(const internal_write& work);
   error tally(internal_write& work);

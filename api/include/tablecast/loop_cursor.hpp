@@ -5,6 +5,7 @@
 #include <tablecast/deadline.hpp>
 #include <tablecast/filter.hpp>
 #include <tablecast/index.hpp>
+#include <tablecast/pending.hpp>
 #include <tablecast/query.hpp>
 
 #include <memory>
@@ -19,25 +20,24 @@ class backend;
 class loop_cursor {
  public:
   loop_cursor(std::shared_ptr<backend> store, std::string table);
-  loop_cursor(loop_cursor&& other) noexcept;
-  loop_cursor& operator=(loop_cursor&& other) noexcept;
-  ~loop_cursor();
+  loop_cursor(loop_cursor&& other) noexcept = default;
+  loop_cursor& operator=(loop_cursor&& other) noexcept = default;
 
-  result<page<entity>> next_page(const filter& where, const query_options& options, deadline due);
-  result<page<view_row>> next_page(std::string_view view, const view_query& asked, deadline due);
+  /// `Reply` is `result` or `pending`.
+  template <template <class> class Reply>
+  Reply<page<entity>> next_page(const filter& where, const query_options& options,
+                                const deadline& due) const;
+  template <template <class> class Reply>
+  Reply<page<view_row>> next_page(std::string_view view, const view_query& asked,
+                                  const deadline& due) const;
 
   /// Call at each step of the loop. Now and then it tells the store that the loop is going on.
-  void keep_alive();
+  void keep_alive() const;
 
  private:
-  class open_cursor;
-
-  template <class T>
-  result<page<T>> fetch(const auto& procedure, deadline due, const auto&... arguments);
-
-  std::shared_ptr<backend> store_;
-  std::string table_;
-  std::unique_ptr<open_cursor> open_;
+  /// A page that is on its way shares it.
+  class state;
+  std::shared_ptr<state> state_;
 };
 
 }  // namespace tablecast::detail

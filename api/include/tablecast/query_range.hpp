@@ -23,7 +23,7 @@ template <class T>
 class [[nodiscard]] query_range {
  public:
   using page_source =
-      std::function<result<page<T>>(detail::loop_cursor&, const std::string& continuation)>;
+      std::function<result<page<T>>(const detail::loop_cursor&, const std::string& continuation)>;
 
   class iterator {
    public:

@@ -77,6 +77,10 @@ class store : public basic_store<result> {
   /// `in_use` if it is a copy that would share a pool with the original.
   static result<store> open(const std::filesystem::path& directory, const options& settings = {});
 
+  /// For tests: a new, empty store that touches no file, and is gone once it closes. All else is as
+  /// on a disk, but that it cannot be backed up. `memory_budget` does not bound its data.
+  static result<store> open_in_memory(const options& settings = {});
+
   /// Reaches the store that listens at "tcp://HOST:PORT". Every call then works as it does on an
   /// embedded store, and may also end as `errc::unavailable` or `forbidden`. A lost connection is
   /// made again by the next call. Reads that were in flight are sent again; writes end as

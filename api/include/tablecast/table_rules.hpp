@@ -49,6 +49,14 @@ class basic_table_rules {
   Reply<void> create_view(std::string_view view, const view_options& definition,
                           deadline due = deadline::never()) const;
 
+  /// These give the name this definition, whether or not it has another. The old one serves reads,
+  /// and refuses duplicates if it is unique, until the new one is built; that goes on after a
+  /// restart. They wait for the change. After `errc::unique_violation`, the old one stays.
+  Reply<void> replace_index(std::string_view index, const index_options& definition,
+                            deadline due = deadline::never()) const;
+  Reply<void> replace_view(std::string_view view, const view_options& definition,
+                           deadline due = deadline::never()) const;
+
   Reply<void> drop_index(std::string_view index, deadline due = {}) const;
 
   /// Builds it again from the table, and waits for that. Meanwhile it is as a new one.
@@ -69,8 +77,20 @@ class basic_table_rules {
   Reply<void> enable_feed(std::chrono::milliseconds retention = std::chrono::hours(24),
                           deadline due = {}) const;
 
-  /// Stops keeping changes. Those that were kept are erased in the background.
+  /// Stops keeping changes, and drops the consumers. The changes are erased in the background.
   Reply<void> disable_feed(deadline due = {}) const;
+
+  /// Has the store keep a position in the feed under this name, and the changes that follow it. For
+  /// one that exists, it changes only `lag_max`. Read with `feed_query::consumer`, and move on with
+  /// `transaction::advance`. Names are as those of indexes.
+  Reply<void> ensure_consumer(std::string_view consumer,
+                              const consumer_options& settings = consumer_options(),
+                              deadline due = {}) const;
+
+  /// Fails with `errc::not_found`.
+  Reply<void> drop_consumer(std::string_view consumer, deadline due = {}) const;
+
+  Reply<std::vector<consumer_info>> list_consumers(deadline due = {}) const;
 
   /// An expired entity is absent at once for reads and conditions. It is deleted later, and only
   /// then do views and the feed see it go. What has expired stays so when the rule changes,

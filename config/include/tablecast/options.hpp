@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tablecast/clock.hpp>
 #include <tablecast/layout.hpp>
 #include <tablecast/log.hpp>
 #include <tablecast/result.hpp>
@@ -8,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -125,6 +127,11 @@ struct options {
   /// Opens the store without changing a byte of it, as a read-only mount needs. Calls that would
   /// change it fail with `errc::forbidden`. Several processes can open a store so at a time.
   bool read_only = false;
+
+  /// For tests: gives the time for Timestamps, expiry and the feed's retention, in place of the
+  /// system's clock. A `manual_clock` fits. Any thread calls it. Deadlines and the store's own
+  /// timers keep to real time. It has no TOML form.
+  std::function<datetime()> clock{};
 
   /// Reads TOML. An unknown key, or a value of the wrong type or range, is an error that names it.
   static result<options> from_toml(std::string_view text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <stop_token>
 
 namespace tablecast {
 
@@ -13,6 +14,9 @@ std::chrono::steady_clock::time_point steady_now();
 
 /// When a call must end: after a duration such as `200ms`, counted from the start of each call
 /// that it is given to, or at a time on the steady clock. By default, after the store's `timeout`.
+///
+/// A stop token ends the call too: as `errc::cancelled` if it has changed nothing, and else as
+/// `errc::outcome_unknown`. A token alone sets no time limit; `{200ms, token}` sets both.
 class deadline {
  public:
   using clock = std::chrono::steady_clock;
@@ -22,6 +26,14 @@ class deadline {
 
   template <class Rep, class Period>
   deadline(std::chrono::duration<Rep, Period> timeout) : timeout_(bounded(timeout)) {}
+
+  deadline(std::stop_token stop) : timeout_(longest), stop_(std::move(stop)) {}
+
+  /// The time of `limit`, with this token.
+  deadline(const deadline& limit, std::stop_token stop)
+      : when_(limit.when_), timeout_(limit.timeout_), stop_(std::move(stop)) {}
+
+  const std::stop_token& stop() const { return stop_; }
 
   static deadline never() { return longest; }
 
@@ -33,7 +45,7 @@ class deadline {
   }
 
   /// Fixes a duration to a time, so that several calls can share it. A default stays a default.
-  deadline started() const { return timeout_ ? deadline(resolve({})) : *this; }
+  deadline started() const { return timeout_ ? deadline(resolve({}), stop_) : *this; }
 
  private:
   static constexpr std::chrono::years longest{100};
@@ -46,6 +58,7 @@ class deadline {
 
   std::optional<clock::time_point> when_;
   std::optional<clock::duration> timeout_;
+  std::stop_token stop_;
 };
 
 }  // namespace tablecast

@@ -22,6 +22,9 @@ struct change_group {
   datetime time;
   std::string partition_key;
   std::vector<change> changes;
+
+  /// If it was read for a consumer: where that goes on from after this group.
+  std::string token{};
 };
 
 struct change_page {
@@ -45,6 +48,30 @@ struct feed_query {
   /// A page ends with the write that brings it to this many changes, or to
   /// `limits::page_bytes_max`.
   std::size_t page_size = limits::page_entities_max;
+
+  /// Reads for this consumer: with no token, from where that stands. Reading does not move it;
+  /// `transaction::advance` does.
+  std::string consumer{};
+};
+
+struct consumer_options {
+  /// For how long a change is kept for it, if that is longer than the feed's retention. A consumer
+  /// that falls further behind gets `errc::changes_expired`.
+  std::chrono::milliseconds lag_max = std::chrono::days(7);
+
+  /// A new consumer starts with the changes still to come, and not with the oldest that is kept.
+  bool from_now = false;
+};
+
+struct consumer_info {
+  std::string name;
+  std::chrono::milliseconds lag_max{};
+
+  /// The age of the oldest change that it has yet to pass. 0 if there is none.
+  std::chrono::milliseconds lag{};
+
+  /// Changes that it had yet to pass are gone. Drop it, and declare it again.
+  bool has_expired = false;
 };
 
 /// When a table's entities expire. With both members, whichever comes first; with neither, never.

@@ -5,6 +5,7 @@
 #include <tablecast/value.hpp>
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,7 +16,7 @@
 namespace tablecast {
 
 /// The numbers are stored, so any new one comes last.
-enum class comparison : std::uint8_t { eq, ne, lt, le, gt, ge, starts_with, contains };
+enum class comparison : std::uint8_t { eq, ne, lt, le, gt, ge, starts_with, contains, exists };
 
 /// What `filter::parse` makes of a key that is compared with anything but text, or of Timestamp
 /// with anything but a time.
@@ -30,6 +31,8 @@ enum class on_key_mismatch : std::uint8_t {
 /// - Numbers compare by exact value, whether each is an Int32, an Int64 or a Double.
 /// - A value of another kind than the operand matches only `!=`, and so does NaN.
 /// - A comparison with an absent property is false, even `!=`.
+/// - A path such as "address/city" names a member of the JSON object that a string holds. There, a
+///   time, a guid or a binary is compared as the text that a struct stores for it.
 ///
 /// A query fails with `errc::invalid_filter` if its filter has an illegal name, is past a limit, or
 /// compares a key with anything but text, or Timestamp with anything but a time.
@@ -38,6 +41,7 @@ class filter {
   /// Matches every entity.
   filter();
 
+  /// `exists` ignores the operand.
   filter(std::string property, comparison op, value operand);
 
   /// Reads OData, such as "year ge 2015 and startswith(title,'Star')". Blank text matches every
@@ -87,10 +91,12 @@ std::string to_string(const filter& shown);
 
 namespace detail {
 
-/// Turns a C++ operand or member into a value. <tablecast/mapping.hpp> adds enums.
-template <class T>
-struct value_codec {
-  static value encode(const T& operand) { return operand; }
+/// The operands that a property takes. <tablecast/mapping.hpp> has those of members.
+struct any_operands {
+  using operand = value;
+  using element = value;
+
+  static value encode(const value& given) { return given; }
 };
 
 /// What a comparison must know of a struct's member to agree with what reading the struct gives.
@@ -100,54 +106,84 @@ struct member_traits {
 
   /// For an enum that is stored by name.
   std::vector<std::pair<std::string, std::int64_t>> enumerators{};
+
+  bool is_unsigned_64 = false;
+
+  /// For a key: turns a value of its type into the key.
+  value (*to_key)(value) = nullptr;
 };
 
-/// Turns a comparison with the member's property into one with the member.
-filter compare_member(const filter& written, const member_traits& member);
+/// The comparison with a property, or with the member that it stands for, if any.
+filter compare_property(filter::term written, const std::optional<member_traits>& member);
+
+/// The same for `has`.
+filter find_element(std::string property, value element,
+                    const std::optional<member_traits>& member);
 
 }  // namespace detail
 
 /// The left side of a comparison. Operands are only ever values, whatever text they hold.
-template <class Operand>
+template <class Operands>
 class property_ref {
  public:
+  using operand = Operands::operand;
+
   explicit property_ref(std::string name, std::optional<detail::member_traits> member = {})
       : name_(std::move(name)), member_(std::move(member)) {}
 
-  filter operator==(const Operand& operand) const { return compare(comparison::eq, operand); }
-  filter operator!=(const Operand& operand) const { return compare(comparison::ne, operand); }
-  filter operator<(const Operand& operand) const { return compare(comparison::lt, operand); }
-  filter operator<=(const Operand& operand) const { return compare(comparison::le, operand); }
-  filter operator>(const Operand& operand) const { return compare(comparison::gt, operand); }
-  filter operator>=(const Operand& operand) const { return compare(comparison::ge, operand); }
+  /// The stored name or path, for an index's key or a query's order.
+  const std::string& name() const { return name_; }
+
+  filter operator==(const operand& other) const { return compare(comparison::eq, other); }
+  filter operator!=(const operand& other) const { return compare(comparison::ne, other); }
+  filter operator<(const operand& other) const { return compare(comparison::lt, other); }
+  filter operator<=(const operand& other) const { return compare(comparison::le, other); }
+  filter operator>(const operand& other) const { return compare(comparison::gt, other); }
+  filter operator>=(const operand& other) const { return compare(comparison::ge, other); }
+
+  /// Both ends count.
+  filter between(const operand& low, const operand& high) const {
+    return *this >= low && *this <= high;
+  }
+
+  /// Whether it equals any of these: a list in braces, or any range.
+  template <class Range = std::initializer_list<operand>>
+  filter in(const Range& choices) const {
+    std::vector<filter> each;
+    for (const auto& choice : choices) each.push_back(*this == choice);
+    return filter::any_of(each);
+  }
+
+  /// Whether it is stored. A member's default does not count.
+  filter exists() const { return compare_value(comparison::exists, true); }
 
   /// Case-sensitive, and false for a property that is not a string.
   filter starts_with(std::string_view text) const {
-    return finish({name_, comparison::starts_with, text});
+    return compare_value(comparison::starts_with, text);
   }
-  filter contains(std::string_view text) const {
-    return finish({name_, comparison::contains, text});
-  }
+  filter contains(std::string_view text) const { return compare_value(comparison::contains, text); }
 
   /// Whether the property holds a JSON array with this element. See `filter::any_element`.
-  filter has(value element) const {
-    return finish(filter::any_element(name_, "x", {"x", comparison::eq, std::move(element)}));
+  filter has(const Operands::element& element) const {
+    return detail::find_element(name_, Operands::encode(element), member_);
   }
 
  private:
-  filter compare(comparison op, const Operand& operand) const {
-    return finish({name_, op, detail::value_codec<Operand>::encode(operand)});
+  filter compare(comparison op, const operand& other) const {
+    return compare_value(op, Operands::encode(other));
   }
 
-  filter finish(const filter& written) const {
-    return member_ ? detail::compare_member(written, *member_) : written;
+  filter compare_value(comparison op, value other) const {
+    return detail::compare_property({name_, op, std::move(other)}, member_);
   }
 
   std::string name_;
   std::optional<detail::member_traits> member_;
 };
 
-/// Names a property, or "PartitionKey", "RowKey" or "Timestamp": `prop("year") >= 1990`.
-inline property_ref<value> prop(std::string name) { return property_ref<value>(std::move(name)); }
+/// Names a property or a path, or "PartitionKey", "RowKey" or "Timestamp": `prop("year") >= 1990`.
+inline property_ref<detail::any_operands> prop(std::string name) {
+  return property_ref<detail::any_operands>(std::move(name));
+}
 
 }  // namespace tablecast

@@ -17,8 +17,8 @@ namespace tablecast {
 
 /// An index over a table's entities. An entity that lacks a part of the key is left out.
 struct index_options {
-  /// The properties that make the key, most significant first. `cast[]` stands for each element of
-  /// the JSON array in the string `cast`; one part at most may be of that form.
+  /// The properties or paths that make the key, most significant first. `cast[]` stands for each
+  /// element of the JSON array in the string `cast`; one part at most may be of that form.
   std::vector<std::string> on;
 
   /// What the index copies, so that a query that needs no more never reads the table. With neither
@@ -44,7 +44,7 @@ struct index_options {
   bool may_leave_reserved_pools = false;
 };
 
-/// Counts and sums by group, over all of a table's shards.
+/// Counts, sums, minimums and maximums by group, over all of a table's shards.
 struct view_options {
   /// As `index_options::on`. With none, all the entities are one group.
   std::vector<std::string> group_by{};
@@ -56,6 +56,11 @@ struct view_options {
   filter where{};
   bool per_tenant = false;
   bool may_leave_reserved_pools = false;
+
+  /// The properties whose lowest and highest values to keep, in an index's order. NaN is passed
+  /// over. Each property costs one more row for each entity.
+  std::vector<std::string> min{};
+  std::vector<std::string> max{};
 };
 
 enum class index_state : std::uint8_t {
@@ -67,7 +72,10 @@ enum class index_state : std::uint8_t {
 
 std::string_view to_string(index_state state);
 
-/// An index or a view. For a view, `on` holds the groups' properties and `include` the summed ones.
+/// An index or a view. While one is being replaced, the new one follows it under the same name.
+///
+/// For a view, `on` holds the groups' properties and `include` the summed ones,
+/// with the others as `min(NAME)` and `max(NAME)`.
 struct index_info {
   std::string table;
   std::string name;
@@ -116,6 +124,10 @@ struct view_row {
 
   std::uint64_t count = 0;
   std::map<std::string, total, std::less<>> totals;
+
+  /// These lack a property that no entity of the group has.
+  property_map min{};
+  property_map max{};
 };
 
 struct view_query {

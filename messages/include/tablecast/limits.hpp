@@ -19,6 +19,10 @@ inline constexpr std::size_t properties_max = 252;
 /// As `size_of` counts an entity.
 inline constexpr std::size_t entity_bytes_max = 1'048'576;
 
+/// Levels of lists, maps and structs in one member.
+inline constexpr std::size_t nesting_max = 32;
+
+inline constexpr std::size_t patch_steps_max = 1000;
 inline constexpr std::size_t transaction_operations_max = 100;
 
 /// Of the sum of `size_of` over a transaction, with each string in UTF-8 if that is shorter.
@@ -30,6 +34,10 @@ inline constexpr std::size_t page_entities_max = 1000;
 
 /// A page ends with the entity that brings its stored size to this.
 inline constexpr std::size_t page_bytes_max = 4'194'304;
+
+/// What a query with `order_by` returns in all, if no index gives that order.
+inline constexpr std::size_t sorted_entities_max = 100'000;
+inline constexpr std::size_t sorted_bytes_max = 67'108'864;
 
 /// Of one store or node: loops over queries and views that are past their first page.
 inline constexpr std::size_t open_loops_max = 10'000;
@@ -55,7 +63,10 @@ inline constexpr std::size_t lookup_entries_max = 100'000;
 inline constexpr std::size_t indexes_max = 64;
 inline constexpr std::size_t index_key_parts_max = 8;
 
-/// Of pools, lookup maps, indexes and views.
+/// Of one table's feed.
+inline constexpr std::size_t consumers_max = 64;
+
+/// Of pools, lookup maps, indexes, views and consumers.
 inline constexpr std::size_t name_length_max = 63;
 
 /// Of one table, or of the store.
@@ -65,6 +76,9 @@ inline constexpr std::size_t annotation_bytes_max = 65'536;
 /// Of a call to a remote store, once it is encoded. No call within the other limits is larger,
 /// but for long lists of long split points or assignments.
 inline constexpr std::size_t request_bytes_max = 16'777'216;
+
+/// While this many callbacks are due, asynchronous calls are refused.
+inline constexpr std::size_t due_callbacks_max = 250'000;
 
 /// Of one listener.
 inline constexpr std::size_t connections_max = 1000;

@@ -6,20 +6,20 @@
 //       std::string partition_key, row_key;
 //       int year = 0;
 //       std::optional<double> rating;
+//       std::vector<std::string> cast;
 //       tablecast::etag version;
 //     };
-//     BOOST_DESCRIBE_STRUCT(film, (), (partition_key, row_key, year, rating, version))
+//     BOOST_DESCRIBE_STRUCT(film, (), (partition_key, row_key, year, rating, cast, version))
 //
-// A member is a string, `binary`, `guid`, bool, integer (but not unsigned 64-bit), floating-point
-// number, `std::chrono::sys_time`, enum, or an optional of these. A described enum is stored by
-// name, any other by number. A member of type `etag` carries the ETag. An empty optional is not
-// stored. A member that a row lacks keeps its default, or is emptied if it is an optional.
+// A member is a string, `binary`, `guid`, bool, number, enum, time, date or duration; a type that
+// has a `converter`; or an optional, list, set, map or described struct of any of these. The last
+// four are stored as JSON text. A described enum is stored by name, any other by number. The two
+// keys may be of any `key_type`.
+//
+// A member of type `etag` carries the ETag. An empty optional is not stored. A member that a row
+// lacks keeps its default, or is emptied if it is an optional.
 
-#include <tablecast/entity.hpp>
-#include <tablecast/filter.hpp>
-
-#include <boost/describe.hpp>
-#include <boost/mp11/algorithm.hpp>
+#include <tablecast/codec.hpp>
 
 #include <optional>
 #include <string>
@@ -29,113 +29,10 @@
 
 namespace tablecast {
 
-/// Specialise this to name other members as the keys, or to keep several kinds of entity in one
-/// table. Each of the three is optional.
-///
-///     template <>
-///     struct tablecast::mapping<order> {
-///       static constexpr auto partition_key = &order::customer;
-///       static constexpr auto row_key = &order::id;
-///       static constexpr auto kind = "order";
-///     };
-///
-/// Typed queries return only rows of that kind, and a typed `get` refuses any other.
-template <class T>
-struct mapping {};
-
 /// The property that holds `mapping<T>::kind`.
 inline constexpr std::string_view kind_property = "_kind";
 
 namespace detail {
-
-template <class T>
-  requires std::is_enum_v<T>
-struct value_codec<T> {
-  static value encode(T operand) {
-    if constexpr (boost::describe::has_describe_enumerators<T>::value) {
-      if (const char* name = boost::describe::enum_to_string(operand, nullptr)) return name;
-    }
-    return static_cast<std::underlying_type_t<T>>(operand);
-  }
-};
-
-template <class T>
-struct value_codec<std::optional<T>> {
-  static value encode(const std::optional<T>& operand) {
-    return operand ? value_codec<T>::encode(*operand) : value();
-  }
-};
-
-/// A number to compare with a member of type T. One that T cannot hold keeps its value, since
-/// narrowing it would change which rows match.
-template <class T>
-struct number_operand {
-  number_operand(T given) : held(given) {}
-
-  template <number Other>
-  number_operand(Other given) {
-    if constexpr (std::integral<Other> && std::numeric_limits<Other>::digits > 63) {
-      held = std::in_range<std::int64_t>(given) ? value(static_cast<std::int64_t>(given))
-                                                : value(static_cast<double>(given));
-    } else {
-      held = given;
-    }
-    if (const std::optional<T> fitting = to_number<T>(held)) held = *fitting;
-  }
-
-  value held;
-};
-
-template <class T>
-struct value_codec<number_operand<T>> {
-  static value encode(const number_operand<T>& operand) { return operand.held; }
-};
-
-// Each `decode` returns false if the value does not fit the member.
-
-template <class T>
-bool decode(const value& stored, T& member) {
-  const T* held = stored.get_if<T>();
-  if (held) member = *held;
-  return held != nullptr;
-}
-
-template <number T>
-bool decode(const value& stored, T& member) {
-  const std::optional<T> fitting = to_number<T>(stored);
-  if (fitting) member = *fitting;
-  return fitting.has_value();
-}
-
-template <class Duration>
-bool decode(const value& stored, std::chrono::sys_time<Duration>& member) {
-  using seconds = std::chrono::duration<double>;
-  const auto* time = stored.get_if<datetime>();
-  // Nanoseconds reach only the years 1678 to 2262.
-  if (!time || abs(seconds(time->time_since_epoch())) >= seconds(Duration::max())) return false;
-  member = std::chrono::floor<Duration>(*time);
-  return true;
-}
-
-template <class T>
-  requires std::is_enum_v<T>
-bool decode(const value& stored, T& member) {
-  if constexpr (boost::describe::has_describe_enumerators<T>::value) {
-    if (const auto* name = stored.get_if<std::string>()) {
-      return name->find('\0') == std::string::npos &&
-             boost::describe::enum_from_string(name->c_str(), member);
-    }
-  }
-  std::underlying_type_t<T> number{};
-  if (!decode(stored, number)) return false;
-  member = static_cast<T>(number);
-  return true;
-}
-
-template <class T>
-bool decode(const value& stored, std::optional<T>& member) {
-  return decode(stored, member.emplace());
-}
 
 template <class T>
 constexpr auto partition_key_member() {
@@ -161,23 +58,16 @@ constexpr auto row_key_member() {
   }
 }
 
-template <class A, class B>
-constexpr bool same_member(A a, B b) {
-  if constexpr (requires { a == b; }) return a == b;
-  return false;
-}
-
 template <class T>
 concept has_kind = requires { mapping<T>::kind; };
 
-/// Calls `visit(name, pointer)` for each described member that is not a key.
+/// Calls `visit(stored name, pointer)` for each described member that is not a key.
 template <class T>
 void for_each_member(auto visit) {
-  using namespace boost::describe;
-  boost::mp11::mp_for_each<describe_members<T, mod_any_access | mod_inherited>>([&](auto member) {
+  for_each_described<T>([&](const char* name, auto member) {
     if constexpr (!same_member(member.pointer, partition_key_member<T>()) &&
                   !same_member(member.pointer, row_key_member<T>())) {
-      visit(member.name, member.pointer);
+      visit(name, member.pointer);
     }
   });
 }
@@ -197,41 +87,20 @@ void apply_changes(const entity& before, const entity& after, entity& stored);
 
 error check_was_read(const entity& stored, std::string_view property);
 error misfit(const entity& stored, std::string_view property);
-
-template <class T>
-struct without_optional : std::type_identity<T> {};
-template <class T>
-struct without_optional<std::optional<T>> : std::type_identity<T> {};
-
-template <class T, class Member>
-member_traits traits_of(Member T::* pointer, bool is_key) {
-  using plain = without_optional<Member>::type;
-  member_traits traits;
-  if constexpr (has_kind<T>) traits.kind = mapping<T>::kind;
-  if constexpr (std::same_as<Member, plain> && std::default_initializable<T>) {
-    if (!is_key) traits.default_value = value_codec<Member>::encode(T{}.*pointer);
-  }
-  if constexpr (boost::describe::has_describe_enumerators<plain>::value) {
-    boost::mp11::mp_for_each<boost::describe::describe_enumerators<plain>>([&](auto each) {
-      traits.enumerators.emplace_back(each.name, static_cast<std::int64_t>(each.value));
-    });
-  }
-  return traits;
-}
+error key_misfit(const entity& stored);
 
 }  // namespace detail
 
 template <mapped_struct T>
 entity::entity(const T& object)
-    : partition_key(object.*detail::partition_key_member<T>()),
-      row_key(object.*detail::row_key_member<T>()) {
+    : partition_key(to_key(object.*detail::partition_key_member<T>())),
+      row_key(to_key(object.*detail::row_key_member<T>())) {
   if constexpr (detail::has_kind<T>) (*this)[kind_property] = mapping<T>::kind;
   detail::for_each_member<T>([&](const char* name, auto pointer) {
-    using member_type = std::remove_cvref_t<decltype(object.*pointer)>;
-    if constexpr (std::same_as<member_type, tablecast::etag>) {
+    if constexpr (std::same_as<std::remove_cvref_t<decltype(object.*pointer)>, tablecast::etag>) {
       this->etag = object.*pointer;
     } else {
-      (*this)[name] = detail::value_codec<member_type>::encode(object.*pointer);
+      (*this)[name] = detail::encode_member(object.*pointer);
     }
   });
 }
@@ -243,25 +112,26 @@ filter of_kind() {
   return {};
 }
 
-/// Fails with `errc::type_mismatch` if the row is of another kind, if a property does not fit its
-/// member, or if a `select` left a member out. Numbers are converted when nothing is lost.
+/// Fails with `errc::type_mismatch` if the row is of another kind, if a key or a property does not
+/// fit its member, or if a `select` left a member out. Numbers are converted when nothing is lost.
 template <mapped_struct T>
 result<T> from_entity(const entity& stored) {
   if constexpr (detail::has_kind<T>) {
     if (stored[kind_property] != mapping<T>::kind) return detail::misfit(stored, kind_property);
   }
   T object{};
-  object.*detail::partition_key_member<T>() = stored.partition_key;
-  object.*detail::row_key_member<T>() = stored.row_key;
+  if (!detail::decode_key(stored.partition_key, object.*detail::partition_key_member<T>()) ||
+      !detail::decode_key(stored.row_key, object.*detail::row_key_member<T>()))
+    return detail::key_misfit(stored);
   error failure;
   detail::for_each_member<T>([&](const char* name, auto pointer) {
     auto& member = object.*pointer;
     if constexpr (std::same_as<decltype(member), etag&>) {
       member = stored.etag;
     } else if (const value& property = stored[name]; property.is_null()) {
-      if constexpr (requires { member.reset(); }) member.reset();
+      if constexpr (detail::optional_type<std::decay_t<decltype(member)>>) member.reset();
       if (!failure) failure = detail::check_was_read(stored, name);
-    } else if (!detail::decode(property, member)) {
+    } else if (!detail::decode_member(property, member)) {
       failure = detail::misfit(stored, name);
     }
   });
@@ -269,27 +139,144 @@ result<T> from_entity(const entity& stored) {
   return object;
 }
 
+// Filters on members.
+
+namespace detail {
+
+/// A number to compare with a member of type T. One that T cannot hold keeps its value, since
+/// narrowing it would change which rows match.
+template <class T>
+struct number_operand {
+  number_operand(T given) : held(encode_member(given)) {}
+
+  template <number Other>
+  number_operand(Other given) : held(encode_member(given)) {
+    if constexpr (unsigned_64<Other> && !unsigned_64<T>) {
+      if (!std::in_range<std::int64_t>(given)) held = static_cast<double>(given);
+    }
+    if (const std::optional<T> fitting = to_number<T>(held)) held = encode_member(*fitting);
+  }
+
+  value held;
+};
+
+template <class T>
+struct innermost : std::type_identity<T> {};
+template <converted T>
+struct innermost<T> : innermost<stored_type_of<T>> {};
+template <class T>
+struct innermost<std::optional<T>> : innermost<T> {};
+
+/// The operands of a comparison with a member of type T, and of `has`.
+template <class T>
+struct operands_of {
+  using plain = without_optional<T>::type;
+  using operand = std::conditional_t<number<plain>, number_operand<plain>, plain>;
+
+  static constexpr auto element_type() {
+    if constexpr (container<plain>) {
+      return std::type_identity<typename operands_of<typename plain::value_type>::operand>();
+    } else {
+      return std::type_identity<
+          std::conditional_t<std::same_as<plain, std::string>, value, operand>>();
+    }
+  }
+  using element = decltype(element_type())::type;
+
+  template <class Given>
+  static value encode(const Given& given) {
+    if constexpr (requires { []<class N>(const number_operand<N>&) {}(given); }) {
+      return given.held;
+    } else {
+      return encode_member(given);
+    }
+  }
+};
+
+template <class Owner, class Base, class Member>
+std::string stored_name_of(Member Base::* pointer) {
+  std::string found;
+  for_each_described<Owner>([&](const char* name, auto each) {
+    if (same_member(pointer, each.pointer)) found = name;
+  });
+  return found;
+}
+
+template <class Member, class Base>
+std::type_identity<Member> type_of_member(Member Base::* pointer);
+template <class Member, class Base>
+std::type_identity<Base> owner_of_member(Member Base::* pointer);
+
+/// What a comparison with a value of type `Last` needs, where that is reached from a member of T.
+template <class T, class Last>
+member_traits traits_of() {
+  using stored = innermost<Last>::type;
+  member_traits traits{.is_unsigned_64 = unsigned_64<stored>};
+  if constexpr (has_kind<T>) traits.kind = mapping<T>::kind;
+  if constexpr (boost::describe::has_describe_enumerators<stored>::value) {
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<stored>>([&](auto each) {
+      traits.enumerators.emplace_back(each.name, static_cast<std::int64_t>(each.value));
+    });
+  }
+  return traits;
+}
+
+/// What a row that lacks the member is read as. Null for an optional.
+template <class T, class Member>
+value default_of(Member T::* pointer) {
+  if constexpr (!optional_type<Member> && std::default_initializable<T>) {
+    // A default that cannot be stored, such as a date of zeros in a nested struct, matches nothing.
+    result<value> stored = capture<value>([&] { return encode_member(T{}.*pointer); });
+    if (stored) return std::move(*stored);
+  }
+  return {};
+}
+
+/// Turns the operand of a comparison with a key of type T into that key.
+template <class T>
+value key_operand(value operand) {
+  T key{};
+  if (decode_member(operand, key)) return to_key(key);
+  const auto* whole = operand.get_if<std::int64_t>();
+  const auto* small = operand.get_if<std::int32_t>();
+  return whole || small ? value(to_key(whole ? *whole : *small)) : operand;
+}
+
+}  // namespace detail
+
 /// Names a member's property, and takes operands of the member's type: `prop(&film::year) > 1990`.
 /// The comparison holds for a row if it would hold for the struct that the row is read into: a
 /// member that the row lacks has its default, and enumerators are in the order of their values.
 ///
+/// Further pointers lead into a nested struct, or into each of a list of them:
+/// `prop(&order::ship_to, &address::city) == "Oslo"`, `prop(&order::lines, &line::sku).has("A1")`.
+///
 /// A pointer to an inherited member knows only the base, so name the struct too:
 /// `prop<film>(&film::created)`.
-template <class Struct = void, class Base, class Member>
+template <class Struct = void, class Base, class Member, class... Inner>
   requires mapped_struct<Base>
-auto prop(Member Base::* in_base) {
+auto prop(Member Base::* in_base, Inner... inner) {
   using owner = std::conditional_t<std::is_void_v<Struct>, Base, Struct>;
+  using last = decltype(detail::type_of_member(
+      std::declval<boost::mp11::mp_back<boost::mp11::mp_list<Member Base::*, Inner...>>>()))::type;
   Member owner::* const pointer = in_base;
-  std::string name;
-  if (detail::same_member(pointer, detail::partition_key_member<owner>())) name = "PartitionKey";
-  if (detail::same_member(pointer, detail::row_key_member<owner>())) name = "RowKey";
-  const bool is_key = !name.empty();
-  detail::for_each_member<owner>([&](const char* member_name, auto member_pointer) {
-    if (detail::same_member(pointer, member_pointer)) name = member_name;
-  });
-  using plain = detail::without_optional<Member>::type;
-  using operand = std::conditional_t<detail::number<plain>, detail::number_operand<plain>, plain>;
-  return property_ref<operand>(std::move(name), detail::traits_of(pointer, is_key));
+  std::string name = detail::stored_name_of<owner>(pointer);
+  (((name += '/') +=
+    detail::stored_name_of<typename decltype(detail::owner_of_member(inner))::type>(inner)),
+   ...);
+
+  detail::member_traits traits = detail::traits_of<owner, last>();
+  const bool is_partition_key = detail::same_member(pointer, detail::partition_key_member<owner>());
+  if (is_partition_key || detail::same_member(pointer, detail::row_key_member<owner>())) {
+    name = is_partition_key ? "PartitionKey" : "RowKey";
+    traits.is_unsigned_64 = false;
+    if constexpr (key_type<Member>) traits.to_key = detail::key_operand<Member>;
+  } else if constexpr (!detail::optional_type<last>) {
+    traits.default_value = detail::default_of(pointer);
+    if constexpr (sizeof...(inner) > 0)
+      traits.default_value = detail::follow_path(name, traits.default_value);
+  }
+  return property_ref<detail::operands_of<last>>(std::move(name), std::move(traits));
 }
 
 }  // namespace tablecast

@@ -18,7 +18,7 @@ struct query_options {
   /// The most entities to return over all pages.
   std::optional<std::uint64_t> top{};
 
-  /// From the last key to the first.
+  /// In the reverse order: from the last key to the first, or the opposite of `order_by`.
   bool descending = false;
 
   /// The most entities in a page, from 1 to `limits::page_entities_max`.
@@ -35,6 +35,14 @@ struct query_options {
   /// come from its copies of earlier versions; each still matches the filter. On a reference table,
   /// it reads the node's copy.
   bool eventual = false;
+
+  /// Sorts by these properties or paths, as an index does, and then by the keys. "NAME desc" sorts
+  /// from the highest. Entities that lack any of them come last, in the order of their keys.
+  ///
+  /// An index whose key ends with them serves any number of matches. Otherwise all matches are
+  /// read, and the query fails with `errc::index_required` if it would return more than
+  /// `limits::sorted_entities_max` or `sorted_bytes_max`.
+  std::vector<std::string> order_by{};
 };
 
 /// One snapshot of each partition that it touches. A page is bounded in entities, bytes and work,
@@ -77,6 +85,9 @@ struct query_plan {
 
   /// Why each of the table's indexes is used or not, for people.
   std::vector<std::string> reasons;
+
+  /// How `order_by` is served, for people.
+  std::string order;
 };
 
 std::string_view to_string(access_kind access);

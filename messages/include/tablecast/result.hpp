@@ -30,6 +30,9 @@ enum class errc : std::uint8_t {
   index_not_found = 10,   ///< Or view.
   changes_expired = 11,   ///< The change feed no longer has all that followed the token.
   snapshot_expired = 12,  ///< A loop stood still for too long, or its server has restarted.
+  condition_failed = 13,  ///< The entity does not match the filter that the write depends on.
+  overflow = 14,          ///< The property cannot hold the result of an increment.
+  index_required = 15,    ///< A query has too many matches to sort them without an index.
 
   // The request is wrong, and would be refused again.
   invalid_argument = 20,
@@ -56,6 +59,7 @@ enum class errc : std::uint8_t {
   unavailable = 62,  ///< A range's actor, an index or the server is out of reach for now.
   moved = 63,        ///< Another node of the cluster has the range. Callers never see it.
   disk_full = 64,    ///< A disk has no room for more. Reads, deletes and drops still work.
+  cancelled = 65,    ///< A stop was requested first.
 
   /// The write may or may not have happened, or may still. Read the entity to find out.
   outcome_unknown = 80,

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -24,7 +25,9 @@ class continuation {
   virtual void run() noexcept = 0;
 };
 
-/// A call in progress. It ends once: with the first of its reply and its deadline. Thread-safe.
+inline error cancelled_error() { return {errc::cancelled, "a stop was requested"}; }
+
+/// A call in progress. It ends once: with its reply, its deadline or its cancelling. Thread-safe.
 class call : public std::enable_shared_from_this<call> {
  public:
   using time_point = deadline::clock::time_point;
@@ -44,6 +47,12 @@ class call : public std::enable_shared_from_this<call> {
   void fail(error failure);
   void rethrow_later(std::exception_ptr thrown);
   void expire();
+
+  /// As `expire`, but with `errc::cancelled`.
+  void cancel();
+
+  /// Call at most once, before any other thread has the call.
+  void cancel_on(const std::stop_token& stop);
 
   /// Ends it first if its deadline has passed.
   bool has_ended();
@@ -82,6 +91,7 @@ class call : public std::enable_shared_from_this<call> {
   std::exception_ptr thrown_;
   std::shared_ptr<callback_thread> callbacks_;
   std::unique_ptr<continuation> next_;
+  std::unique_ptr<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
 /// A coroutine of ours awaits this to take the deadline of the call that it carries out.

@@ -15,13 +15,19 @@
 
 namespace tablecast {
 
+namespace detail {
+/// <tablecast/asio.hpp> defines it.
+template <class T>
+struct asio_operation;
+}  // namespace detail
+
 /// A call that has started. Take its result once, in one of three ways:
 ///
 ///     result<etag> r = films.async().insert(heat).wait();
 ///     films.async().insert(heat).then([](result<etag> r) { ... });
 ///     result<etag> r = co_await films.async().insert(heat);
 ///
-/// Dropping a `pending` does not cancel the call.
+/// Dropping a `pending` does not cancel the call; a stop token in its deadline does.
 ///
 /// Callbacks run, and suspended coroutines resume, one at a time on the store's callback thread;
 /// once the store has closed, on the caller's. They may use the store, blocking calls included.
@@ -49,7 +55,6 @@ class [[nodiscard]] pending {
     return take_(*std::exchange(call_, nullptr));
   }
 
-  /// Waits first if thousands of callbacks are already due.
   template <std::invocable<result<T>> Callback>
   void then(Callback callback) {
     detail::call& waited = started();
@@ -66,6 +71,19 @@ class [[nodiscard]] pending {
               if (!outcome) return outcome.error();
               return convert(std::move(*outcome));
             }};
+  }
+
+  /// A function that ends the call as a stop token would. Any thread may call it, at any time.
+  auto canceller() const {
+    return [started = started().weak_from_this()] {
+      if (const auto alive = started.lock()) alive->cancel();
+    };
+  }
+
+  /// Completes through one of Asio's tokens. It needs <tablecast/asio.hpp>.
+  template <class Token>
+  auto operator()(Token&& token) {
+    return detail::asio_operation<T>::start(std::move(*this), std::forward<Token>(token));
   }
 
   bool await_ready() const { return ready(); }
