@@ -13,6 +13,7 @@
 #include <caf/io/middleman.hpp>
 #include <caf/io/remote_actor.hpp>
 
+#include <deque>
 #include <iostream>
 
 using namespace tablecast;
