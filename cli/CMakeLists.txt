@@ -6,7 +6,7 @@ tablecast_add_program(tablecast_cli
   commands/entity.cpp commands/export.cpp commands/import.cpp commands/index.cpp
   commands/index_reports.cpp commands/layout.cpp commands/query.cpp commands/reports.cpp
   commands/expiry.cpp commands/property_notes.cpp commands/serve.cpp commands/table.cpp
-  commands/maintenance.cpp commands/watch.cpp
+  commands/entity_text.cpp commands/maintenance.cpp commands/update.cpp commands/watch.cpp
   export/entity_writer.cpp signal_cleanup.cpp
   formats/cell.cpp formats/csv_writer.cpp formats/json_parser.cpp
   formats/json_writer.cpp formats/listing.cpp formats/section.cpp formats/shard_key_text.cpp

@@ -7,6 +7,7 @@
 #include "parsing/index_commands.hpp"
 #include "parsing/layout_commands.hpp"
 #include "parsing/transfer_commands.hpp"
+#include "parsing/update_commands.hpp"
 
 #include <span>
 #include <string_view>
@@ -47,6 +48,7 @@ void add_put(CLI::App& app, invocation& chosen) {
       R"(put films '{"PartitionKey": "1995", "RowKey": "Heat", "minutes": 170}')");
   add_required(parser, "TABLE", args.table, "The table");
   add_required(parser, "JSON", args.json, "The entity, or - to read it from standard input");
+  add_condition(parser, args.condition);
 }
 
 void add_delete(CLI::App& app, invocation& chosen) {
@@ -60,6 +62,7 @@ void add_delete(CLI::App& app, invocation& chosen) {
           ->type_name("");
   add_narrowing_filter(parser, args.filter, "All that match, in PK if that is given")
       ->excludes(row_key);
+  add_condition(parser, args.condition)->needs(row_key);
   parser.add_flag("--yes", args.is_confirmed, "Even if the filter has a value of the wrong type");
 }
 
@@ -71,7 +74,9 @@ void add_query(CLI::App& app, invocation& chosen) {
   parser.add_option("--filter", args.filter, "An OData filter")->type_name("EXPR");
   add_list(parser, "--select", args.select, "The columns to show")->type_name("A,B");
   add_count(parser, "--top", args.top, "Stop after this many entities");
-  parser.add_flag("--descending", args.descending, "From the last key to the first");
+  add_list(parser, "--order-by", args.order_by, "Sort by these; 'COL desc' sorts from the highest")
+      ->type_name("COL,COL");
+  parser.add_flag("--descending", args.descending, "In the reverse order");
   parser.add_option("--index", args.index, "Read this index, in its order")->type_name("NAME");
   parser.add_flag("--eventual", args.eventual, "Do not wait for an index to catch up");
   parser.add_flag("--count", args.count, "Print only how many entities there are");
@@ -236,6 +241,9 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_table_commands(app, chosen);
   add_get(app, chosen);
   add_put(app, chosen);
+  add_increment(app, chosen);
+  add_update(app, chosen);
+  add_rewrite(app, chosen);
   add_delete(app, chosen);
   add_query(app, chosen);
   add_import(app, chosen);
@@ -244,6 +252,7 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_index_commands(app, chosen);
   add_view_commands(app, chosen);
   add_feed_commands(app, chosen);
+  add_consumer_commands(app, chosen);
   add_watch(app, chosen);
   add_expiry_commands(app, chosen);
   add_range_commands(app, chosen);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <system_error>
 
 namespace tablecast::cli {
@@ -107,6 +108,20 @@ void output_file::publish_draft() {
   }
   rename(draft_, path_);
   named_draft_.reset();
+}
+
+std::string load_token(const std::string& file) {
+  if (!std::filesystem::exists(file)) return {};
+  std::string token;
+  // Starting afresh instead could skip changes, with --from-now.
+  if (!(std::ifstream(file) >> token)) throw std::runtime_error("cannot read a token from " + file);
+  return token;
+}
+
+void save_token(const std::string& file, const std::string& token) {
+  output_file out(file);
+  out.write(token + '\n');
+  out.finish();
 }
 
 }  // namespace tablecast::cli

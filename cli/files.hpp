@@ -42,4 +42,8 @@ class output_file {
   file_ptr file_{nullptr, std::fclose};
 };
 
+/// A token file holds a position to go on from. The token is empty if there is no such file yet.
+std::string load_token(const std::string& file);
+void save_token(const std::string& file, const std::string& token);
+
 }  // namespace tablecast::cli

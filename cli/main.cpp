@@ -15,7 +15,7 @@
 
 namespace {
 
-enum exit_status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
+enum exit_status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2, condition_failed = 3 };
 
 exit_status fail(exit_status status, const std::string& cause) {
   tablecast::cli::report("tablecast: " + cause);
@@ -52,7 +52,8 @@ int main(int argc, char** argv) {
   } catch (const cli::output_closed&) {
     return failed;
   } catch (const tablecast::exception& failure) {
-    return fail(failed, failure.error().message());
+    const bool is_unmet = failure.error() == tablecast::errc::condition_failed;
+    return fail(is_unmet ? condition_failed : failed, failure.error().message());
   } catch (const std::exception& failure) {
     return fail(failed, failure.what());
   }

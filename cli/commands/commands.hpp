@@ -53,6 +53,7 @@ void run(const context& shared, const get_args& args);
 struct put_args {
   std::string table;
   std::string json;
+  std::optional<std::string> condition;
 };
 void run(const context& shared, const put_args& args);
 
@@ -65,6 +66,7 @@ struct delete_args {
 
   /// Absent means the whole partition. Empty is a key like any other.
   std::optional<std::string> row_key;
+  std::optional<std::string> condition;  ///< Only with a RowKey.
   bool is_confirmed = false;
 };
 void run(const context& shared, const delete_args& args);
@@ -73,6 +75,7 @@ struct query_args {
   std::string table;
   std::string filter;
   std::vector<std::string> select;
+  std::vector<std::string> order_by;
   std::optional<std::uint64_t> top;
   bool count = false;
   bool explain = false;

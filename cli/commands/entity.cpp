@@ -1,46 +1,43 @@
 #include "command_line.hpp"
 #include "commands/commands.hpp"
+#include "commands/entity_text.hpp"
 #include "commands/property_notes.hpp"
 #include "console.hpp"
 #include "context.hpp"
-#include "formats/json.hpp"
-#include "formats/listing.hpp"
+#include "formats/row.hpp"
 #include "import/entity_builder.hpp"
-#include "import/text_file.hpp"
 
 namespace tablecast::cli {
 namespace {
 
-/// Stops just past the limit, which is enough for the parser to refuse the text.
-std::string read_standard_input() {
-  text_file input("-", "");
-  std::string text;
-  while (!input.at_end() && text.size() <= json_row_bytes_max)
-    input.take_line(text, json_row_bytes_max);
-  return text;
+void commit_if(const context& shared, const std::string& table_name, transaction write,
+               const std::string& condition) {
+  write.only_if(filter::parse(condition).value());
+  shared.open_table(table_name).commit(write).value();
 }
 
 }  // namespace
 
 void run(const context& shared, const get_args& args) {
-  const row found =
-      flatten(shared.open_table(args.table).get(args.partition_key, args.row_key).value());
-  std::vector<column> columns;
-  for (const field& each : found) columns.push_back({each.name});
-  listing one(args.format, std::move(columns));
-  one.add(found);
-  one.finish();
+  print_entity(shared.open_table(args.table).get(args.partition_key, args.row_key).value(),
+               args.format);
 }
 
 void run(const context& shared, const put_args& args) {
-  auto cells = parse_json_cells(args.json == "-" ? read_standard_input() : args.json).value();
+  std::vector<cell> cells = read_json_argument(args.json);
   const entity given = entity_builder().build(cells).value();
+  if (args.condition)
+    return commit_if(shared, args.table, transaction().insert_or_replace(given), *args.condition);
   shared.open_table(args.table).insert_or_replace(given).value();
 }
 
 void run(const context& shared, const delete_args& args) {
   if (!args.filter && !args.partition_key)
     throw usage_error("delete needs a PartitionKey or --filter; see 'tablecast delete --help'");
+  if (args.row_key && args.condition) {
+    return commit_if(shared, args.table, transaction().erase(*args.partition_key, *args.row_key),
+                     *args.condition);
+  }
   filter where = filter::parse(args.filter.value_or("")).value();
   const table target = shared.open_table(args.table);
   if (args.row_key) return target.erase(*args.partition_key, *args.row_key).value();

@@ -14,7 +14,7 @@ namespace tablecast::cli {
 namespace {
 
 void note_entities_that_never_expire(const table& target, const std::string& property) {
-  const filter unusable = has_property(property) && !has_same_kind(property, datetime());
+  const filter unusable = prop(property).exists() && !has_same_kind(property, datetime());
   const std::vector<entity> first =
       target.query(unusable, {.select = {property}, .top = 1}).collect().value();
   if (first.empty()) return note_unknown_properties(target, {property});

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <future>
 #include <stdexcept>
@@ -45,13 +46,24 @@ table table_that_has(const context& shared, const index_name_args& args, bool is
   return target;
 }
 
+/// Likewise, `view create --replace` must not replace an index.
+void check_kind_to_replace(const table& target, const std::string& name, bool is_view) {
+  const std::vector<index_info> indexes = target.list_indexes().value();
+  const auto has_name = [&](const index_info& each) { return boost::iequals(each.name, name); };
+  if (std::ranges::any_of(indexes, has_name)) find_index(indexes, name, is_view);
+}
+
 }  // namespace
 
 void run(const context& shared, const index_create_args& args) {
   index_options definition = args.definition;
   definition.where = filter::parse(args.filter).value();
   const table target = shared.open_table(args.table);
-  await_backfill(target, args.name, [&] { return target.create_index(args.name, definition); });
+  if (args.may_replace) check_kind_to_replace(target, args.name, false);
+  await_backfill(target, args.name, [&] {
+    return args.may_replace ? target.replace_index(args.name, definition)
+                            : target.create_index(args.name, definition);
+  });
   note_unknown_properties(target, definition.on);
   note_unknown_properties(target, definition.include);
   note_futile_comparisons(target, definition.where);
@@ -61,9 +73,15 @@ void run(const context& shared, const view_create_args& args) {
   view_options definition = args.definition;
   definition.where = filter::parse(args.filter).value();
   const table target = shared.open_table(args.table);
-  await_backfill(target, args.name, [&] { return target.create_view(args.name, definition); });
+  if (args.may_replace) check_kind_to_replace(target, args.name, true);
+  await_backfill(target, args.name, [&] {
+    return args.may_replace ? target.replace_view(args.name, definition)
+                            : target.create_view(args.name, definition);
+  });
   note_unknown_properties(target, definition.group_by);
   note_unsummable_properties(target, definition.sum);
+  note_unknown_properties(target, definition.min);
+  note_unknown_properties(target, definition.max);
   note_futile_comparisons(target, definition.where);
 }
 
@@ -93,6 +111,14 @@ void run(const context& shared, const feed_enable_args& args) {
 
 void run(const context& shared, const feed_disable_args& args) {
   shared.open_table(args.table).disable_feed().value();
+}
+
+void run(const context& shared, const consumer_add_args& args) {
+  shared.open_table(args.table).ensure_consumer(args.name, args.settings).value();
+}
+
+void run(const context& shared, const consumer_drop_args& args) {
+  shared.open_table(args.table).drop_consumer(args.name).value();
 }
 
 }  // namespace tablecast::cli

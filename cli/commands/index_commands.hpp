@@ -11,7 +11,7 @@
 
 namespace tablecast::cli {
 
-/// Indexes and views share one set of names.
+/// Indexes and views share one set of names. Consumers have their own.
 struct index_name_args {
   std::string table;
   std::string name;
@@ -20,12 +20,14 @@ struct index_name_args {
 struct index_create_args : index_name_args {
   index_options definition;
   std::string filter;
+  bool may_replace = false;
 };
 void run(const context& shared, const index_create_args& args);
 
 struct view_create_args : index_name_args {
   view_options definition;
   std::string filter;
+  bool may_replace = false;
 };
 void run(const context& shared, const view_create_args& args);
 
@@ -68,10 +70,25 @@ struct feed_disable_args {
 };
 void run(const context& shared, const feed_disable_args& args);
 
+struct consumer_add_args : index_name_args {
+  consumer_options settings;
+};
+void run(const context& shared, const consumer_add_args& args);
+
+struct consumer_list_args {
+  std::string table;
+  listing_format format = listing_format::table;
+};
+void run(const context& shared, const consumer_list_args& args);
+
+struct consumer_drop_args : index_name_args {};
+void run(const context& shared, const consumer_drop_args& args);
+
 struct watch_args {
   std::string table;
   std::string token;
   std::string token_file;
+  std::string consumer;
   bool from_now = false;
   bool no_follow = false;
 };

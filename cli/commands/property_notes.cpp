@@ -3,9 +3,12 @@
 #include "console.hpp"
 #include "formats/row.hpp"
 
+#include <tablecast/json.hpp>
+
 #include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <set>
@@ -20,9 +23,14 @@ struct property_sample {
   const char* searched() const { return is_whole ? "" : " in the first part of the table"; }
 };
 
-property_sample first_value(const table& source, const std::string& name, const filter& where) {
+/// The property that a path such as "address/city" starts in. A plain name is its own.
+std::string property_in(const std::string& path) { return path.substr(0, path.find('/')); }
+
+property_sample first_value(const table& source, const std::string& path, const filter& where) {
+  const std::string name = property_in(path);
   const page<entity> first = source.query_page(where, {.select = {name}, .top = 1}).value();
-  return {first.entities.empty() ? value() : first.entities[0][name], first.continuation.empty()};
+  const value stored = first.entities.empty() ? value() : first.entities[0][name];
+  return {name == path ? stored : detail::follow_path(path, stored), first.continuation.empty()};
 }
 
 bool is_in_every_entity(std::string_view name) {
@@ -31,13 +39,15 @@ bool is_in_every_entity(std::string_view name) {
 
 /// The property's first value. If there is none, says so.
 value first_value_or_note(const table& source, const std::string& name) {
-  const property_sample sample = first_value(source, name, has_property(name));
+  const property_sample sample = first_value(source, name, prop(name).exists());
   if (!sample.found.is_null()) return sample.found;
   const page<entity> first = source.query_page({}, {.top = 1}).value();
   if (first.entities.empty()) return {};
   std::string hint = "is it misspelt?";
+  const std::string property = property_in(name);
   for (const field& each : flatten(first.entities[0])) {
-    if (boost::iequals(each.name, name)) hint = "did you mean " + each.name + "?";
+    if (each.name != property && boost::iequals(each.name, property))
+      hint = "did you mean " + each.name + name.substr(property.size()) + "?";
   }
   report(fmt::format("note: no entity{} has the property {}; {}", sample.searched(), name, hint));
   return {};
@@ -77,20 +87,28 @@ void note_if_never_a_number(const table& source, const std::string& name) {
     report(fmt::format("note: {} is never a number{}, so its sum is 0", name, numbers.searched()));
 }
 
+/// Matches the entities in which the term's property has a type that suits it.
+filter comparable_with(const filter::term& compared) {
+  return compared.op == comparison::exists ? prop(compared.property).exists()
+                                           : has_same_kind(compared.property, compared.operand);
+}
+
 /// Null if some entity has the property in a comparable type, or none has it at all.
-value incomparable_value(const table& source, const filter& where, const filter::term& compared) {
+value incomparable_value(const table& source, const filter& where, const filter::term& compared,
+                         bool may_be_new) {
   const std::string& name = compared.property;
-  const filter comparable = has_same_kind(name, compared.operand);
+  const filter comparable = comparable_with(compared);
   // The filter's keys or an index may lead to such an entity at once.
   for (const filter& among : {where && comparable, comparable}) {
     if (among.check() && !first_value(source, name, among).found.is_null()) return {};
   }
-  return first_value_or_note(source, name);
+  const value stored = may_be_new ? first_value(source, name, prop(name).exists()).found
+                                  : first_value_or_note(source, name);
+  // A write since the first search may have brought the property.
+  return compared.op == comparison::exists ? value() : stored;
 }
 
 }  // namespace
-
-filter has_property(const std::string& name) { return prop(name) == true || prop(name) != true; }
 
 filter has_same_kind(const std::string& name, const value& example) {
   switch (example.type()) {
@@ -118,16 +136,18 @@ void note_unsummable_properties(const table& source, const std::vector<std::stri
   });
 }
 
-bool note_futile_comparisons(const table& source, const filter& where) {
+bool note_futile_comparisons(const table& source, const filter& where,
+                             const std::vector<std::string>& may_be_new) {
   bool has_wrong_type = false;
   search([&] {
     std::set<std::string> tried;
     for (const filter::term& each : where.terms()) {
       if (is_in_every_entity(each.property) ||
-          !tried.insert(to_string(has_same_kind(each.property, each.operand))).second) {
+          !tried.insert(to_string(comparable_with(each))).second) {
         continue;
       }
-      const value stored = incomparable_value(source, where, each);
+      const bool is_new = std::ranges::count(may_be_new, property_in(each.property)) > 0;
+      const value stored = incomparable_value(source, where, each, is_new);
       if (stored.is_null()) continue;
       has_wrong_type = true;
       report(fmt::format(

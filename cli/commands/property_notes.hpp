@@ -11,19 +11,18 @@
 
 namespace tablecast::cli {
 
-filter has_property(const std::string& name);
-
 /// Whether the property can be compared with `example`.
 filter has_same_kind(const std::string& name, const value& example);
 
-/// Notes each that no entity has. `COL[]` stands for `COL`.
+/// Notes each property or path that no entity has. `COL[]` stands for `COL`.
 void note_unknown_properties(const table& source, const std::vector<std::string>& names);
 
 /// Also notes each that is never a number.
 void note_unsummable_properties(const table& source, const std::vector<std::string>& names);
 
 /// Notes each property of the filter that no entity has, or that none has in a comparable type.
-/// Returns whether there was one of the second sort.
-bool note_futile_comparisons(const table& source, const filter& where);
+/// Returns whether there was one of the second sort. Those that `may_be_new` need not exist yet.
+bool note_futile_comparisons(const table& source, const filter& where,
+                             const std::vector<std::string>& may_be_new = {});
 
 }  // namespace tablecast::cli

@@ -26,6 +26,15 @@ std::vector<std::string> selected_names(const std::vector<std::string>& given) {
   return names;
 }
 
+/// Without their directions.
+std::vector<std::string> sorted_properties(const query_args& args) {
+  std::vector<std::string> names = selected_names(args.order_by);
+  for (std::string& each : names) {
+    each = each.substr(0, each.find(' '));
+  }
+  return names;
+}
+
 row project(const row& fields, const std::vector<std::string>& names) {
   row chosen;
   for (const auto& name : names) {
@@ -55,7 +64,8 @@ query_options options_of(const query_args& args) {
           .top = args.top,
           .descending = args.descending,
           .index = args.index,
-          .eventual = args.eventual};
+          .eventual = args.eventual,
+          .order_by = selected_names(args.order_by)};
 }
 
 std::uint64_t count_matches(const table& source, const filter& where, const query_args& args) {
@@ -66,6 +76,7 @@ std::uint64_t count_matches(const table& source, const filter& where, const quer
   // `table::count` takes no options.
   query_options keys_only = options_of(args);
   keys_only.select = {row_key_name};
+  keys_only.order_by.clear();
   return static_cast<std::uint64_t>(std::ranges::distance(source.query(where, keys_only)));
 }
 
@@ -103,6 +114,7 @@ void run(const context& shared, const query_args& args) {
   flush_output();
   note_futile_comparisons(source, where);
   note_unknown_properties(source, selected_names(args.select));
+  note_unknown_properties(source, sorted_properties(args));
 }
 
 }  // namespace tablecast::cli

@@ -8,9 +8,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <filesystem>
-#include <fstream>
-
 namespace tablecast::cli {
 namespace {
 
@@ -36,19 +33,9 @@ void print_group(const change_group& write) {
                     fmt::join(changes, ",")));
 }
 
-/// Empty if there is no such file yet.
-std::string load_token(const std::string& file) {
-  if (!std::filesystem::exists(file)) return {};
-  std::string token;
-  // Starting afresh instead could skip changes, with --from-now.
-  if (!(std::ifstream(file) >> token)) throw std::runtime_error("cannot read a token from " + file);
-  return token;
-}
-
-void save_token(const std::string& file, const std::string& token) {
-  output_file out(file);
-  out.write(token + '\n');
-  out.finish();
+void save_position(const table& source, const watch_args& args, const std::string& token) {
+  if (!args.token_file.empty()) save_token(args.token_file, token);
+  if (!args.consumer.empty()) source.commit(transaction().advance(token)).value();
 }
 
 /// The token moves on only after its changes are out, so none is lost, though some may come twice.
@@ -57,9 +44,7 @@ void follow(const table& source, const watch_args& args, feed_query& next, stop_
     const change_page page = source.read_changes(next).value();
     for (const change_group& write : page.groups) print_group(write);
     flush_output();
-    if (!args.token_file.empty() && page.token != next.token) {
-      save_token(args.token_file, page.token);
-    }
+    if (page.token != next.token) save_position(source, args, page.token);
     next.token = page.token;
     if (args.no_follow && page.groups.empty()) return;
   }
@@ -69,11 +54,13 @@ void follow(const table& source, const watch_args& args, feed_query& next, stop_
 
 void run(const context& shared, const watch_args& args) {
   feed_query next{.token = args.token_file.empty() ? args.token : load_token(args.token_file),
-                  .from_now = args.from_now};
+                  .from_now = args.from_now,
+                  .consumer = args.consumer};
   if (!args.no_follow) next.wait = poll_wait;
   const std::string first_token = next.token;
   const auto report_token = [&] {
-    if (args.token_file.empty() && !next.token.empty()) report("go on with --token " + next.token);
+    if (args.token_file.empty() && args.consumer.empty() && !next.token.empty())
+      report("go on with --token " + next.token);
   };
 
   stop_signal stop;

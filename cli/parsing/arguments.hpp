@@ -107,13 +107,21 @@ inline void add_format(CLI::App& parser, listing_format& target) {
                              "The output");
 }
 
+inline std::string refuse_blank(const std::string& given) {
+  return given.find_first_not_of(" \t\r\n") == std::string::npos ? "it is empty" : "";
+}
+
 /// For a command to which an unset shell variable must not mean every entity.
 inline CLI::Option* add_narrowing_filter(CLI::App& parser, std::optional<std::string>& target,
                                          const std::string& help) {
-  const auto check = [](const std::string& given) {
-    return given.find_first_not_of(" \t\r\n") == std::string::npos ? "it is empty" : "";
-  };
-  return add_optional(parser, "--filter", target, help)->type_name("EXPR")->check(check);
+  return add_optional(parser, "--filter", target, help)->type_name("EXPR")->check(refuse_blank);
+}
+
+/// An unset shell variable must not make the write unconditional.
+inline CLI::Option* add_condition(CLI::App& parser, std::optional<std::string>& target) {
+  return add_optional(parser, "--if", target, "Only if the stored entity matches this filter")
+      ->type_name("EXPR")
+      ->check(refuse_blank);
 }
 
 }  // namespace tablecast::cli

@@ -35,6 +35,8 @@ void add_declaration(CLI::App& parser, auto& args) {
   parser.add_flag("--per-tenant", args.definition.per_tenant, "Keep it apart for each shard key");
   parser.add_flag("--may-leave-reserved-pools", args.definition.may_leave_reserved_pools,
                   "Let it copy from a reserved pool to others");
+  parser.add_flag("--replace", args.may_replace,
+                  "Take the place of one with this name, once built");
 }
 
 inline void add_upkeep_commands(CLI::App& group, invocation& chosen, bool is_view) {
@@ -83,12 +85,16 @@ inline void add_view_commands(CLI::App& app, invocation& chosen) {
   CLI::App& group = add_group(app, "view", "Create, show, list, drop, rebuild and verify views");
 
   const auto create = add_command<view_create_args>(
-      group, chosen, "create", "Count and sum by group, and wait for the backfill",
+      group, chosen, "create", "Aggregate by group, and wait for the backfill",
       "view create films by-year --group-by year --sum minutes");
   add_list(create.parser, "--group-by", create.args.definition.group_by,
            "As an index's --on; by default, the table is one group")
       ->type_name("COL,COL");
   add_list(create.parser, "--sum", create.args.definition.sum, "The properties to sum and average")
+      ->type_name("A,B");
+  add_list(create.parser, "--min", create.args.definition.min, "Keep the lowest value of these")
+      ->type_name("A,B");
+  add_list(create.parser, "--max", create.args.definition.max, "Keep the highest value of these")
       ->type_name("A,B");
   add_declaration(create.parser, create.args);
 
@@ -116,6 +122,28 @@ inline void add_feed_commands(CLI::App& app, invocation& chosen) {
   add_required(disable.parser, "TABLE", disable.args.table, "The table");
 }
 
+inline void add_consumer_commands(CLI::App& app, invocation& chosen) {
+  CLI::App& group = add_group(app, "consumer", "Add, list and drop a change feed's consumers");
+
+  const auto add = add_command<consumer_add_args>(group, chosen, "add",
+                                                  "Have the store keep a position in the feed",
+                                                  "consumer add films mailer --lag-max 3d");
+  add_index_name(add.parser, add.args);
+  add_duration(
+      add.parser, "--lag-max", add.args.settings.lag_max,
+      "How long to keep changes for it; by default " + format_duration(add.args.settings.lag_max));
+  add.parser.add_flag("--from-now", add.args.settings.from_now, "Skip the changes so far");
+
+  const auto list = add_command<consumer_list_args>(
+      group, chosen, "list", "List a table's, with their lag", "consumer list films");
+  add_required(list.parser, "TABLE", list.args.table, "The table");
+  add_format(list.parser, list.args.format);
+
+  const auto drop = add_command<consumer_drop_args>(
+      group, chosen, "drop", "Delete one and its position", "consumer drop films mailer");
+  add_index_name(drop.parser, drop.args);
+}
+
 inline void add_watch(CLI::App& app, invocation& chosen) {
   const auto [parser, args] =
       add_command<watch_args>(app, chosen, "watch", "Follow a table's change feed, as JSON Lines",
@@ -124,11 +152,17 @@ inline void add_watch(CLI::App& app, invocation& chosen) {
   CLI::Option* token =
       parser.add_option("--token", args.token, "Go on from where an earlier watch ended")
           ->type_name("TOKEN");
-  parser
-      .add_option("--token-file", args.token_file, "Go on from this file, and keep it up to date")
-      ->type_name("FILE")
-      ->excludes(token);
-  parser.add_flag("--from-now", args.from_now, "With no token, skip the changes so far");
+  CLI::Option* token_file = parser
+                                .add_option("--token-file", args.token_file,
+                                            "Go on from this file, and keep it up to date")
+                                ->type_name("FILE")
+                                ->excludes(token);
+  CLI::Option* from_now =
+      parser.add_flag("--from-now", args.from_now, "With no token, skip the changes so far");
+  parser.add_option("--consumer", args.consumer, "Go on from this consumer, and advance it")
+      ->type_name("NAME")
+      ->check(refuse_blank)
+      ->excludes(token, token_file, from_now);
   parser.add_flag("--no-follow", args.no_follow, "End after the changes so far");
 }
 
