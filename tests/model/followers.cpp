@@ -1,5 +1,7 @@
 #include "model/followers.hpp"
 
+#include "model/sort_order.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,26 +10,6 @@
 
 namespace tablecast::testing {
 namespace {
-
-/// A value's place in an index: numbers of all types together, and the kinds in a fixed order.
-using rank = std::tuple<int, long double, std::string>;
-
-std::optional<long double> number_in(const value& given) {
-  if (const auto* small = given.get_if<std::int32_t>()) return *small;
-  if (const auto* wide = given.get_if<std::int64_t>()) return static_cast<long double>(*wide);
-  if (const auto* real = given.get_if<double>()) return *real;
-  return std::nullopt;
-}
-
-rank rank_of(const value& given) {
-  if (const auto* flag = given.get_if<bool>()) return {0, *flag ? 1 : 0, ""};
-  if (const auto number = number_in(given)) return {1, *number, ""};
-  if (const auto* text = given.get_if<std::string>()) return {2, 0, *text};
-  if (const auto* time = given.get_if<datetime>()) return {3, time->time_since_epoch().count(), ""};
-  if (const auto* id = given.get_if<guid>()) return {4, 0, to_string(*id)};
-  const auto& bytes = given.as<binary>();
-  return {5, 0, std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size())};
-}
 
 bool is_array(const std::string& part) { return part.ends_with("[]"); }
 std::string name_in(const std::string& part) { return part.substr(0, part.find('[')); }
@@ -63,10 +45,41 @@ std::vector<entity> projected_rows(std::vector<entity> rows, const query_options
   return rows;
 }
 
+std::vector<entity> read_by_tokens(const table& rows, const filter& where, query_options options) {
+  std::vector<entity> all;
+  do {
+    const page<entity> found = rows.query_page(where, options).value();
+    all.insert(all.end(), found.entities.begin(), found.entities.end());
+    options.continuation = found.continuation;
+  } while (!options.continuation.empty());
+  return all;
+}
+
 struct recount {
   std::uint64_t members = 0;
   std::uint64_t numbers = 0;
   long double sum = 0;
+  std::map<std::string, std::set<rank>> values;
+
+  void add(const entity& row, const std::string& summed) {
+    const auto number = number_in(row[summed]);
+    ++members;
+    numbers += number ? 1 : 0;
+    sum += number.value_or(0);
+    for (const auto& [name, held] : row.properties) values[name].insert(rank_of(held));
+  }
+
+  void check_extremes(const property_map& shown, const std::vector<std::string>& names,
+                      bool is_min) const {
+    std::map<std::string, rank> expected;
+    for (const auto& [name, all] : values) {
+      if (std::ranges::count(names, name) > 0)
+        expected[name] = is_min ? *all.begin() : *all.rbegin();
+    }
+    std::map<std::string, rank> found;
+    for (const auto& [name, held] : shown) found[name] = rank_of(held);
+    require(found == expected, "a view has the minimums and maximums of a recount");
+  }
 };
 
 }  // namespace
@@ -97,17 +110,25 @@ follower_model::follower follower_model::random_follower(random_engine& random) 
   definition.local = !made.is_view && one_in(random, 4);
   definition.per_tenant = !definition.local && one_in(random, 4);
   definition.may_leave_reserved_pools = true;
+  if (made.is_view && !one_in(random, 4)) made.min = {random_property_name(random)};
+  if (made.is_view && !one_in(random, 4)) made.max = {random_property_name(random)};
   return made;
 }
 
 void follower_model::redefine(const table& rows, const std::string& name, random_engine& random) {
-  if (followers_.contains(name)) {
-    if (one_in(random, 3)) return rows.rebuild_index(name).value();
-    rows.drop_index(name).value();
-  }
-  const follower& made = followers_[name] = random_follower(random);
+  const bool exists = followers_.contains(name);
+  if (exists && one_in(random, 3)) return rows.rebuild_index(name).value();
+  const follower made = random_follower(random);
+  const bool replaces = exists && followers_[name].is_view == made.is_view && !one_in(random, 4);
+  followers_[name] = made;
   const index_options& given = made.definition;
-  const view_options view{given.on, given.include, given.where, given.per_tenant, true};
+  const view_options view{given.on, given.include, given.where, given.per_tenant,
+                          true,     made.min,      made.max};
+  if (replaces) {
+    ++tally_.replacements;
+    return (made.is_view ? rows.replace_view(name, view) : rows.replace_index(name, given)).value();
+  }
+  if (exists) rows.drop_index(name).value();
   (made.is_view ? rows.ensure_view(name, view) : rows.ensure_index(name, given)).value();
 }
 
@@ -175,7 +196,14 @@ void follower_model::check_index(const table& rows, const std::string& name,
   };
   require_answer(rows.query(asked.where, options).collect().value() ==
                  projected_rows(expected, options));
-  if (!rows.explain(asked.where)->index.empty()) tally_.planned_rows += expected.size();
+  require_answer(read_by_tokens(rows, asked.where, options) == projected_rows(expected, options));
+  require_answer(rows.count(asked.where).value() == expected.size());
+  if (const query_plan plan = rows.explain(asked.where, options).value(); !plan.index.empty()) {
+    tally_.planned_rows += expected.size();
+    if (plan.reasons.at(0).find("in the range") != std::string::npos)
+      tally_.range_rows += expected.size();
+  }
+  check_order(rows, index, asked, expected, random);
 
   options.index = name;
   std::erase_if(expected, [&](const entity& row) { return keys_of(row, parts).empty(); });
@@ -190,6 +218,31 @@ void follower_model::check_index(const table& rows, const std::string& name,
   tally_.named_rows += found.size();
 }
 
+/// Orders by the end of the index's key, mostly in one direction.
+void follower_model::check_order(const table& rows, const follower& index, const condition& asked,
+                                 std::vector<entity> matches, random_engine& random) {
+  const std::vector<std::string>& parts = index.definition.on;
+  query_options options{.descending = one_in(random, 2), .page_size = 1 + below(random, 12)};
+  bool descends = one_in(random, 2);
+  for (std::size_t i = below(random, parts.size()); i < parts.size(); ++i) {
+    options.order_by.push_back(name_in(parts[i]) + (descends ? " desc" : ""));
+    descends = descends != one_in(random, 4);
+  }
+  if (one_in(random, 2)) options.select = index.definition.include;
+  if (one_in(random, 3)) options.top = below(random, matches.size() + 2);
+
+  std::ranges::sort(matches, sort_order(options));
+  matches.resize(std::min<std::size_t>(matches.size(), options.top.value_or(matches.size())));
+  matches = projected_rows(std::move(matches), {.select = options.select});
+  const query_plan plan = rows.explain(asked.where, options).value();
+  const std::string rule =
+      fmt::format("order_by {} ({}) answers {}", fmt::join(options.order_by, ","), plan.order,
+                  to_string(asked.where));
+  require(rows.query(asked.where, options).collect().value() == matches, rule + " in a loop");
+  require(read_by_tokens(rows, asked.where, options) == matches, rule + " in pages");
+  if (plan.order.starts_with("that of the index")) tally_.ordered_rows += matches.size();
+}
+
 void follower_model::check_view(const table& rows, const std::string& name, random_engine& random) {
   const follower& view = followers_.at(name);
   const std::string& summed = view.definition.include.at(0);
@@ -199,13 +252,8 @@ void follower_model::check_view(const table& rows, const std::string& name, rand
     std::string tenant;
     if (view.definition.per_tenant)
       tenant = setup_.layout.shard_key.shard_key_of(row.partition_key);
-    for (const auto& key : keys_of(row, view.definition.on)) {
-      recount& group = expected[{tenant, key}];
-      const auto number = number_in(row[summed]);
-      ++group.members;
-      group.numbers += number ? 1 : 0;
-      group.sum += number.value_or(0);
-    }
+    for (const auto& key : keys_of(row, view.definition.on))
+      expected[{tenant, key}].add(row, summed);
   }
   auto next = expected.begin();
   for (const view_row& row : rows.view(name, {.page_size = 1 + below(random, 9)})) {
@@ -218,6 +266,9 @@ void follower_model::check_view(const table& rows, const std::string& name, rand
     require(row.count == group.members && shown.count == group.numbers &&
                 std::abs(shown.sum - group.sum) <= std::abs(group.sum) * 1e-15L,
             "a view has the totals of a recount");
+    group.check_extremes(row.min, view.min, /*is_min=*/true);
+    group.check_extremes(row.max, view.max, /*is_min=*/false);
+    tally_.extremes += row.min.size() + row.max.size();
     ++tally_.groups;
   }
   require(next == expected.end(), "a view lacks no group");

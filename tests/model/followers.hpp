@@ -10,15 +10,20 @@
 
 namespace tablecast::testing {
 
-/// A disturbance that declares, reshapes, rebuilds and drops indexes and views at random, and holds
-/// them and the change feed against a scan of the table. The history around it checks that scan,
-/// and its own queries go through whichever indexes there are. Nothing may write meanwhile.
+/// A disturbance that declares, reshapes, rebuilds, replaces and drops indexes and views at random,
+/// and holds them and the change feed against a scan of the table. The history around it checks
+/// that scan, and its own queries go through whichever indexes there are. Nothing may write
+/// meanwhile.
 class follower_model {
  public:
   struct tally {
     std::size_t named_rows = 0;
     std::size_t planned_rows = 0;
+    std::size_t range_rows = 0;    ///< Those planned rows for which a range of an index was read.
+    std::size_t ordered_rows = 0;  ///< Where an index served `order_by`.
     std::size_t groups = 0;
+    std::size_t extremes = 0;
+    std::size_t replacements = 0;
     std::size_t changes = 0;
   };
 
@@ -32,6 +37,8 @@ class follower_model {
     index_options definition;
     condition members;  ///< What `definition.where` means.
     bool is_view = false;
+    std::vector<std::string> min{};
+    std::vector<std::string> max{};
   };
 
   follower random_follower(random_engine& random) const;
@@ -40,6 +47,8 @@ class follower_model {
 
   condition condition_for(const follower& index, const entity& sample, random_engine& random) const;
   void check_index(const table& rows, const std::string& name, random_engine& random);
+  void check_order(const table& rows, const follower& index, const condition& asked,
+                   std::vector<entity> matches, random_engine& random);
   void check_view(const table& rows, const std::string& name, random_engine& random);
   void check_feed(const table& rows, random_engine& random);
 

@@ -6,8 +6,11 @@
 #include <cstddef>
 #include <functional>
 #include <iterator>
+#include <optional>
 #include <random>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace tablecast::testing {
@@ -30,10 +33,19 @@ std::string random_property_name(random_engine& random);
 
 value random_value(random_engine& random);
 
-/// The distinct elements of those random values that are JSON arrays.
+std::optional<long double> number_in(const value& given);
+
+/// A value's place in an index: numbers of all types together, and the kinds in a fixed order.
+using rank = std::tuple<int, long double, std::string>;
+rank rank_of(const value& given);
+
+/// The text without blanks or escapes, if it is one of the JSON arrays that a run can make.
+std::optional<std::string> compact_array(const value& array);
+
+/// The distinct elements of such an array.
 std::vector<value> elements_in(const value& array);
 
-/// Also gives the keys and the Timestamp.
+/// Also gives the keys, and the Timestamp of an entity that has been written.
 value property_of(const entity& row, const std::string& name);
 
 /// A few properties of any type, some of them null.
@@ -43,14 +55,21 @@ property_map random_properties(random_engine& random);
 struct condition {
   filter where;
   std::function<bool(const entity&)> holds;
+  std::set<std::string> shorthands{};  ///< Which of `in`, `exists` and `between` it was made with.
 };
 
 condition compare(const std::string& name, comparison op, const value& operand);
+condition is_in(const std::string& name, const std::vector<value>& choices);
+condition is_between(const std::string& name, const value& low, const value& high);
+condition exists(const std::string& name);
 condition both(const condition& a, const condition& b);
 condition either(const condition& a, const condition& b);
 
 /// `on_x` compares the property "x", which stands for the element.
 condition any_element(const std::string& name, const condition& on_x);
+
+/// About as likely to hold for an entity as not.
+condition random_property_condition(random_engine& random, datetime recent);
 
 /// `recent` is the operand of comparisons with Timestamp.
 condition random_condition(random_engine& random, const key_generator& partition_key,

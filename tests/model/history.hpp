@@ -24,6 +24,13 @@ class history {
   struct tally {
     std::map<errc, std::size_t> writes;
     std::map<access_kind, std::size_t> plans;
+    std::map<write_kind, std::size_t> kinds_applied;
+    std::map<write_kind, std::size_t> conditions_met;
+    std::map<patch::action, std::size_t> steps_applied;
+    std::map<std::string, std::size_t> shorthands;  ///< The rows of queries that had each.
+    std::map<std::size_t, std::size_t> rows_by_order_columns;
+    std::size_t entities_returned = 0;  ///< By writes.
+    std::size_t loops = 0;
     std::size_t transactions_undone = 0;  ///< Those that failed after their first operation.
     std::size_t pages_resumed = 0;
     std::size_t reopenings = 0;
@@ -41,24 +48,38 @@ class history {
     condition asked;
     query_options options;
     std::uint64_t returned = 0;
-    std::optional<entity_key> last{};
-    std::optional<entity_key> owed{};
+    std::optional<entity> last{};
+    std::optional<entity> owed{};
+  };
+
+  struct planned_write {
+    transaction::operation sent;
+    std::optional<condition> only_if{};  ///< What `sent.condition` means.
+  };
+
+  /// What a write has returned.
+  struct receipt {
+    etag version;
+    std::optional<std::vector<std::optional<entity>>> entities{};
   };
 
   void step();
   void reopen();
 
   entity_key random_key();
-  transaction::operation random_operation(entity_key key);
-  transaction random_transaction(const std::string& partition);
+  planned_write random_operation(entity_key key);
+  std::vector<planned_write> random_transaction(const std::string& partition);
   open_query random_query();
   condition random_filter();
 
   void write_one();
   void write_many_in_flight();
-  errc expected_outcome(const transaction::operation& write) const;
-  void settle(const transaction& group, bool is_transaction, const result<etag>& outcome);
-  void apply(const transaction::operation& write, etag version);
+  result<receipt> send_alone(const planned_write& write) const;
+  pending<receipt> start_commit(const std::vector<planned_write>& writes);
+  errc expected_outcome(const planned_write& write) const;
+  void settle(const std::vector<planned_write>& writes, bool is_transaction,
+              const result<receipt>& outcome);
+  void apply(const planned_write& write, etag version);
 
   std::optional<entity> expected_row(const entity_key& key) const;
   void get_one();
@@ -67,8 +88,9 @@ class history {
   void resume_a_query();
   void read_to_end(open_query query);
 
-  /// False after the last page.
-  bool read_page(open_query& query);
+  /// False after the last page. A loop reads all the rest, and is judged as one page.
+  bool read_page(open_query& query, bool as_loop = false);
+  void check_page(open_query& query, const page<entity>& found);
   std::vector<entity> rows_after_last(const open_query& query) const;
 
   std::filesystem::path directory_;

@@ -35,10 +35,20 @@ scenario with_neighbours(scenario setup) {
 void check_history(const scenario& setup) {
   const scratch_directory directory;
   history::tally seen = history(directory.path(), setup, seeded_random()()).run(2000);
-  for (const errc code : {errc::ok, errc::not_found, errc::already_exists, errc::etag_mismatch}) {
+  for (const errc code : {errc::ok, errc::not_found, errc::already_exists, errc::etag_mismatch,
+                          errc::condition_failed, errc::overflow, errc::type_mismatch}) {
     BOOST_TEST(seen.writes[code] > 0U, "writes that end as " << code);
   }
   BOOST_TEST(seen.plans.size() == 6U, "every kind of access");
+  BOOST_TEST(seen.kinds_applied.size() == 10U, "every kind of operation");
+  BOOST_TEST(seen.conditions_met.size() == 10U, "a condition on every kind of operation");
+  BOOST_TEST(seen.steps_applied.size() == 5U, "every kind of step");
+  for (const char* name : {"in", "exists", "between"}) BOOST_TEST(seen.shorthands[name] > 0U, name);
+  for (const std::size_t columns : {0U, 1U, 2U}) {
+    BOOST_TEST(seen.rows_by_order_columns[columns] > 0U, "an order of " << columns << " columns");
+  }
+  BOOST_TEST(seen.entities_returned > 0U);
+  BOOST_TEST(seen.loops > 0U);
   BOOST_TEST(seen.transactions_undone > 0U);
   BOOST_TEST(seen.pages_resumed > 0U);
 }

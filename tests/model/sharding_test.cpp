@@ -94,7 +94,11 @@ void check_followers(scenario setup) {
   history(directory.path(), setup, seeded_random()()).run(800);
   BOOST_TEST(followers.seen().named_rows > 0U);
   BOOST_TEST(followers.seen().planned_rows > 0U);
+  BOOST_TEST(followers.seen().range_rows > 0U);
+  BOOST_TEST(followers.seen().ordered_rows > 0U);
   BOOST_TEST(followers.seen().groups > 0U);
+  BOOST_TEST(followers.seen().extremes > 0U);
+  BOOST_TEST(followers.seen().replacements > 0U);
   BOOST_TEST(followers.seen().changes > 0U);
 }
 
