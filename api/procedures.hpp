@@ -23,7 +23,7 @@ inline constexpr auto get_view =
 inline constexpr reading<&table_reader::get_many> get_many{"get_many", call_kind::short_read};
 inline constexpr reading<answer_page> query{"query"};
 inline constexpr reading<answer_count> count{"count"};
-inline constexpr reading<explain_query> explain{"explain", call_kind::short_read};
+inline constexpr reading<explain_query> explain{"explain"};
 inline constexpr reading<read_view> view{"view"};
 inline constexpr reading<next_query_page> query_loop{"query_loop"};
 inline constexpr reading<next_view_page> view_loop{"view_loop"};

@@ -30,7 +30,10 @@ std::size_t size_of_small_page(const std::vector<entity>& found) {
   return 0;
 }
 
-pending<response> query_entities(operation call, async_table rows) {
+/// It blocks one of the threads for queries. Otherwise the one callback thread would write the JSON
+/// of every page.
+response query_entities(const operation& call) {
+  const table rows = call.tables.open_table(call.where.table, call.due).value();
   const json_style style = call.style();
   const filter wanted = call.where_clause() && call.allowed.keys;
   query_options options;
@@ -43,8 +46,7 @@ pending<response> query_entities(operation call, async_table rows) {
   if (is_short_of_memory()) options.page_size = std::min(options.page_size, small_page_entities);
   page<entity> found;
   while (options.page_size > 0) {
-    auto reading = rows.query_page(wanted, options, call.due);
-    found = (co_await std::move(reading)).value();
+    found = rows.query_page(wanted, options, call.due).value();
     // Only the store can make the token for a shorter page.
     options.page_size = is_short_of_memory() ? size_of_small_page(found.entities) : 0;
   }
@@ -55,7 +57,7 @@ pending<response> query_entities(operation call, async_table rows) {
     reply.headers.add("x-ms-continuation-NextPartitionKey", std::move(found.continuation));
     reply.headers.add("x-ms-continuation-NextRowKey", "0");
   }
-  co_return reply;
+  return reply;
 }
 
 std::string take_key(property_map& properties, const char* name) {
@@ -131,6 +133,7 @@ pending<response> serve_entities(operation call) {
   transaction alone;
   if (is_read) {
     call.allowed.require_on_entities(call.where.table, "r");
+    if (call.where.is != resource::entity) co_return query_entities(call);
   } else {
     transaction::operation write = read_write(call);
     alone.add(write.kind, std::move(write.target));
@@ -138,8 +141,7 @@ pending<response> serve_entities(operation call) {
   auto opening = call.tables.async().open_table(call.where.table, call.due);
   const async_table rows = (co_await std::move(opening)).value().async();
   if (is_read) {
-    auto reading =
-        call.where.is == resource::entity ? get_entity(call, rows) : query_entities(call, rows);
+    auto reading = get_entity(call, rows);
     co_return co_await std::move(reading);
   }
   auto writing = rows.commit(alone, call.due);

@@ -26,7 +26,7 @@ using tcp = boost::asio::ip::tcp;
 constexpr std::size_t accepted_bytes_max = 64 << 20;
 constexpr std::size_t request_overhead_bytes = 16 << 10;
 
-/// A write that waits for room keeps its thread. They are started only as they are needed.
+/// They are started only as they are needed.
 constexpr std::size_t writer_threads_max = 512;
 constexpr std::size_t query_threads_min = 8;
 

@@ -61,8 +61,15 @@ void call::expire() {
 }
 
 void call::cancel() {
+  if (is_coroutine_) {
+    std::unique_lock lock(mutex_);
+    is_cancelled_ = true;
+    const std::shared_ptr<call> awaited = awaited_.lock();
+    lock.unlock();
+    return awaited ? awaited->cancel() : void();
+  }
   end([&] {
-    failure_ = phase_ == phase::begun || is_coroutine_
+    failure_ = phase_ == phase::begun
                    ? error(errc::outcome_unknown, "a stop was requested while the change was made")
                    : cancelled_error();
   });
@@ -130,10 +137,15 @@ void call::run_continuation() {
   next->run();
 }
 
-void call::share_callback_thread(const call& awaited) {
+void call::note_awaited(call& awaited) {
   if (is_from_before_fork(awaited.callbacks_)) return;
-  const std::scoped_lock lock(mutex_, awaited.mutex_);
-  if (!callbacks_) callbacks_ = awaited.callbacks_;
+  {
+    const std::scoped_lock lock(mutex_, awaited.mutex_);
+    if (!callbacks_) callbacks_ = awaited.callbacks_;
+    awaited_ = awaited.weak_from_this();
+    if (!is_cancelled_) return;
+  }
+  awaited.cancel();
 }
 
 }  // namespace tablecast::detail

@@ -153,13 +153,19 @@ struct drop_consumer {
   std::string name;
 };
 
-/// Lets the indexes catch up, for a moment at most, and stores their progress, the feeds' horizons
-/// and the consumers' positions.
+/// Copies the consumers' positions from the pools to the catalog.
+struct store_consumer_positions {
+  using reply = void;
+};
+
+/// Lets the indexes catch up, for a moment at most, and stores their progress and the feeds'
+/// horizons.
 struct release_logs {
   using reply = void;
 };
 
-using feed_messages = handles<set_feed, ensure_consumer, drop_consumer, release_logs>;
+using feed_messages =
+    handles<set_feed, ensure_consumer, drop_consumer, store_consumer_positions, release_logs>;
 
 // Expiry.
 

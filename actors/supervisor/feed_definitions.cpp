@@ -114,7 +114,7 @@ future<void> feed_definitions::advance_horizon(range_map::table_ptr table) {
   const auto located = co_await source_.locate_consumers(feed.consumers).outcome();
   const bool are_located = context_.log.note_outcome("find the consumers of a feed", located);
   for (const consumer_record& each : are_located ? *located : feed.consumers) {
-    if (each.position.after < feed.horizon) continue;
+    if (are_located && each.position.after < feed.horizon) continue;
     cutoff = std::min(
         cutoff, std::max(each.position.after, context_.clock.position_older_than(each.lag_max)));
   }
@@ -148,12 +148,14 @@ future<void> feed_definitions::await_indexes(range_map::table_ptr table, time_po
   }
 }
 
-// A pool that goes would take its consumers' positions along. Whatever else fails here leaves
-// entries in the pool, which then says that it is in use.
+future<void> feed_definitions::handle(store_consumer_positions /*asked*/) {
+  for (const range_map::table_ptr& table : context_.map.tables()) co_await store_positions(table);
+}
+
+// Whatever fails here leaves entries in a pool, which then says that it is in use.
 future<void> feed_definitions::handle(release_logs /*asked*/) {
   const time_point until = steady_now() + context_.settings.upkeep.index_wait;
   for (const range_map::table_ptr& table : context_.map.tables()) {
-    co_await store_positions(table);
     result<void> released = co_await await_indexes(table, until).outcome();
     context_.log.note_outcome("wait for an index", released);
     released = co_await advance_horizon(table).outcome();

@@ -21,6 +21,7 @@ class feed_definitions final : public feed_messages {
   future<void> handle(set_feed asked) override;
   future<void> handle(ensure_consumer asked) override;
   future<void> handle(drop_consumer asked) override;
+  future<void> handle(store_consumer_positions asked) override;
   future<void> handle(release_logs asked) override;
 
   /// Lets go of the entries that are older than the feed's retention, and that no consumer needs.

@@ -194,7 +194,7 @@ future<void> layout_definitions::handle(reserve_pool asked) {
 }
 
 future<void> layout_definitions::handle(drain_pool asked) {
-  return change_pool(
+  const future<void> emptied = change_pool(
       asked.name, [drained = asked.drained](const catalog_snapshot& catalog, pool_record& pool) {
         if (const auto maps = catalog.maps_that_name(pool.id); !maps.empty() && drained) {
           throw exception(errc::in_use,
@@ -203,11 +203,18 @@ future<void> layout_definitions::handle(drain_pool asked) {
         }
         pool.is_drained = drained;
       });
+  co_await emptied;
+  if (!asked.drained) co_return;
+  // Its node may now stop for good, and must then have nothing that only it knows.
+  const result<void> stored =
+      co_await context_.nodes.ask_here<store_consumer_positions>().outcome();
+  check_after_storing(stored, "the pool is drained, but may still have consumers' positions");
 }
 
 future<void> layout_definitions::handle(remove_pool asked) {
   pool_record pool = context_.map.catalog()->pool(asked.name);
   const auto checked = context_.map.catalog()->pool_records().at(pool.id);
+  co_await context_.nodes.ask_here<store_consumer_positions>();
   co_await context_.nodes.ask_here<release_logs>();
   messenger& nodes = context_.nodes;
   const auto check = [&] {

@@ -46,8 +46,12 @@ struct two_replicas {
 
   static result<etag> write(const pool_ptr& home, write_kind kind, const std::string& row,
                             const write_id& id) {
-    slice_write work{write_request::of(kind, {"p", row}).value()};
-    std::get<write_request>(work.request).id = id;
+    return write(home, write_request::of(kind, {"p", row}).value(), id);
+  }
+
+  static result<etag> write(const pool_ptr& home, write_request request, const write_id& id) {
+    request.id = id;
+    slice_write work{std::move(request)};
     slice rows({{{{1, 0}, ""}}, home});
     rows.look_up(work, read_tier::any);
     const promise<etag> written;
@@ -158,6 +162,22 @@ BOOST_AUTO_TEST_CASE(the_next_leader_tells_a_repeat_and_keeps_a_partitions_order
   BOOST_TEST(!write(next, write_kind::insert, "b", repeat({9, 2, 3, 1})).error());
   BOOST_TEST(fails_with(write(next, write_kind::insert, "a", {9, 1, 4, 1}), errc::already_exists));
   BOOST_TEST(fails_with(write(next, write_kind::insert, "c", {9, 1, 5, /*pool=*/2}), errc::moved));
+}
+
+BOOST_AUTO_TEST_CASE(a_repeated_increment_returns_what_its_first_try_left) {
+  const auto increment = [](const pool_ptr& home, const write_id& id) {
+    const write_request request =
+        write_request::of_patch({"p", "r"}, patch().increment("n").create_if_absent()).value();
+    write(home, request, id).value();
+    return request.returned->to_entities().at(0)->get<int>("n").value();
+  };
+  const pool_ptr old = lead(first, 1);
+  BOOST_TEST(increment(old, {9, 0, 1, 1}) == 1);
+  BOOST_TEST(increment(old, {8, 0, 1, 1}) == 2);
+
+  const pool_ptr next = lead(second, 2);
+  BOOST_TEST(increment(next, {9, 0, 1, 1, /*is_repeat=*/true}) == 1);
+  BOOST_TEST(increment(next, {9, 0, 2, 1}) == 3);
 }
 
 BOOST_AUTO_TEST_CASE(a_replica_that_is_rebuilt_beside_writes_ends_as_its_leader_is) {

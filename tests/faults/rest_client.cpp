@@ -89,7 +89,8 @@ class gateway_client final : public client {
 
  private:
   std::string request_for(const transaction::operation& write) const {
-    const auto& [kind, target] = write;
+    const write_kind kind = write.kind;
+    const entity& target = write.target;
     std::string json =
         fmt::format(R"({{"PartitionKey":"{}","RowKey":"{}")", target.partition_key, target.row_key);
     for (const auto& [name, each] : target.properties) {

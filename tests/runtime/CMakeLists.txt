@@ -8,7 +8,7 @@ tablecast_add_test(runtime INTERNAL SOURCES
   admission_test.cpp check_test.cpp clock_test.cpp commit_log_test.cpp compaction_test.cpp
   descriptors_test.cpp directory_test.cpp durability_test.cpp expiry_test.cpp
   faulty_disk_test.cpp fork_test.cpp garbage_map_test.cpp index_test.cpp
-  index_internals_test.cpp lifetime_test.cpp
+  index_internals_test.cpp lifetime_test.cpp memory_store_test.cpp
   partition_writer_test.cpp private_backup_test.cpp reshaping_crash_test.cpp
   reshaping_test.cpp row_cache_test.cpp unique_index_test.cpp)
 target_link_libraries(test-runtime PRIVATE tablecast_rig tablecast::gateway tablecast::rocksdb)

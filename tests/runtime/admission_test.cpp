@@ -66,6 +66,32 @@ BOOST_AUTO_TEST_CASE(a_producer_that_may_wait_loses_nothing_and_keeps_its_order)
   BOOST_TEST(films.get("p", "r")->get<int>("number").value_or(0) == 299);
 }
 
+BOOST_AUTO_TEST_CASE(an_asynchronous_write_waits_for_room_without_its_caller) {
+  settings.busy_wait = 1min;
+  const store db = open();
+  const table films = db.create_table("films", {.split_points = {"m"}}).value();
+  disk.hold_syncs();
+  std::vector<pending<etag>> started;
+  const auto next = [&] { return sized_entity("a", std::to_string(started.size()), entity_bytes); };
+  while (started.size() < 100) started.push_back(films.async().insert(next()));
+
+  std::stop_source source;
+  auto stopped = films.async().insert({"a", "stopped"}, source.get_token());
+  source.request_stop();
+  BOOST_TEST(fails_with(stopped.wait(), errc::cancelled));
+
+  while (!started.back().ready()) started.push_back(films.async().insert(next()));
+  BOOST_TEST(fails_with(started.back().wait(), errc::busy, "too many asynchronous calls"));
+  started.pop_back();
+  BOOST_TEST(started.size() * entity_bytes < settings.memory_budget / 8 * 9);
+
+  // Closing lets them all through.
+  disk.release_syncs();
+  db.close();
+  for (auto& each : started) BOOST_TEST(each.wait().error() == errc::ok);
+  BOOST_TEST(open().open_table("films")->count().value() == started.size());
+}
+
 BOOST_AUTO_TEST_CASE(a_transaction_larger_than_the_budget_for_writes_goes_alone) {
   const table films = open().create_table("films").value();
   transaction large;

@@ -19,6 +19,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 
+#include <type_traits>
 #include <utility>
 
 template <class T>
@@ -38,6 +39,11 @@ struct tablecast::detail::asio_operation {
                  });
     });
   }
+
+  /// Asio tries whatever it awaits with a pointer to its own frame, which is no token.
+  template <class Frame>
+    requires std::is_class_v<Frame>
+  static void start(pending<T>&& started, Frame* probe);
 
   template <class Token>
   static auto start(pending<T>&& started, Token&& token) {

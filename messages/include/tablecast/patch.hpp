@@ -98,8 +98,8 @@ class patch {
   template <mapped_struct T, class Member>
   patch& append(Member T::* member,
                 const typename detail::without_optional<Member>::type::value_type& element) {
-    return add(
-        {action::append, name_with_default(member), detail::encode_member(std::vector{element})});
+    return add({action::append, name_with_default(member),
+                detail::encode_member(std::vector(1, element))});
   }
 
   /// The write fails with `errc::condition_failed` unless the entity matches before it. Each call

@@ -36,9 +36,9 @@ struct query_options {
   /// it reads the node's copy.
   bool eventual = false;
 
-  /// Sorts by these properties or paths, as an index does, and then by the keys. "NAME desc" sorts
-  /// from the highest. Entities that lack any of them come last, in the order of their keys.
-  ///
+  /// Sorts by these properties or paths, as an index does. "NAME desc" sorts from the highest.
+  /// Entities that lack any of them come last. Those, and equal ones, are in the order of their
+  /// keys, in the direction of the last property.
   /// An index whose key ends with them serves any number of matches. Otherwise all matches are
   /// read, and the query fails with `errc::index_required` if it would return more than
   /// `limits::sorted_entities_max` or `sorted_bytes_max`.

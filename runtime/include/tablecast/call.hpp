@@ -48,7 +48,8 @@ class call : public std::enable_shared_from_this<call> {
   void rethrow_later(std::exception_ptr thrown);
   void expire();
 
-  /// As `expire`, but with `errc::cancelled`.
+  /// As `expire`, but with `errc::cancelled`. A coroutine has the calls that it awaits cancelled
+  /// instead, now and later, and so comes to its own end.
   void cancel();
 
   /// Call at most once, before any other thread has the call.
@@ -64,8 +65,8 @@ class call : public std::enable_shared_from_this<call> {
   void then(std::unique_ptr<continuation> next);
   void run_continuation();
 
-  /// Makes a coroutine's callback run on the same thread as those of a call that it awaits.
-  void share_callback_thread(const call& awaited);
+  /// For a coroutine. Its callback runs on the same thread as those of the call that it awaits.
+  void note_awaited(call& awaited);
 
  protected:
   /// Does nothing if the call has already ended.
@@ -91,6 +92,8 @@ class call : public std::enable_shared_from_this<call> {
   std::exception_ptr thrown_;
   std::shared_ptr<callback_thread> callbacks_;
   std::unique_ptr<continuation> next_;
+  std::weak_ptr<call> awaited_;
+  bool is_cancelled_ = false;
   std::unique_ptr<std::stop_callback<std::function<void()>>> on_stop_;
 };
 

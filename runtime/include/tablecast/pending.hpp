@@ -171,7 +171,7 @@ class pending<T>::promise_type {
   template <class Awaitable>
   decltype(auto) await_transform(Awaitable&& awaited) {
     if constexpr (requires { awaited.call_; }) {
-      call_->share_callback_thread(awaited.started());
+      call_->note_awaited(awaited.started());
       // NOLINTNEXTLINE(bugprone-move-forwarding-reference): awaiting uses a pending up.
       return std::remove_cvref_t<Awaitable>(std::move(awaited));
     } else {
