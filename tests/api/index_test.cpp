@@ -54,8 +54,9 @@ BOOST_AUTO_TEST_CASE(the_planner_uses_an_index_only_where_the_answer_stays_the_s
   BOOST_TEST(ids(in_oslo || prop("town") == "Rome", {.descending = true}) == "4321");
   BOOST_TEST(films.count(in_oslo && prop("age") > 0).value() == 2U);
 
-  BOOST_TEST(films.explain(prop("town") > "A")->index.empty());
-  BOOST_TEST(mentions(reasons(prop("town") > "A"), "does not say what town equals"));
+  BOOST_TEST(ids(prop("town") > "A") == "1234");
+  BOOST_TEST(films.explain(prop("town") > "A" || prop("age") > 0)->index.empty());
+  BOOST_TEST(mentions(reasons(prop("age") > 0), "by-town is not used"));
   BOOST_TEST(films.explain(in_oslo && prop("PartitionKey") == "north" && prop("RowKey") == "1")
                  ->index.empty());
 }

@@ -90,6 +90,33 @@ BOOST_AUTO_TEST_CASE(a_view_can_be_filtered_and_kept_for_each_tenant) {
   BOOST_TEST(groups({.tenant = "3"}).at(0).totals.at("amount").sum == 3);
 }
 
+BOOST_AUTO_TEST_CASE(minimums_and_maximums_follow_changes_and_deletes) {
+  sell("1", "a", 256);
+  sell("2", "a", -1.5);
+  films.create_view("takings", {.group_by = {"shop"}, .min = {"amount"}, .max = {"amount"}})
+      .value();
+  const auto extremes = [&](const char* shop) {
+    view_row group = groups({.group = {shop}}).at(0);
+    return to_string(group.min["amount"]) + ".." + to_string(group.max["amount"]);
+  };
+  sell("3", "a", 256);
+  sell("4", "a", std::numeric_limits<double>::quiet_NaN());
+  sell("5", "b", nullptr);
+  BOOST_TEST(extremes("a") == "-1.5..256");
+  BOOST_TEST(groups().at(0).count == 4U);
+  BOOST_TEST((groups().at(1).min.empty() && groups().at(1).max.empty()));
+
+  films.erase("1", "").value();
+  sell("2", "a", std::int64_t{3});
+  BOOST_TEST(extremes("a") == "3..256");
+  sell("3", "b", "text");
+  sell("5", "b", 7);
+  BOOST_TEST(extremes("a") == "3..3");
+  BOOST_TEST(extremes("b") == "7..text");
+  BOOST_TEST(films.verify_index("takings")->faults == 0U);
+  BOOST_TEST(films.list_indexes()->at(0).definition.include.size() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(a_view_and_an_index_do_not_pass_for_each_other) {
   films.create_view("takings", by_shop).value();
   films.create_index("shop", {.on = {"shop"}}).value();
