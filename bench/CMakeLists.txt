@@ -8,8 +8,8 @@ tablecast_add_program(tablecast-bench
   measurement.cpp runner.cpp workloads.cpp
   systems/byte_store.cpp systems/lmdb.cpp systems/mongodb.cpp systems/rocksdb.cpp
   systems/sqlite.cpp systems/tablecast.cpp
-  workloads/change.cpp workloads/cluster.cpp workloads/failover.cpp workloads/get.cpp
-  workloads/growth.cpp
+  workloads/change.cpp workloads/cluster.cpp workloads/counter.cpp workloads/failover.cpp
+  workloads/get.cpp workloads/growth.cpp
   workloads/hot_spot.cpp workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
   workloads/many_ranges.cpp workloads/query_costs.cpp workloads/remote.cpp workloads/ycsb.cpp)
 target_link_libraries(tablecast-bench PRIVATE

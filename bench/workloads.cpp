@@ -7,6 +7,9 @@ std::vector<contender> insert_1();
 std::vector<contender> insert_64();
 std::vector<contender> batch_100();
 std::vector<contender> hot_partition();
+std::vector<contender> counter_blind();
+std::vector<contender> counter_increment();
+std::vector<contender> counter_update();
 std::vector<contender> get_uniform();
 std::vector<contender> get_zipf();
 std::vector<contender> get_whole();
@@ -44,6 +47,9 @@ std::vector<workload> all_workloads() {
       {"batch-100", "transactions of 100 inserts; counts entities, times transactions",
        batch_100()},
       {"hot-partition", "insert-64 into one partition, and spread over 1,000", hot_partition()},
+      {"counter-blind", "64 threads overwrite one small entity", counter_blind()},
+      {"counter-increment", "they add 1 to it, by update with a patch", counter_increment()},
+      {"counter-update", "they add 1 to it, by update with a function", counter_update()},
       {"get-uniform", "one property of a random entity, on one thread, with warm caches",
        get_uniform()},
       {"get-zipf", "the same, with a few entities far more popular than the rest", get_zipf()},
