@@ -28,10 +28,21 @@ tablecast_add_example(books)
 tablecast_add_example(customers)
 tablecast_add_example(films)
 tablecast_add_example(hotspot)
-tablecast_add_example(orders)
 tablecast_add_example(remote)
+tablecast_add_example(sharding)
 tablecast_add_example(shop)
 target_link_libraries(example-remote PRIVATE tablecast_server_process tablecast::caf)
+
+# It is a project of its own, which knows nothing of this build's functions.
+set(ORDERS_BUILD_TESTS ${TABLECAST_BUILD_TESTS})
+add_subdirectory(orders)
+foreach(target orders example-orders example-orders-tests)
+  if(TARGET ${target})
+    tablecast_set_warnings(${target})
+    # Its speed does not matter, and Asio's coroutines are slow to optimise.
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endforeach()
 
 foreach(name books films)
   add_test(NAME example-${name}-files

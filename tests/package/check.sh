@@ -8,7 +8,7 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp -r "$root/examples/quickstart" "$root/tests/package/components" .
+cp -r "$root"/examples/{orders,quickstart} "$root/tests/package/components" .
 
 step() { echo "== $*"; }
 
@@ -39,6 +39,10 @@ for compiler in g++ clang++-19; do
   build_project quickstart "with-$compiler" "-DCMAKE_CXX_COMPILER=$compiler" "-DCMAKE_PREFIX_PATH=$PWD/prefix"
   expect Heat "with-$compiler/quickstart"
 done
+
+step "the order service"
+build_project orders with-orders "-DCMAKE_PREFIX_PATH=$PWD/prefix" -DCMAKE_UNITY_BUILD=ON
+ctest --test-dir with-orders --output-on-failure --no-tests=error
 
 step "the components"
 build_project components with-components "-DCMAKE_PREFIX_PATH=$PWD/prefix"

@@ -122,5 +122,5 @@ void compare(const invocation& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_example(argc, argv, "example-orders [--quick]", compare, 0);
+  return run_example(argc, argv, "example-sharding [--quick]", compare, 0);
 }
