@@ -1,65 +1,59 @@
 #include <tablecast/caf.hpp>
 
-#include "basp.hpp"
+#include "call_table.hpp"
+#include "forwarding_session.hpp"
 #include "session.hpp"
 #include "system/caf.hpp"
 #include "wire_calls.hpp"
 
-#include <caf/actor_system_config.hpp>
-
 #include <map>
+#include <typeindex>
+#include <unordered_map>
 
 namespace tablecast {
-namespace messages {
-namespace {
-
-template <class Message>
-constexpr bool is_reply = requires { typename Message::outcome; };
-
-/// A request's members, which are its procedure's arguments.
-template <class Request>
-auto fields_of(Request& request) {
-  if constexpr (std::same_as<const Request, const query> ||
-                std::same_as<const Request, const view>) {
-    auto& [table, first, second] = request;
-    return std::tie(table, first, second);
-  } else {
-    auto& [table, only] = request;
-    return std::tie(table, only);
-  }
-}
-
-}  // namespace
-
-template <class Message>
-std::string codec<Message>::encode(const Message& sent) {
-  if constexpr (is_reply<Message>) {
-    return encode_reply<typename Message::request::result_type>(sent);
-  } else {
-    return tablecast::encode(request_envelope<decltype(fields_of(sent))>{{}, fields_of(sent)});
-  }
-}
-
-template <class Message>
-result<Message> codec<Message>::decode(std::string_view bytes) {
-  return detail::capture<Message>([&]() -> Message {
-    if constexpr (is_reply<Message>) {
-      return decode_reply<typename Message::request::result_type>(bytes);
-    } else {
-      Message received;
-      request_envelope<decltype(fields_of(received))> envelope{{}, fields_of(received)};
-      decode_into(bytes, envelope, request_items_max);
-      return received;
-    }
-  });
-}
-
-}  // namespace messages
-
 namespace {
 
 using answer_atom = caf::atom_constant<caf::atom("answer")>;
-using hosting_actor = store_actor::extend<caf::reacts_to<answer_atom, std::uint64_t, std::string>>;
+
+constexpr std::size_t open_calls_max = 1024;
+
+/// All that the actor knows of one type of request. A typed behaviour with a handler for each would
+/// take several times as long to compile.
+struct request_type {
+  std::string_view name;
+  std::string (*encode)(const void* request);
+
+  /// Throws if the bytes are malformed.
+  caf::message (*make_reply)(std::string_view bytes);
+
+  const detail::procedure_traits& traits = detail::find_call(name)->traits;
+};
+
+template <class Request>
+std::string encode_request(const void* request) {
+  return messages::codec<Request>::encode(*static_cast<const Request*>(request));
+}
+
+template <class Request>
+caf::message make_reply(std::string_view bytes) {
+  messages::reply<Request> answer;
+  messages::codec<Request>::decode(bytes, answer).value();
+  return caf::make_message(std::move(answer));
+}
+
+template <class... Requests>
+struct interface {
+  /// Null unless the message is one request.
+  static const request_type* type_of(const caf::type_erased_tuple& content) {
+    static const std::unordered_map<std::type_index, request_type> types{
+        {typeid(Requests), {Requests::name, encode_request<Requests>, make_reply<Requests>}}...};
+    if (content.size() != 1 || content.type(0).second == nullptr) return nullptr;
+    const auto found = types.find(*content.type(0).second);
+    return found == types.end() ? nullptr : &found->second;
+  }
+};
+
+using store_interface = messages::with_requests<interface>;
 
 /// The way back to the actor. It holds no reference, or a thread of the store could be the one to
 /// end the actor, and would then wait for itself. Each open promise keeps the actor alive.
@@ -75,125 +69,117 @@ struct return_address {
   }
 };
 
-struct open_promise {
-  bool changes_the_store;
-  std::function<void(std::string_view reply)> deliver;
+struct open_call {
+  const request_type* type = nullptr;
+  caf::response_promise promise;
+
+  void answer(std::string_view reply) { promise.deliver(type->make_reply(reply)); }
+  void fail(const error& failure) { answer(encode_reply<void>(failure)); }
+};
+
+/// Exactly one of `service` and `forwarder` is set.
+struct served_store {
+  std::shared_ptr<detail::backend> store;
+  std::shared_ptr<detail::service> service{};
+  std::shared_ptr<detail::forwarding_session> forwarder{};
 };
 
 struct host_state {
   ~host_state() {
-    if (calls) calls->abandon();
+    if (session) session->abandon();
     // CAF drops a promise silently, and its caller would wait for ever.
-    for (const auto& [id, each] : promises) {
-      const errc code = each.changes_the_store ? errc::outcome_unknown : errc::unavailable;
-      each.deliver(encode_reply<void>(error(code, "the store's actor has ended")));
+    for (auto& [id, each] : calls) {
+      const errc code = is_read(each.type->traits.kind) ? errc::unavailable : errc::outcome_unknown;
+      each.fail({code, "the store's actor has ended"});
     }
     const std::lock_guard lock(back->mutex);
     back->actor = nullptr;
   }
 
-  std::shared_ptr<detail::service> service;
-  std::unique_ptr<detail::session> calls;
+  error refusal() const {
+    // A session would say `unavailable`, as if the store might come back.
+    if (served.store->closing().stop_requested()) return closed_error();
+    if (calls.size() >= open_calls_max || (session && !session->has_room()))
+      return {errc::busy, "the store's actor has too many calls"};
+    return {};
+  }
+
+  void start(open_call call, const void* request, std::string sender) {
+    if (const error refused = refusal()) return call.fail(refused);
+    const request_type& type = *call.type;
+    const std::uint64_t id = ++last_id;
+    calls.emplace(id, std::move(call));
+    detail::session::responder respond = [back = back, id](std::string_view reply) {
+      back->send(id, reply);
+    };
+    if (session) {
+      session->accept(type.name, type.encode(request), std::move(respond), std::move(sender));
+    } else {
+      served.forwarder->accept(type.name, type.encode(request), respond);
+    }
+  }
+
+  void finish(std::uint64_t id, std::string_view reply) {
+    const auto found = calls.find(id);
+    if (found == calls.end()) return;
+    found->second.answer(reply);
+    // Erased last, so that it is still answered if an exception ends the actor.
+    calls.erase(found);
+  }
+
+  served_store served;
+  std::unique_ptr<detail::session> session;
   std::shared_ptr<return_address> back = std::make_shared<return_address>();
-  std::map<std::uint64_t, open_promise> promises;
+  std::map<std::uint64_t, open_call> calls;
   std::uint64_t last_id = 0;
 };
 
-using host_pointer = hosting_actor::stateful_pointer<host_state>;
+using host_actor = caf::stateful_actor<host_state>;
 
 std::string name_of_sender(const caf::strong_actor_ptr& sender) {
   return sender ? "actor " + to_string(sender) : "an anonymous actor";
 }
 
-template <class Request>
-auto handler_for(host_pointer self) {
-  using reply = messages::reply<Request>;
-  return [self](const Request& request) -> caf::result<reply> {
-    host_state& state = self->state;
-    if (!state.calls->has_room())
-      return reply(error(errc::busy, "the store's actor has too many calls"));
-    // Only changes are logged. Making the promise takes the sender out of the message.
-    std::string sender =
-        std::same_as<Request, messages::create_table> ? name_of_sender(self->current_sender()) : "";
-    auto promise = self->make_response_promise<reply>();
-    const std::uint64_t id = ++state.last_id;
-    const auto deliver = [promise](std::string_view bytes) mutable {
-      promise.deliver(messages::codec<reply>::decode(bytes).value());
-    };
-    state.promises[id] = {
-        std::same_as<Request, messages::commit> || std::same_as<Request, messages::create_table>,
-        deliver};
-    state.calls->accept(
-        Request::name, messages::codec<Request>::encode(request),
-        [back = state.back, id](std::string_view bytes) { back->send(id, bytes); },
-        std::move(sender));
-    return promise;
-  };
+void take_request(host_actor& self, const caf::type_erased_tuple& content) {
+  const request_type* type = store_interface::type_of(content);
+  if (type == nullptr) return;
+  // Only changes are logged. Making the promise takes the sender out of the message.
+  std::string sender =
+      type->traits.kind == detail::call_kind::change ? name_of_sender(self.current_sender()) : "";
+  self.state.start({type, self.make_response_promise()}, content.get(0), std::move(sender));
 }
 
-template <class... Requests>
-struct interface {
-  static void add_types(caf::actor_system_config& config) {
-    const auto name_of = [](std::string_view call) {
-      return std::string(basp::type_prefix).append(call);
-    };
-    (config.add_message_type<Requests>(name_of(Requests::name)), ...);
-    (config.add_message_type<messages::reply<Requests>>(
-         name_of(Requests::name).append(basp::reply_suffix)),
-     ...);
-  }
-
-  static hosting_actor::behavior_type behave(host_pointer self,
-                                             std::shared_ptr<detail::service> service) {
-    keep_quiet(*self);
-    self->state.service = std::move(service);
-    self->state.calls = std::make_unique<detail::session>(*self->state.service);
-    self->state.back->actor = self->ctrl();
-    return {handler_for<Requests>(self)...,
-            [self](answer_atom, std::uint64_t id, const std::string& reply) {
-              // Erased last, so that it is still answered if an exception ends the actor here.
-              auto& promises = self->state.promises;
-              if (promises.contains(id)) promises[id].deliver(reply);
-              promises.erase(id);
-            }};
-  }
-};
-
-using store_interface = messages::with_requests<interface>;
+/// Takes over `given`, so that what CAF keeps of the arguments does not hold the store open.
+caf::behavior host(host_actor* self, const std::shared_ptr<served_store>& given) {
+  keep_quiet(*self);
+  host_state& state = self->state;
+  state.served = std::move(*given);
+  if (state.served.service)
+    state.session = std::make_unique<detail::session>(*state.served.service);
+  state.back->actor = self->ctrl();
+  self->set_default_handler([self](caf::scheduled_actor* /*same*/, caf::message_view& unmatched) {
+    take_request(*self, unmatched.content());
+    return caf::drop(self, unmatched);
+  });
+  return {[self](answer_atom, std::uint64_t id, const std::string& reply) {
+    self->state.finish(id, reply);
+  }};
+}
 
 }  // namespace
 
-void add_message_types(caf::actor_system_config& config) { store_interface::add_types(config); }
-
 result<store_actor> spawn_store_actor(caf::actor_system& system, const store& served,
                                       const access_rules& access) {
-  return detail::capture<store_actor>([&]() -> store_actor {
-    auto service = std::make_shared<detail::service>(detail::store_internals::backend_of(served),
-                                                     detail::listener_rules{access});
-    // Given a function with no arguments, CAF dereferences a null pointer, which a hardened
-    // standard library aborts on.
-    return system.spawn(store_interface::behave, std::move(service));
+  return detail::capture<store_actor>([&] {
+    const auto& backend = detail::store_internals::backend_of(served);
+    auto given = std::make_shared<served_store>(served_store{backend});
+    if (backend->hosted() != nullptr) {
+      given->service = std::make_shared<detail::service>(backend, detail::listener_rules{access});
+    } else {
+      given->forwarder = std::make_shared<detail::forwarding_session>(backend, access);
+    }
+    return caf::actor_cast<store_actor>(system.spawn(host, std::move(given)));
   });
 }
 
-namespace messages {
-
-template struct codec<create_table>;
-template struct codec<commit>;
-template struct codec<get>;
-template struct codec<get_many>;
-template struct codec<query>;
-template struct codec<count>;
-template struct codec<view>;
-template struct codec<read_changes>;
-template struct codec<reply<create_table>>;
-template struct codec<reply<commit>>;
-template struct codec<reply<get>>;
-template struct codec<reply<get_many>>;
-template struct codec<reply<query>>;
-template struct codec<reply<count>>;
-template struct codec<reply<view>>;
-template struct codec<reply<read_changes>>;
-
-}  // namespace messages
 }  // namespace tablecast

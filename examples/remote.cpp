@@ -1,6 +1,7 @@
 // Two processes. One hosts a store and listens; see support/server_process.cpp. The other is a CAF
 // application, whose teller pays into accounts. When a reply is lost, the teller cannot know
 // whether its write happened. A row for the request, in the same transaction, makes a retry safe.
+// An auditor then follows the table's changes through a subscription, stops, and resumes.
 
 #include <tablecast/caf.hpp>
 
@@ -14,6 +15,7 @@
 #include <caf/event_based_actor.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/io/remote_actor.hpp>
+#include <caf/scoped_actor.hpp>
 
 #include <functional>
 #include <future>
@@ -51,9 +53,7 @@ class teller : public caf::event_based_actor {
         balance_(std::move(balance)) {}
 
   caf::behavior make_behavior() override {
-    ask(messages::create_table{accounts}, [this](const result<std::string>& created) {
-      created || created.error() == errc::table_exists ? open_account() : finish(created.error());
-    });
+    open_account();
     return {};
   }
 
@@ -119,6 +119,49 @@ class teller : public caf::event_based_actor {
   std::shared_ptr<std::promise<result<int>>> balance_;
 };
 
+/// For the main thread, which may block.
+template <class Request>
+void call(caf::actor_system& system, const store_actor& db, Request asked) {
+  const caf::scoped_actor self(system);
+  self->request(db, patience, std::move(asked))
+      .receive([](const reply<Request>& answer) { answer.value(); },
+               [&](const caf::error& lost) { throw std::runtime_error(system.render(lost)); });
+}
+
+struct audit {
+  int paid_in = 0;
+  std::string token{};
+};
+
+/// Prints what a write did to a balance, and returns by how much that grew.
+int report(const change_group& group) {
+  for (const auto& [before, after] : group.changes) {
+    if (!after || after->row_key != "account") continue;
+    const int balance = (*after)["balance"].as<int>();
+    fmt::print("  {} has {}\n", group.partition_key, balance);
+    if (before) return balance - (*before)["balance"].as<int>();
+  }
+  return 0;
+}
+
+/// Goes on with an audit for so many writes. Its subscription ends when it does.
+audit follow_accounts(caf::actor_system& system, const store_actor& db, audit so_far, int writes) {
+  const caf::scoped_actor self(system);
+  const subscription_actor feed =
+      subscribe(system, db, accounts, {.token = so_far.token, .page_size = 1}, self);
+  while (writes > 0) {
+    self->send(feed, messages::credit{1});  // No page comes before the auditor is ready for it.
+    self->receive(
+        [&](const messages::changes& next) {
+          for (const change_group& group : next.page.groups) so_far.paid_in += report(group);
+          so_far.token = next.page.token;
+          writes -= static_cast<int>(next.page.groups.size());
+        },
+        [](const messages::subscription_ended& last) { throw exception(last.reason); });
+  }
+  return so_far;
+}
+
 void run_bank(const invocation& given) {
   const server_process server(given.directory);
   fmt::print("Process {} hosts the store at 127.0.0.1:{}. Process {} is the CAF application.\n",
@@ -130,6 +173,8 @@ void run_bank(const invocation& given) {
   caf::actor_system system(config);
   const auto db = caf::io::remote_actor<store_actor>(system, "127.0.0.1", server.port());
   if (!db) throw std::runtime_error("cannot reach the store: " + system.render(db.error()));
+  call(system, *db, messages::ensure_table{accounts});
+  call(system, *db, messages::enable_feed{accounts});
 
   const auto gain_from = [&](std::string_view title, const payment& wanted) {
     print_heading(title);
@@ -150,6 +195,13 @@ void run_bank(const invocation& given) {
   expect(gain_from("A request id, and the request is lost", {"Cy", "8", mishap::request_lost}) ==
              amount,
          "the same retry pays if the first attempt did not");
+
+  print_heading("An auditor subscribes to the changes, and stops after Ann's three writes");
+  const audit begun = follow_accounts(system, *db, {}, 3);
+  expect(begun.paid_in == 2 * amount, "the feed shows both of Ann's payments");
+  print_heading("A new subscription resumes from the last page's token");
+  expect(follow_accounts(system, *db, begun, 4).paid_in == 4 * amount,
+         "no payment is missed, and none is seen twice");
 }
 
 }  // namespace

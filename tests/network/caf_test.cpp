@@ -6,6 +6,8 @@
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/binary_deserializer.hpp>
+#include <caf/binary_serializer.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/io/publish.hpp>
@@ -13,16 +15,42 @@
 #include <caf/openssl/manager.hpp>
 #include <caf/openssl/remote_actor.hpp>
 #include <caf/scoped_actor.hpp>
+#include <caf/typed_event_based_actor.hpp>
+
+// In a unity build this file also sees wire.hpp, which no application does. CAF would prefer its
+// `serialize` functions to `inspect`.
+template <tablecast::detail::listed_in<tablecast::entity_key, tablecast::change_group,
+                                       tablecast::change_page>
+              T>
+struct caf::detail::has_serialize<T, false> : std::false_type {};
 
 namespace tablecast::testing {
 namespace {
 
 using namespace std::chrono_literals;
 
+/// An application's own message.
+struct parcel {
+  entity row;
+  value amount;
+  etag version;
+  entity_key key;
+  filter where;
+  change_group group;
+  std::vector<change_page> pages;
+};
+
+template <class Inspector>
+typename Inspector::result_type inspect(Inspector& visit, parcel& sent) {
+  return visit(caf::meta::type_name("parcel"), sent.row, sent.amount, sent.version, sent.key,
+               sent.where, sent.group, sent.pages);
+}
+
 struct network_config : caf::actor_system_config {
   explicit network_config(const tls_options& tls = {}) {
     load<caf::io::middleman>();
     tablecast::add_message_types(*this);
+    add_message_type<parcel>("parcel");
     if (!tls.is_set()) return;
     load<caf::openssl::manager>();
     openssl_certificate = tls.certificate;
@@ -41,12 +69,74 @@ messages::reply<Request> ask(const caf::scoped_actor& self, const store_actor& d
   return answer;
 }
 
-void check_every_message(caf::actor_system& system, const store_actor& db, const store& behind) {
+void check_table_messages(const caf::scoped_actor& self, const store_actor& db) {
+  BOOST_TEST(*ask(self, db, messages::ensure_table{"Stock"}) == "Stock");
+  BOOST_TEST(*ask(self, db, messages::ensure_table{"stock"}) == "Stock");
+  BOOST_TEST(*ask(self, db, messages::open_table{"STOCK"}) == "Stock");
+  BOOST_TEST(std::ranges::count(*ask(self, db, messages::list_tables{}), "Stock") == 1);
+  ask(self, db, messages::drop_table{"stock"}).value();
+  BOOST_TEST(fails_with(ask(self, db, messages::open_table{"stock"}), errc::table_not_found));
+}
+
+void check_write_messages(const caf::scoped_actor& self, const store_actor& db) {
+  const entity ran{"Drama", "Ran", {{"year", 1984}}};
+  const etag version = *ask(self, db, messages::write{"films", write_kind::insert, ran});
+  BOOST_TEST(ask(self, db, messages::get_view{"films", {"Drama", "Ran"}})->etag() == version);
+  const messages::update later{"films", {"Drama", "Ran"}, patch().increment("year")};
+  BOOST_TEST((*ask(self, db, later))["year"] == value(1985));
+  const messages::commit_returning seen{
+      "films", transaction().update("Drama", "Ran", patch().set("seen", true))};
+  BOOST_TEST(ask(self, db, seen)->at(0).value()["seen"] == value(true));
+  BOOST_TEST(*ask(self, db, messages::rewrite{"films", {}, patch().set("shelf", 4)}) == 2U);
+  BOOST_TEST(*ask(self, db, messages::erase_all{"films", prop("year") < 1990}) == 1U);
+  BOOST_TEST(*ask(self, db, messages::count{"films", prop("shelf") == 4}) == 1U);
+}
+
+void check_index_messages(const caf::scoped_actor& self, const store_actor& db) {
+  ask(self, db, messages::create_index{"films", "years", {{"shelf"}}}).value();
+  ask(self, db, messages::replace_index{"films", "years", {{"year"}}}).value();
+  ask(self, db, messages::ensure_index{"films", "years", {{"year"}}}).value();
+  ask(self, db, messages::rebuild_index{"films", "years"}).value();
+  ask(self, db, messages::wait_for_index{"films", "years"}).value();
+  BOOST_TEST(ask(self, db, messages::verify_index{"films", "years"})->rows == 1U);
+  const messages::explain by_year{"films", prop("year") == 1995, {.index = "years"}};
+  BOOST_TEST(ask(self, db, by_year)->index == "years");
+
+  ask(self, db, messages::create_view{"films", "shelves"}).value();
+  ask(self, db, messages::replace_view{"films", "shelves", {{"shelf"}}}).value();
+  ask(self, db, messages::ensure_view{"films", "shelves", {{"shelf"}}}).value();
+  const view_row shelf = ask(self, db, messages::view{"films", "shelves"})->entities.at(0);
+  BOOST_TEST(shelf.group.at(0) == value(4));
+
+  ask(self, db, messages::drop_index{"films", "all"}).value();
+  const auto listed = *ask(self, db, messages::list_indexes{"films"});
+  BOOST_TEST(listed.size() == 2U);
+  for (const index_info& each : listed) BOOST_TEST(each.is_view == (each.name == "shelves"));
+}
+
+void check_feed_messages(const caf::scoped_actor& self, const store_actor& db) {
+  ask(self, db, messages::ensure_consumer{"films", "mailer", {.lag_max = 1h}}).value();
+  BOOST_TEST((ask(self, db, messages::list_consumers{"films"})->at(0).lag_max == 1h));
+  const messages::read_changes next{"films", {.consumer = "mailer"}};
+  ask(self, db, messages::commit{"films", transaction().advance(ask(self, db, next)->token)})
+      .value();
+  BOOST_TEST(ask(self, db, next)->groups.empty());
+  ask(self, db, messages::drop_consumer{"films", "mailer"}).value();
+  BOOST_TEST(ask(self, db, messages::list_consumers{"films"})->empty());
+  ask(self, db, messages::disable_feed{"films"}).value();
+  BOOST_TEST(fails_with(ask(self, db, messages::read_changes{"films"}), errc::invalid_argument));
+
+  ask(self, db, messages::set_expiry{"films", {.property = "until"}}).value();
+  const entity expired{"Drama", "Old", {{"until", datetime()}}};
+  ask(self, db, messages::write{"films", write_kind::insert, expired}).value();
+  BOOST_TEST(fails_with(ask(self, db, messages::get{"films", {"Drama", "Old"}}), errc::not_found));
+}
+
+void check_every_message(caf::actor_system& system, const store_actor& db) {
   const caf::scoped_actor self(system);
   BOOST_TEST(*ask(self, db, messages::create_table{"films", {sharding::hash}}) == "films");
-  const table films = behind.open_table("films").value();
-  films.enable_feed().value();
-  films.create_view("all", {}).value();
+  ask(self, db, messages::enable_feed{"films"}).value();
+  ask(self, db, messages::create_view{"films", "all"}).value();
 
   const messages::commit add{"films", transaction().insert({"Drama", "Heat", {{"year", 1995}}})};
   const etag version = ask(self, db, add).value();
@@ -60,6 +150,11 @@ void check_every_message(caf::actor_system& system, const store_actor& db, const
   BOOST_TEST(fails_with(ask(self, db, messages::count{"absent"}), errc::table_not_found));
   BOOST_TEST(ask(self, db, messages::view{"films", "all"})->entities.at(0).count == 1U);
   BOOST_TEST(ask(self, db, messages::read_changes{"films"})->groups.size() == 1U);
+
+  check_table_messages(self, db);
+  check_write_messages(self, db);
+  check_index_messages(self, db);
+  check_feed_messages(self, db);
 }
 
 const messages::get the_row{"rows", {"p", "r"}};
@@ -95,6 +190,62 @@ caf::behavior delegating(caf::event_based_actor* self, const caf::actor& next) {
   return {[self, next](const messages::get& asked) { return self->delegate(next, asked); }};
 }
 
+/// A fixture: a subscriber to the feed of "rows".
+struct followed_store : served_store {
+  followed_store() { rows.enable_feed().value(); }
+
+  void add_row(const std::string& key) const { rows.insert({"p", key}).value(); }
+
+  /// It has read all that was written before.
+  feed_query from_here() const { return {.token = rows.read_changes({.from_now = true})->token}; }
+
+  subscription_actor follow(const store_actor& source, feed_query start, std::uint64_t pages) {
+    start.wait = 100ms;
+    const subscription_actor made = subscribe(system, source, "rows", std::move(start), self);
+    self->send(made, messages::credit{pages});
+    return made;
+  }
+
+  template <class Message>
+  Message next() {
+    std::optional<Message> found;
+    self->receive([&](Message& given) { found = std::move(given); }, caf::after(30s) >> [] {});
+    BOOST_REQUIRE(found);
+    return *found;
+  }
+
+  /// The row of the next page's first change.
+  std::string next_row() {
+    return next<messages::changes>().page.groups.at(0).changes.at(0).after.value().row_key;
+  }
+
+  void check_is_silent() {
+    self->receive([](const messages::changes&) { BOOST_ERROR("a page came without credit"); },
+                  caf::after(300ms) >> [] {});
+  }
+
+  network_config config;
+  caf::actor_system system{config};
+  caf::scoped_actor self{system};
+  store_actor hosted = spawn_store_actor(system, db).value();
+};
+
+/// Refuses the first reads with these errors, and passes on the rest.
+caf::behavior faltering(caf::event_based_actor* self, const store_actor& next,
+                        std::vector<errc> refusals) {
+  return {[=](const messages::read_changes& asked) mutable {
+    caf::response_promise answer = self->make_response_promise();
+    if (refusals.empty()) return void(answer.delegate(next, asked));
+    answer.deliver(messages::reply<messages::read_changes>(error(refusals.back(), "staged")));
+    refusals.pop_back();
+  }};
+}
+
+subscriber_actor::behavior_type passing_on(subscriber_actor::pointer self, const caf::actor& to) {
+  return {[=](const messages::changes& sent) { caf::anon_send(to, sent); },
+          [=](const messages::subscription_ended& /*last*/) { self->quit(); }};
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(typed_actors, served_store)
@@ -102,14 +253,18 @@ BOOST_FIXTURE_TEST_SUITE(typed_actors, served_store)
 BOOST_AUTO_TEST_CASE(hosted_in_the_applications_own_system) {
   caf::actor_system_config config;
   caf::actor_system system(config);
-  check_every_message(system, spawn_store_actor(system, db).value(), db);
+  check_every_message(system, spawn_store_actor(system, db).value());
 
   const caf::scoped_actor self(system);
   const store_actor reader = spawn_store_actor(system, db, {privilege::read}).value();
   BOOST_TEST(fails_with(ask(self, reader, messages::create_table{"more"}), errc::forbidden));
   BOOST_TEST(fails_with(ask(self, reader, messages::count{"rows", prop("a b") == 1}),
                         errc::invalid_filter));
-  auto refusal = audit.await(2).back();
+  audit_trail::fields refusal;
+  BOOST_TEST(eventually([&] {
+    refusal = audit.await(1).back();
+    return refusal.contains("error");
+  }));
   BOOST_TEST(refusal["table"] + " " + refusal["error"] == "more forbidden");
   BOOST_TEST(refusal["peer"] == "actor " + to_string(self->address()));
 }
@@ -174,7 +329,7 @@ BOOST_AUTO_TEST_CASE(reached_at_a_listener_which_no_peer_can_kill) {
   const auto remote = caf::io::remote_actor<store_actor>(system, "127.0.0.1", served.port());
   BOOST_REQUIRE_MESSAGE(remote, system.render(remote ? caf::error() : remote.error()));
   caf::anon_send_exit(*remote, caf::exit_reason::kill);
-  check_every_message(system, *remote, db);
+  check_every_message(system, *remote);
 
   const caf::scoped_actor self(system);
   self->monitor(*remote);
@@ -189,7 +344,7 @@ BOOST_AUTO_TEST_CASE(reached_at_a_listener_over_cafs_own_tls) {
   caf::actor_system system(config);
   const auto remote = caf::openssl::remote_actor<store_actor>(system, "127.0.0.1", served.port());
   BOOST_REQUIRE(remote);
-  check_every_message(system, *remote, db);
+  check_every_message(system, *remote);
 }
 
 BOOST_AUTO_TEST_CASE(a_listeners_reply_passes_through_the_forwarding_stack) {
@@ -274,11 +429,240 @@ BOOST_AUTO_TEST_CASE(published_by_the_application_itself) {
     caf::actor_system client(client_config);
     const auto remote = caf::io::remote_actor<store_actor>(client, "127.0.0.1", *port);
     BOOST_REQUIRE(remote);
-    check_every_message(client, *remote, db);
+    check_every_message(client, *remote);
   }
   BOOST_TEST(fails_with(store::connect("127.0.0.1:" + std::to_string(*port)),
                         errc::incompatible_format, "not a tablecast listener"));
   caf::anon_send_exit(hosted, caf::exit_reason::user_shutdown);
+}
+
+BOOST_AUTO_TEST_CASE(hosted_on_a_connected_store) {
+  const listener served = listen();
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const store connected = store::connect(served.address()).value();
+  const store_actor hosted = spawn_store_actor(system, connected).value();
+  check_every_message(system, hosted);
+
+  const caf::scoped_actor self(system);
+  BOOST_TEST(fails_with(ask(self, hosted, messages::count{"rows", prop("a b") == 1}),
+                        errc::invalid_filter));
+  served.close();
+  BOOST_TEST(fails_with(ask(self, hosted, the_row), errc::unavailable));
+  connected.close();
+  BOOST_TEST(fails_with(ask(self, hosted, the_row), errc::closed));
+}
+
+BOOST_AUTO_TEST_CASE(the_access_rules_hold_on_a_connected_store) {
+  const table other = db.create_table("other").value();
+  other.enable_feed().value();
+  other.ensure_consumer("mailer").value();
+  const listener served = listen();
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const store connected = store::connect(served.address()).value();
+  const store_actor limited =
+      spawn_store_actor(system, connected, {privilege::write, {"ROWS"}}).value();
+  const caf::scoped_actor self(system);
+
+  BOOST_TEST(*ask(self, limited, messages::list_tables{}) == std::vector<std::string>{"rows"});
+  ask(self, limited, messages::commit{"rows", transaction().insert({"p", "s"})}).value();
+  BOOST_TEST(fails_with(ask(self, limited, messages::count{"other"}), errc::forbidden));
+  BOOST_TEST(fails_with(ask(self, limited, messages::drop_table{"rows"}), errc::forbidden));
+  const std::string token = other.read_changes({.consumer = "mailer"})->token;
+  BOOST_TEST(fails_with(ask(self, limited, messages::commit{"rows", transaction().advance(token)}),
+                        errc::forbidden));
+  BOOST_TEST(fails_with(spawn_store_actor(system, connected, {.tables = {"no name"}}),
+                        errc::invalid_table_name));
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_on_a_connected_store_holds_up_nothing_and_ends_by_its_timeout) {
+  rows.enable_feed().value();
+  const listener served = listen();
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const store connected = store::connect(served.address(), {.timeout = 3s}).value();
+  const store_actor hosted = spawn_store_actor(system, connected).value();
+  const caf::scoped_actor self(system);
+  auto waiting = self->request(hosted, 20s, messages::read_changes{"rows", {.wait = 1h}});
+  BOOST_TEST(ask(self, hosted, the_row)->row_key == "r");
+  waiting.receive(
+      [](const messages::reply<messages::read_changes>& given) {
+        BOOST_TEST(given->groups.empty());
+      },
+      [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
+}
+
+BOOST_AUTO_TEST_CASE(an_applications_own_message_carries_our_types_between_nodes) {
+  rows.enable_feed().value();
+  rows.ensure_consumer("mailer").value();
+  const etag version = rows.merge({"p", "r", {{"title", "Heat"}}}).value();
+  const change_page page = rows.read_changes({.consumer = "mailer"}).value();
+  const entity part = rows.get("p", "r", {"title"}).value();
+  const parcel sent{part, 2.5, version, {"p", "r"}, prop("n") > 0, page.groups.at(0), {page}};
+
+  network_config host_config;
+  network_config client_config;
+  caf::actor_system host(host_config);
+  caf::actor_system client(client_config);
+  const caf::actor echo = spawn_with(
+      host, {[](const parcel& given, const entity& row) { return std::tuple(given, row); }});
+  const std::uint16_t port = caf::io::publish(echo, 0, "127.0.0.1").value();
+  const caf::scoped_actor self(client);
+  self->request(caf::io::remote_actor(client, "127.0.0.1", port).value(), 10s, sent, part)
+      .receive(
+          [&](const parcel& back, const entity& row) {
+            BOOST_TEST((back.row.properties == part.properties && row.etag == version));
+            BOOST_TEST(fails_with(rows.replace(back.row), errc::invalid_argument, "select"));
+            BOOST_TEST((back.amount == 2.5 && back.version == version && back.key == sent.key));
+            BOOST_TEST(to_string(back.where) == to_string(sent.where));
+            BOOST_TEST((!back.group.token.empty() && back.group.token == sent.group.token));
+            BOOST_TEST(back.group.changes.at(0).after.value()["title"] == value("Heat"));
+            BOOST_TEST(back.pages.at(0).token == page.token);
+            BOOST_TEST(back.pages.at(0).groups.at(0).token == sent.group.token);
+          },
+          [&](const caf::error& lost) { BOOST_ERROR(client.render(lost)); });
+  caf::anon_send_exit(echo, caf::exit_reason::kill);
+}
+
+BOOST_AUTO_TEST_CASE(a_malformed_entity_is_an_error_of_cafs) {
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const auto load = [&](std::string bytes) {
+    std::vector<char> buffer;
+    BOOST_TEST(!caf::binary_serializer(system, buffer)(bytes));
+    entity received;
+    return caf::binary_deserializer(system, buffer)(received);
+  };
+  const std::string whole = messages::member_codec<entity>::encode(rows.get("p", "r").value());
+  BOOST_TEST(!load(whole));
+  BOOST_TEST((load(whole + "x") == caf::sec::invalid_argument));
+  for (std::size_t size = 0; size < whole.size(); ++size)
+    BOOST_TEST((load(whole.substr(0, size)) == caf::sec::invalid_argument));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_SUITE(subscriptions, followed_store)
+
+BOOST_AUTO_TEST_CASE(each_page_takes_one_credit_and_its_token_resumes) {
+  for (const char* key : {"a", "b", "c", "d"}) add_row(key);
+  const subscription_actor first = follow(hosted, {.page_size = 1}, 0);
+  check_is_silent();
+  self->send(first, messages::credit{2});
+  BOOST_TEST(next_row() == "a");
+  const std::string after_b = next<messages::changes>().page.token;
+  check_is_silent();
+  self->send_exit(first, caf::exit_reason::user_shutdown);
+
+  const subscription_actor second = follow(hosted, {.token = after_b, .page_size = 1}, UINT64_MAX);
+  self->send(second, messages::credit{1});
+  BOOST_TEST(next_row() == "c");
+  BOOST_TEST(next_row() == "d");
+  check_is_silent();
+  add_row("e");
+  BOOST_TEST(next_row() == "e");
+}
+
+BOOST_AUTO_TEST_CASE(from_now_skips_what_was_written_before) {
+  add_row("old");
+  const subscription_actor feed = follow(hosted, {.from_now = true}, 1);
+  std::string row;
+  BOOST_TEST(eventually([&] {
+    rows.insert_or_replace({"p", "new"}).value();
+    return self->has_next_message() && !(row = next_row()).empty();
+  }));
+  BOOST_TEST(row == "new");
+}
+
+BOOST_AUTO_TEST_CASE(a_consumer_goes_on_from_where_it_was_advanced_to) {
+  rows.ensure_consumer("mailer").value();
+  for (const char* key : {"a", "b"}) add_row(key);
+  const subscription_actor first = follow(hosted, {.page_size = 1, .consumer = "mailer"}, 1);
+  rows.commit(transaction().advance(next<messages::changes>().page.token)).value();
+  const subscription_actor second = follow(hosted, {.consumer = "mailer"}, 1);
+  BOOST_TEST(next_row() == "b");
+}
+
+BOOST_AUTO_TEST_CASE(at_a_listener_it_ends_with_the_connection_and_says_where_to_resume) {
+  const listener served = listen();
+  const auto remote = caf::actor_cast<store_actor>(untyped_actor_at(system, served));
+  const subscription_actor first = follow(remote, from_here(), 1);
+  add_row("a");
+  BOOST_TEST(next_row() == "a");
+  add_row("b");
+  check_is_silent();
+  served.close();
+  const auto last = next<messages::subscription_ended>();
+  BOOST_TEST(fails_with(last.reason, errc::unavailable, "has gone"));
+
+  const subscription_actor second = follow(hosted, {.token = last.token}, 1);
+  BOOST_TEST(next_row() == "b");
+}
+
+BOOST_AUTO_TEST_CASE(on_a_connected_store_it_outlasts_a_restart_of_the_listener) {
+  const listener first = listen();
+  const std::string address = "127.0.0.1:" + std::to_string(first.port());
+  const store connected = store::connect(first.address()).value();
+  const subscription_actor feed = follow(*spawn_store_actor(system, connected), from_here(), 2);
+  add_row("a");
+  BOOST_TEST(next_row() == "a");
+  first.close();
+  add_row("b");
+  check_is_silent();
+  const listener second = db.listen({.address = address}).value();
+  BOOST_TEST(next_row() == "b");
+}
+
+BOOST_AUTO_TEST_CASE(it_rides_out_transient_errors_and_ends_on_a_lasting_one) {
+  const auto refusing = [&](std::vector<errc> codes) {
+    return caf::actor_cast<store_actor>(system.spawn(faltering, hosted, std::move(codes)));
+  };
+  add_row("a");
+  const subscription_actor patient =
+      follow(refusing({errc::busy, errc::timed_out, errc::unavailable}), {}, 1);
+  BOOST_TEST(next_row() == "a");
+
+  const subscription_actor late = follow(refusing({errc::changes_expired}), {.token = "old"}, 0);
+  const auto last = next<messages::subscription_ended>();
+  BOOST_TEST(fails_with(last.reason, errc::changes_expired));
+  BOOST_TEST(last.table + " " + last.token == "rows old");
+}
+
+BOOST_AUTO_TEST_CASE(it_ends_when_the_table_is_dropped) {
+  const subscription_actor feed = follow(hosted, from_here(), 1);
+  self->monitor(feed);
+  check_is_silent();
+  db.drop_table("rows").value();
+  BOOST_TEST(fails_with(next<messages::subscription_ended>().reason, errc::table_not_found));
+  BOOST_TEST((next<caf::down_msg>().source == feed.address()));
+}
+
+BOOST_AUTO_TEST_CASE(it_ends_when_the_store_closes_or_its_actor_exits) {
+  const store_actor doomed = spawn_store_actor(system, db).value();
+  const subscription_actor first = follow(doomed, from_here(), 1);
+  const subscription_actor second = follow(hosted, from_here(), 1);
+  check_is_silent();
+  self->send_exit(doomed, caf::exit_reason::user_shutdown);
+  BOOST_TEST(fails_with(next<messages::subscription_ended>().reason, errc::unavailable));
+  db.close();
+  BOOST_TEST(fails_with(next<messages::subscription_ended>().reason, errc::closed));
+}
+
+BOOST_AUTO_TEST_CASE(it_serves_a_typed_subscriber_on_another_node_and_ends_with_it) {
+  network_config far_config;
+  caf::actor_system far(far_config);
+  const subscriber_actor there = far.spawn(passing_on, caf::actor(self));
+  const std::uint16_t port = caf::io::publish(there, 0, "127.0.0.1").value();
+  const auto subscriber =
+      caf::io::remote_actor<subscriber_actor>(system, "127.0.0.1", port).value();
+  const subscription_actor feed = subscribe(system, hosted, "rows", {.wait = 100ms}, subscriber);
+  self->monitor(feed);
+  self->send(feed, messages::credit{1});
+  add_row("a");
+  BOOST_TEST(next_row() == "a");
+  caf::anon_send_exit(there, caf::exit_reason::user_shutdown);
+  BOOST_TEST((next<caf::down_msg>().source == feed.address()));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
