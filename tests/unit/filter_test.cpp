@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(a_long_or_costs_an_entity_few_comparisons) {
   std::size_t tests = 0;
   const entity row("7", "profile", {{"n", 400}});
   const record body = record::of(row);
-  index.any_of([&](std::string_view name) { return property_of(name, "7", "profile", body); },
+  index.any_of([&](std::string_view name) { return body.find(name); },
                [&](const filter& /*operand*/) { return ++tests == 0; });
   BOOST_TEST(tests == 2U);
   BOOST_TEST(cost_of(filter::any_of(operands)) < 32U);
