@@ -17,7 +17,9 @@ change_page read_changes(const table_reader& table, const feed_query& asked) {
 
 // An ETag does not tell where its write is in the log, so this waits for all that have returned.
 void wait_for_index(const table_reader& table, std::string_view name, etag /*written*/) {
-  await_index(table, *table.record().index(name));
+  read_by_name(table, name, [&](const table_reader& latest) {
+    await_index(latest, *latest.record().index(name));
+  });
 }
 
 std::string open_table(const node& store, std::string_view table) {

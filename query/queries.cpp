@@ -53,6 +53,20 @@ page<entity> read_through_index(const table_reader& table, const query_request& 
   return found;
 }
 
+page<entity> read_named_index(const table_reader& given, const query_request& request,
+                              query_cursor* cursor) {
+  page<entity> found;
+  read_by_name(given, request.options.index, [&](const table_reader& table) {
+    if (cursor != nullptr) cursor->ranges.clear();
+    const index_choice chosen = choose_index(table, request);
+    std::optional<datetime> applied;
+    if (!request.options.eventual) applied = await_index(table, *chosen.index);
+    chosen.index->note_use(table.store().clock.confirmed_time());
+    found = read_through_index(table, request, chosen, applied, cursor);
+  });
+  return found;
+}
+
 /// Scans, unless a range of an index turns out to be cheaper first. Returns the one or the other.
 std::variant<page<entity>, const index_choice*> scan_or_choose(
     const table_reader& table, const query_request& request,
@@ -118,13 +132,8 @@ page<entity> read_page(const table_reader& given, const query_request& request,
   const table_reader table = request.options.eventual ? given.eventual() : given;
   result<void>(request.check()).value();
   if (!request.options.order_by.empty()) return read_ordered_page(table, request, cursor);
+  if (!request.options.index.empty()) return read_named_index(table, request, cursor);
   const index_choice chosen = choose_index(table, request);
-  if (!request.options.index.empty()) {
-    std::optional<datetime> applied;
-    if (!request.options.eventual) applied = await_index(table, *chosen.index);
-    chosen.index->note_use(table.store().clock.confirmed_time());
-    return read_through_index(table, request, chosen, applied, cursor);
-  }
   const index_choice* index = chosen.index ? &chosen : nullptr;
   if (!chosen.ranges.empty()) {
     auto outcome = scan_or_choose(table, request, chosen.ranges, cursor);
@@ -145,6 +154,24 @@ page<entity> read_later_page(const table_reader& given, const query_request& req
   const table_reader frozen = table.within(cursor.ranges);
   const auto* index = std::get_if<index_snapshot>(&cursor.source);
   return index != nullptr ? build_index_page(frozen, request, *index) : build_page(frozen, request);
+}
+
+// The old index goes a moment before this node serves the table with the new one.
+void read_by_name(const table_reader& table, std::string_view name,
+                  const std::function<void(const table_reader&)>& read) {
+  const result<void> first = detail::capture<void>([&] { read(table); });
+  const index_record* next = find_replacement(table.record(), name);
+  const bool may_have_gone =
+      first.error() == errc::unavailable || first.error() == errc::table_not_found;
+  if (next == nullptr || !may_have_gone) return first.value();
+  for (const time_point give_up = steady_now() + std::chrono::seconds(5); steady_now() < give_up;
+       sleep_for(std::chrono::milliseconds(1))) {
+    table.check_may_go_on();
+    const table_reader latest = table.refreshed();
+    const index_record* pending = find_replacement(latest.record(), name);
+    if (pending == nullptr || pending->id != next->id) return read_by_name(latest, name, read);
+  }
+  first.value();
 }
 
 datetime await_index(const table_reader& table, const live_index& index) {

@@ -50,6 +50,11 @@ query_plan explain_query(const table_reader& table, const query_request& request
 page<view_row> read_view(const table_reader& table, std::string_view name, const view_query& asked);
 future<change_page> read_feed(table_reader table, feed_query asked);
 
+/// Calls `read`, which reads the index or view of that name. If a replacement takes its place
+/// meanwhile, calls it again with a reader that knows the new one.
+void read_by_name(const table_reader& table, std::string_view name,
+                  const std::function<void(const table_reader&)>& read);
+
 /// Waits until the index is built and has applied every write that has ended. Returns its position
 /// then.
 datetime await_index(const table_reader& table, const live_index& index);

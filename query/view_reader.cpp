@@ -116,10 +116,8 @@ std::size_t add_extremes(view_row& row, const table_reader& table, const view_sn
   return bytes;
 }
 
-}  // namespace
-
-view_snapshot take_view_snapshot(const table_reader& table, std::string_view name,
-                                 const view_query& asked) {
+view_snapshot snapshot_of(const table_reader& table, std::string_view name,
+                          const view_query& asked) {
   const auto live = table.record().index(name);
   view_snapshot taken{live->record()};
   const key_interval groups = groups_left(taken.view, asked, table.table());
@@ -136,6 +134,16 @@ view_snapshot take_view_snapshot(const table_reader& table, std::string_view nam
     correct_totals(taken, table, groups, members);
   }
   live->check_sound();
+  return taken;
+}
+
+}  // namespace
+
+view_snapshot take_view_snapshot(const table_reader& table, std::string_view name,
+                                 const view_query& asked) {
+  view_snapshot taken;
+  read_by_name(table, name,
+               [&](const table_reader& latest) { taken = snapshot_of(latest, name, asked); });
   return taken;
 }
 
