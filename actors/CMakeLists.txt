@@ -2,7 +2,7 @@
 tablecast_add_layer(actors
   SOURCES
     system/actor_system.cpp system/range_locks.cpp
-    protocol/cluster_map.cpp protocol/messenger.cpp protocol/node_context.cpp protocol/node_links.cpp
+    protocol/cluster_map.cpp protocol/consumers.cpp protocol/messenger.cpp protocol/node_context.cpp protocol/node_links.cpp
     partition/partition_actor.cpp partition/partition_writer.cpp partition/write_path.cpp
     reads/check.cpp reads/cluster_source.cpp reads/entity_counter.cpp reads/index_reports.cpp
     reads/log_merger.cpp reads/log_service.cpp reads/pool_inspection.cpp reads/problems.cpp

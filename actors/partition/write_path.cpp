@@ -1,6 +1,7 @@
 #include "partition/write_path.hpp"
 
 #include "continuation.hpp"
+#include "protocol/consumers.hpp"
 #include "rows/sharding.hpp"
 #include "rows/write_draft.hpp"
 
@@ -30,6 +31,24 @@ void refuse(const write_origin& origin, const error& failure) {
   origin.caller->fail(failure);
 }
 
+consumer_record consumer_at(const range_map& map, const feed_position& position) {
+  if (position.consumer == 0)
+    throw exception(errc::invalid_continuation, "the token was not read for a consumer");
+  if (const range_map::table_ptr followed = map.find_table(position.table);
+      followed && followed->feed) {
+    for (const consumer_record& each : followed->feed->consumers) {
+      if (each.id == position.consumer) return each;
+    }
+  }
+  throw exception(errc::not_found, "the token's consumer has been dropped");
+}
+
+/// A pool knows only the advances that it took itself, and the partition may have moved since an
+/// earlier one. A write that the router sends again stays with its pool, which has its receipt.
+bool may_repeat_an_advance(const write_request& request) {
+  return request.advance && !request.rows.empty() && !(request.id && request.id->is_repeat);
+}
+
 std::optional<shard_id> writable_shard_of(const table_record& table,
                                           std::string_view partition_key) {
   const auto shard = shard_of(table, partition_key);
@@ -47,15 +66,9 @@ write_path::write_path(const node_context& context)
 range_map::table_ptr write_path::prepare(std::string_view table, write_request& request) const {
   if (context_.settings.read_only) throw exception(read_only_error());
   if (request.advance) {
-    const auto [source, place, consumer] = feed_position::parse(request.advance->token);
-    if (consumer == 0)
-      throw exception(errc::invalid_continuation, "the token was not read for a consumer");
-    const range_map::table_ptr followed = context_.map.find_table(source);
-    if (!followed || !followed->feed ||
-        std::ranges::count(followed->feed->consumers, consumer, &consumer_record::id) == 0)
-      throw exception(errc::not_found, "the token's consumer has been dropped");
-    request.advance->consumer = consumer;
-    request.advance->to = place;
+    const feed_position next = feed_position::parse(request.advance->token);
+    request.advance->consumer = consumer_at(context_.map, next).id;
+    request.advance->to = next.place;
   }
   return context_.map.table(table);
 }
@@ -64,7 +77,9 @@ bool write_path::try_send(std::string_view table, write_request& request,
                           const write_origin& origin) try {
   const range_map::table_ptr served = prepare(table, request);
   const std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
-  if (!shard || !std::ranges::all_of(served->live_indexes, &live_index::has_room)) return false;
+  if (!shard || may_repeat_an_advance(request) ||
+      !std::ranges::all_of(served->live_indexes, &live_index::has_room))
+    return false;
   const range_map::range_ptr range =
       context_.map.range_at({served->id, *shard}, request.partition_key);
   std::optional<admission::ticket> room = admission_.try_admit(range->account, charge_for(request));
@@ -78,12 +93,21 @@ bool write_path::try_send(std::string_view table, write_request& request,
 }
 
 bool write_path::would_wait(std::string_view table, const write_request& request) const {
-  return context_.settings.busy_wait.count() > 0 ||
+  return context_.settings.busy_wait.count() > 0 || may_repeat_an_advance(request) ||
          !writable_shard_of(*context_.map.table(table), request.partition_key);
 }
 
 future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
   if (try_send(table, request, origin)) co_return;
+  if (may_repeat_an_advance(request)) {
+    const feed_position next = feed_position::parse(request.advance->token);
+    const auto locating =
+        locate_consumers(context_.nodes, context_.map, {consumer_at(context_.map, next)})
+            .expiring_at(origin.caller->due())
+            .cancelled_by(*origin.stop);
+    const std::vector<consumer_record> located = co_await locating;
+    if (next.place <= located.front().position) throw exception(repeated_advance_error());
+  }
   const range_map::table_ptr served = context_.map.table(table);
   std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
   if (!shard) {

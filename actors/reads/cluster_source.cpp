@@ -1,5 +1,6 @@
 #include "reads/cluster_source.hpp"
 
+#include "protocol/consumers.hpp"
 #include "reads/log_merger.hpp"
 
 #include <algorithm>
@@ -8,30 +9,6 @@
 #include <map>
 
 namespace tablecast {
-namespace {
-
-/// Every pool must answer, since any may have had a consumer's last write.
-future<std::vector<consumer_record>> ask_pools_for(messenger* nodes, catalog_ptr catalog,
-                                                   std::vector<consumer_record> consumers) {
-  std::vector<std::uint32_t> ids(consumers.size());
-  std::ranges::transform(consumers, ids.begin(), &consumer_record::id);
-  std::map<pool_id, std::string> unheard = catalog->leaders();
-  if (nodes->is_in_cluster() &&
-      std::ranges::any_of(unheard, [](const auto& each) { return each.second.empty(); }))
-    throw exception(errc::moved, "a pool is between two leaders");
-  for (const auto& [node, reply] : nodes->ask_leaders<find_consumer_positions>(unheard, ids)) {
-    const find_consumer_positions::reply found = co_await reply;
-    for (const auto& [home, positions] : found) {
-      if (unheard.contains(home) && unheard[home] == node) unheard.erase(home);
-      for (std::size_t i = 0; i < consumers.size(); ++i)
-        consumers[i].position = std::max(consumers[i].position, positions.at(i));
-    }
-  }
-  if (!unheard.empty()) throw exception(errc::moved, "a pool has changed its leader");
-  co_return consumers;
-}
-
-}  // namespace
 
 using namespace std::chrono_literals;
 
@@ -125,9 +102,7 @@ future<log_end> cluster_source::end_on_all_nodes(table_id table, bool must_sync)
 // on.
 future<std::vector<consumer_record>> cluster_source::locate_consumers(
     std::vector<consumer_record> stored) {
-  if (stored.empty()) return future<std::vector<consumer_record>>(std::move(stored));
-  return nodes_.with_retries<std::vector<consumer_record>>(
-      [this, stored] { return ask_pools_for(&nodes_, map.catalog(), stored); });
+  return tablecast::locate_consumers(nodes_, map, std::move(stored));
 }
 
 future<datetime> cluster_source::close_log(table_id table, datetime through) {

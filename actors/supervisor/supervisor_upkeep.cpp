@@ -68,8 +68,9 @@ void supervisor_upkeep::look_after(const range_map::table_ptr& table) {
     start_when_rested(job_kind::sweep, id, rules.sweep_interval, [this, id] { return sweep(id); });
   if (table->feed) {
     // Each move leads to a trim, whose tombstone slows the log's readers for a while.
-    start_when_rested(job_kind::advance_horizon, id,
-                      std::min<std::chrono::milliseconds>(10min, table->feed->retention / 4),
+    // A test's clock can pass the retention at any moment.
+    const auto rest = std::min<std::chrono::milliseconds>(10min, table->feed->retention / 4);
+    start_when_rested(job_kind::advance_horizon, id, context_.settings.clock ? 0ms : rest,
                       [this, table] { return without_rest(feeds_.advance_horizon(table)); });
   }
 }
