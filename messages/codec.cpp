@@ -1,9 +1,13 @@
 #include <tablecast/codec.hpp>
 
+#include "datetime.hpp"
+
 #include <charconv>
 
 namespace tablecast::detail {
 namespace {
+
+constexpr std::string_view unstorable_mark = "\xff cannot be stored: ";
 
 std::optional<std::uint64_t> unsigned_in(std::string_view digits) {
   std::uint64_t number = 0;
@@ -24,6 +28,18 @@ std::optional<std::uint64_t> decode_unsigned(const value& stored) {
   // A smaller number as text would be read, but would match no filter on it.
   const auto number = unsigned_in(*text);
   return number && encode_unsigned(*number) == stored ? number : std::nullopt;
+}
+
+value unstorable(std::string_view reason) { return std::string(unstorable_mark).append(reason); }
+
+std::optional<std::string_view> reason_if_unstorable(std::string_view text) {
+  if (!text.starts_with(unstorable_mark)) return std::nullopt;
+  return text.substr(unstorable_mark.size());
+}
+
+std::string checked_time_key(std::string key, datetime time) {
+  if (!is_storable(time)) key += "/no day of 1601 to 9999";
+  return key;
 }
 
 value value_of_key(std::string_view key, value_type type) {

@@ -1,3 +1,4 @@
+#include <tablecast/codec.hpp>
 #include <tablecast/filter.hpp>
 #include <tablecast/json.hpp>
 #include <tablecast/limits.hpp>
@@ -31,6 +32,10 @@ node compare(std::string property, comparison op, value operand) {
     return refused(excerpt(property) + " is compared with null, which is never stored");
   }
   const auto* text = operand.get_if<std::string>();
+  if (const auto reason = text != nullptr ? detail::reason_if_unstorable(*text) : std::nullopt) {
+    return refused(
+        fmt::format("{} is compared with what cannot be stored: {}", excerpt(property), *reason));
+  }
   if (text != nullptr && !utf16_length(*text)) {
     return refused(excerpt(property) + " is compared with text that is not valid UTF-8");
   }
@@ -102,6 +107,17 @@ node over_elements(std::string property, std::string variable, const filter& con
   return made;
 }
 
+/// The condition on a list's elements, with its times, guids and binaries as JSON holds them.
+filter with_json_operands(const filter& condition) {
+  const node& root = condition.root();
+  if (root.is == node::kind::compare)
+    return {root.property, root.op, detail::as_in_json(root.operand)};
+  if (root.refusal || !root.property.empty()) return condition;
+  std::vector<filter> operands(root.operands.size());
+  std::ranges::transform(root.operands, operands.begin(), with_json_operands);
+  return filter(combine(root.is, operands));
+}
+
 std::string join_operands(const node& parent, std::string_view word) {
   std::string text;
   for (const filter& operand : parent.operands) {
@@ -144,6 +160,10 @@ filter filter::any_of(const std::vector<filter>& operands) {
 }
 
 filter filter::any_element(std::string property, std::string variable, const filter& condition) {
+  return element_filter(std::move(property), std::move(variable), with_json_operands(condition));
+}
+
+filter element_filter(std::string property, std::string variable, const filter& condition) {
   return filter(over_elements(std::move(property), std::move(variable), condition));
 }
 

@@ -27,14 +27,14 @@ bool matches_value(const filter& where, const std::string& property, const value
 }
 
 /// Numbers past an Int64 are stored as text, which no comparison with a number would match.
-filter compare_unsigned(const filter& written) {
+std::optional<filter> compare_unsigned(const filter& written) {
   const filter::node& root = written.root();
   const bool is_text = root.operand.type() == value_type::string;
   const bool takes_lower = root.op == comparison::lt || root.op == comparison::le;
   const bool takes_higher = root.op == comparison::gt || root.op == comparison::ge;
   if (is_text && takes_lower) return written || filter(root.property, comparison::ge, 0);
   if (!is_text && takes_higher) return written || filter(root.property, comparison::ge, "");
-  return written;
+  return std::nullopt;
 }
 
 /// A row holds the enumerator's name, or its number if it had no name when the row was written.
@@ -53,7 +53,7 @@ filter compare_enumerators(const filter::node& written, const detail::member_tra
       terms.emplace_back(written.property, rules_out ? comparison::ne : comparison::eq, name);
   }
   // A key that is compared with a number would be refused.
-  if (member.to_key == nullptr) terms.push_back(by_number);
+  if (!member.is_key()) terms.push_back(by_number);
   return rules_out ? filter::all_of(terms) : filter::any_of(terms);
 }
 
@@ -103,16 +103,19 @@ filter compare_member(const filter& written, const detail::member_traits& member
   if (root.refusal) return written;
   const bool is_ordering = root.is == filter::node::kind::compare && root.op <= comparison::ge;
   const bool is_by_name = is_ordering && !member.enumerators.empty();
-  filter if_present = is_by_name ? compare_enumerators(root, member) : written;
-  if (is_ordering && member.is_unsigned_64) if_present = compare_unsigned(written);
+  std::optional<filter> rewritten;
+  if (is_by_name) rewritten = compare_enumerators(root, member);
+  if (is_ordering && member.is_unsigned_64) rewritten = compare_unsigned(written);
+  const filter if_present = rewritten.value_or(written);
   const bool takes_default = !member.default_value.is_null() && root.op != comparison::exists &&
                              matches_value(if_present, root.property, member.default_value);
   // Entities of other kinds lack the property too, and have no default for it.
-  const filter if_absent = takes_default ? has_kind_of(member.kind) : filter::any_of({});
+  filter if_absent = takes_default ? has_kind_of(member.kind) : filter::any_of({});
+  if (takes_default && !member.default_within.empty())
+    if_absent = if_absent && prop(member.default_within).exists();
 
-  const bool is_rewritten = &if_present.root() != &root;
   // A key is never absent, and the planner must see its comparisons.
-  filter::node made = member.to_key == nullptr && (is_rewritten || takes_default)
+  filter::node made = !member.is_key() && (rewritten || takes_default)
                           ? member_filter(root.property, if_present, if_absent, written).root()
                           : if_present.root();
   made.struct_kind = member.kind;
@@ -122,7 +125,7 @@ filter compare_member(const filter& written, const detail::member_traits& member
 }  // namespace
 
 filter detail::compare_property(filter::term written, const std::optional<member_traits>& member) {
-  if (member && member->to_key != nullptr && written.op <= comparison::ge)
+  if (member && member->is_key() && written.op <= comparison::ge)
     written.operand = member->to_key(std::move(written.operand));
   const filter plain(std::move(written.property), written.op, std::move(written.operand));
   return member ? compare_member(plain, *member) : plain;
@@ -130,8 +133,8 @@ filter detail::compare_property(filter::term written, const std::optional<member
 
 filter detail::find_element(std::string property, value element,
                             const std::optional<member_traits>& member) {
-  const filter plain = filter::any_element(std::move(property), "x",
-                                           {"x", comparison::eq, as_in_json(std::move(element))});
+  const filter plain =
+      filter::any_element(std::move(property), "x", {"x", comparison::eq, std::move(element)});
   return member ? compare_member(plain, *member) : plain;
 }
 

@@ -75,6 +75,10 @@ inline bool matches_nothing(const filter& where) {
   return where.root().is == filter::node::kind::any_of && where.root().operands.empty();
 }
 
+/// As `filter::any_element`, but it leaves the operands as they are. So a stored filter keeps the
+/// meaning with which its index was built.
+filter element_filter(std::string property, std::string variable, const filter& condition);
+
 filter member_filter(std::string property, const filter& if_present, const filter& if_absent,
                      const filter& as_written);
 

@@ -30,7 +30,7 @@ void write_json(json_output& out, const json_value& item, std::size_t depth) {
     return void(out.RawValue(item.text.data(), item.text.size(), rapidjson::kNumberType));
   if (depth == limits::nesting_max) {
     throw exception(errc::invalid_value,
-                    fmt::format("a member is nested over {} levels deep", limits::nesting_max));
+                    fmt::format("it is nested over {} levels deep", limits::nesting_max));
   }
   const bool is_object = item.is == json_kind::object;
   is_object ? out.StartObject() : out.StartArray();
@@ -107,7 +107,7 @@ value as_in_json(value scalar) {
 json_value json_of(const value& scalar) {
   if (scalar.is_null()) return {};
   if (const auto* time = scalar.get_if<datetime>(); time != nullptr && !is_storable(*time))
-    throw exception(errc::invalid_value, "a time in a member lies outside the years 1601 to 9999");
+    throw exception(errc::invalid_value, "it holds a time that is on no day of 1601 to 9999");
   const auto* real = scalar.get_if<double>();
   json_kind is = json_kind::string;
   if (scalar.type() == value_type::boolean) is = json_kind::boolean;

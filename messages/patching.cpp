@@ -20,31 +20,53 @@ error wrong_type(const patch::step& step, const value& stored, std::string_view 
                       to_string(stored.type()), excerpt(to_string(stored)), needed)};
 }
 
-error increment(const patch::step& step, value& stored) {
-  if (stored.is_null()) stored = std::int64_t{0};
-  if (!is_number(stored.type())) return wrong_type(step, stored, "a number");
-  const auto overflow = [&](std::string_view problem) {
-    return error(errc::overflow,
-                 fmt::format("property {} is {}, and adding {} would {}", excerpt(step.property),
-                             to_string(stored), to_string(step.operand), problem));
-  };
+bool stays_whole(const patch::step& step) { return step.least.type() == value_type::int64; }
+
+error overflow_of(const patch::step& step, const value& stored, std::string_view problem) {
+  return {errc::overflow,
+          fmt::format("property {} is {}, and adding {} would {}", excerpt(step.property),
+                      to_string(stored), to_string(step.operand), problem)};
+}
+
+/// It has the wider of the two types.
+result<value> sum_of(const patch::step& step, const value& stored) {
   const value_type type = std::max(stored.type(), step.operand.type());
   if (type == value_type::float64) {
     const std::optional<double> before = detail::to_number<double>(stored);
-    if (!before) return overflow("round it to a Double");
+    if (!before) return overflow_of(step, stored, "round it to a Double");
     const double sum = *before + static_cast<double>(exact_number(value_view::of(step.operand)));
-    if (std::isinf(sum) && std::isfinite(*before)) return overflow("overflow a Double");
-    stored = sum;
-    return {};
+    if (std::isinf(sum) && std::isfinite(*before))
+      return overflow_of(step, stored, "overflow a Double");
+    return value(sum);
   }
   std::int64_t sum = 0;
   if (__builtin_add_overflow(detail::to_number<std::int64_t>(stored).value(),
                              detail::to_number<std::int64_t>(step.operand).value(), &sum) ||
       (type == value_type::int32 && !std::in_range<std::int32_t>(sum)))
-    return overflow(fmt::format("overflow an {}", to_string(type)));
-  if (sum < step.least || sum > step.most)
-    return overflow(fmt::format("leave the range from {} to {}", step.least, step.most));
-  stored = type == value_type::int32 ? value(static_cast<std::int32_t>(sum)) : value(sum);
+    return overflow_of(step, stored, fmt::format("overflow an {}", to_string(type)));
+  return type == value_type::int32 ? value(static_cast<std::int32_t>(sum)) : value(sum);
+}
+
+error increment(const patch::step& step, value& stored) {
+  if (stored.is_null()) stored = std::int64_t{0};
+  if (!is_number(stored.type())) return wrong_type(step, stored, "a number");
+  if (stays_whole(step) && stored.type() == value_type::float64) {
+    const std::optional<std::int64_t> whole = detail::to_number<std::int64_t>(stored);
+    if (!whole) return wrong_type(step, stored, "a whole number");
+    stored = *whole;
+  }
+  result<value> sum = sum_of(step, stored);
+  if (!sum) return sum.error();
+  const auto against = [&](const value& bound) {
+    return compare_values(value_view::of(*sum), value_view::of(bound));
+  };
+  if (!step.least.is_null() &&
+      (std::is_lt(against(step.least)) || std::is_gt(against(step.most)))) {
+    return overflow_of(
+        step, stored,
+        fmt::format("leave the range from {} to {}", to_string(step.least), to_string(step.most)));
+  }
+  stored = std::move(*sum);
   return {};
 }
 
@@ -82,9 +104,7 @@ std::string_view flaw_in(const patch::step& step) {
     case action::increment:
       if (!is_number(operand.type) || !std::isfinite(exact_number(operand)))
         return "can be incremented only by a finite number";
-      // Only a member of a whole type has a range.
-      return operand.type == value_type::float64 &&
-                     (step.least != INT64_MIN || step.most != INT64_MAX)
+      return operand.type == value_type::float64 && stays_whole(step)
                  ? "is a whole number, and cannot be incremented by a fraction"
                  : "";
     case action::append: return holds_list(step.operand) ? "" : "is given no list to append";
@@ -96,13 +116,15 @@ std::string_view flaw_in(const patch::step& step) {
 }  // namespace
 
 result<std::size_t> check_step(const patch::step& checked) {
+  result<std::size_t> size = check_property({checked.property, value_view::of(checked.operand)});
+  if (!size) return size;
   if (const std::string_view flaw = flaw_in(checked); !flaw.empty())
     return error(errc::invalid_argument,
                  fmt::format("property {} {}", excerpt(checked.property), flaw));
   if (checked.does == action::rename) {
-    if (auto size = check_property({checked.operand.as<std::string>(), {}}); !size) return size;
+    if (auto name = check_property({checked.operand.as<std::string>(), {}}); !name) return name;
   }
-  return check_property({checked.property, value_view::of(checked.operand)});
+  return size;
 }
 
 error apply_steps(std::span<const patch::step> steps, entity& target) {

@@ -103,7 +103,7 @@ result<write_request> write_request::of_transaction(const transaction& group) {
     return error(errc::invalid_argument, "the transaction is empty");
 
   write_request request{operations.empty() ? "" : operations[0].target.partition_key, {}, true};
-  if (token) request.advance = {*token};
+  request.consumer_token = token;
   request.rows.reserve(std::min(operations.size(), limits::transaction_operations_max));
   row_key_set seen(request.rows.capacity());
   std::size_t total = 0;

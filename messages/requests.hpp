@@ -58,6 +58,26 @@ struct feed_place {
   void serialize(auto& archive) { archive(after, groups_passed); }
 };
 
+/// Where a consumer stands. Positions are ordered by their places alone.
+struct consumer_position : feed_place {
+  std::uint64_t read_id = 0;  ///< Of the read whose token brought it here.
+
+  void serialize(auto& archive) { archive(after, groups_passed, read_id); }
+};
+
+/// What a token that was read for a consumer asks for.
+struct consumer_advance {
+  std::uint32_t consumer = 0;
+  consumer_position to{};
+  feed_place read_from{};  ///< Where that read began.
+
+  /// Whether work on that read's changes could repeat what has been committed. An earlier try, from
+  /// a shorter page, may have landed since the read.
+  bool repeats(const consumer_position& reached) const {
+    return to <= reached || (reached > read_from && reached.read_id != to.read_id);
+  }
+};
+
 /// What a transaction leaves, as one encoded record for each of its rows that has an entity.
 struct returned_rows {
   std::vector<entity_key> keys;
@@ -76,14 +96,8 @@ struct write_request {
   /// If it is not null, the partition fills it in before the write ends with success.
   std::shared_ptr<returned_rows> returned{};
 
-  struct consumer_advance {
-    std::string token;
-
-    // The write path takes these from the token.
-    std::uint32_t consumer = 0;
-    feed_place to{};
-  };
-  std::optional<consumer_advance> advance{};
+  std::optional<std::string> consumer_token{};
+  std::optional<consumer_advance> advance{};  ///< The write path takes it from the token.
 
   static result<write_request> of(write_kind kind, const entity& target);
   static result<write_request> of_transaction(const transaction& group);

@@ -1,5 +1,6 @@
 #include "validation.hpp"
 
+#include <tablecast/codec.hpp>
 #include <tablecast/feed.hpp>
 #include <tablecast/limits.hpp>
 
@@ -27,6 +28,10 @@ std::string describe_property(std::string_view name) { return "property " + exce
 
 result<std::size_t> check_string(std::string_view property, std::string_view text) {
   const auto units = utf16_length(text);
+  if (const auto reason = units ? std::nullopt : detail::reason_if_unstorable(text)) {
+    return error(errc::invalid_value,
+                 fmt::format("{} cannot be stored: {}", describe_property(property), *reason));
+  }
   if (!units) {
     return error(errc::invalid_value,
                  describe_property(property) + " is not valid UTF-8; store raw bytes as a binary");

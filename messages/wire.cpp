@@ -33,8 +33,7 @@ filter load_filter(reader& in, std::size_t depth) {
   if (kind == node_kind::any_element) {
     std::string variable;
     in(property, variable);
-    return filter::any_element(std::move(property), std::move(variable),
-                               load_filter(in, depth + 1));
+    return element_filter(std::move(property), std::move(variable), load_filter(in, depth + 1));
   }
   if (kind == node_kind::member) in(property);
   std::vector<filter> operands;

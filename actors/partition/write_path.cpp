@@ -31,7 +31,8 @@ void refuse(const write_origin& origin, const error& failure) {
   origin.caller->fail(failure);
 }
 
-consumer_record consumer_at(const range_map& map, const feed_position& position) {
+consumer_record consumer_of(const range_map& map, const write_request& request) {
+  const feed_position position = feed_position::parse(request.consumer_token.value());
   if (position.consumer == 0)
     throw exception(errc::invalid_continuation, "the token was not read for a consumer");
   if (const range_map::table_ptr followed = map.find_table(position.table);
@@ -40,13 +41,15 @@ consumer_record consumer_at(const range_map& map, const feed_position& position)
       if (each.id == position.consumer) return each;
     }
   }
-  throw exception(errc::not_found, "the token's consumer has been dropped");
+  const bool may_have_been_made = request.id && request.id->is_repeat;
+  throw exception(may_have_been_made ? errc::outcome_unknown : errc::not_found,
+                  "the token's consumer has been dropped");
 }
 
 /// A pool knows only the advances that it took itself, and the partition may have moved since an
 /// earlier one. A write that the router sends again stays with its pool, which has its receipt.
-bool may_repeat_an_advance(const write_request& request) {
-  return request.advance && !request.rows.empty() && !(request.id && request.id->is_repeat);
+bool must_ask_all_pools(const write_request& request) {
+  return request.consumer_token && !request.rows.empty() && !(request.id && request.id->is_repeat);
 }
 
 std::optional<shard_id> writable_shard_of(const table_record& table,
@@ -65,10 +68,9 @@ write_path::write_path(const node_context& context)
 
 range_map::table_ptr write_path::prepare(std::string_view table, write_request& request) const {
   if (context_.settings.read_only) throw exception(read_only_error());
-  if (request.advance) {
-    const feed_position next = feed_position::parse(request.advance->token);
-    request.advance->consumer = consumer_at(context_.map, next).id;
-    request.advance->to = next.place;
+  if (request.consumer_token) {
+    std::ignore = consumer_of(context_.map, request);  // It throws if there is none.
+    request.advance = feed_position::parse(*request.consumer_token).to_advance();
   }
   return context_.map.table(table);
 }
@@ -77,7 +79,7 @@ bool write_path::try_send(std::string_view table, write_request& request,
                           const write_origin& origin) try {
   const range_map::table_ptr served = prepare(table, request);
   const std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
-  if (!shard || may_repeat_an_advance(request) ||
+  if (!shard || must_ask_all_pools(request) ||
       !std::ranges::all_of(served->live_indexes, &live_index::has_room))
     return false;
   const range_map::range_ptr range =
@@ -93,20 +95,20 @@ bool write_path::try_send(std::string_view table, write_request& request,
 }
 
 bool write_path::would_wait(std::string_view table, const write_request& request) const {
-  return context_.settings.busy_wait.count() > 0 || may_repeat_an_advance(request) ||
+  return context_.settings.busy_wait.count() > 0 || must_ask_all_pools(request) ||
          !writable_shard_of(*context_.map.table(table), request.partition_key);
 }
 
 future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
   if (try_send(table, request, origin)) co_return;
-  if (may_repeat_an_advance(request)) {
-    const feed_position next = feed_position::parse(request.advance->token);
+  if (must_ask_all_pools(request)) {
     const auto locating =
-        locate_consumers(context_.nodes, context_.map, {consumer_at(context_.map, next)})
+        locate_consumers(context_.nodes, context_.map, {consumer_of(context_.map, request)})
             .expiring_at(origin.caller->due())
             .cancelled_by(*origin.stop);
     const std::vector<consumer_record> located = co_await locating;
-    if (next.place <= located.front().position) throw exception(repeated_advance_error());
+    if (request.advance.value().repeats(located.front().position))
+      throw exception(repeated_advance_error());
   }
   const range_map::table_ptr served = context_.map.table(table);
   std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);

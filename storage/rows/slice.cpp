@@ -110,8 +110,7 @@ void advance_consumer(pool& home, const slice_request& request, effects& changes
                       slice::completion& done) {
   const auto* sent = std::get_if<write_request>(&request);
   if (sent == nullptr || !sent->advance) return;
-  auto turn = home.consumers().advance(sent->advance->consumer, sent->advance->to, changes);
-  if (!turn && !sent->rows.empty()) throw exception(repeated_advance_error());
+  auto turn = home.consumers().advance(*sent->advance, !sent->rows.empty(), changes);
   done = [turn = std::move(turn), done = std::move(done)](result<etag> outcome) mutable {
     turn.reset();  // First, since the caller may start the next advance at once.
     done(std::move(outcome));

@@ -79,6 +79,13 @@ error merge_into(row_write& row, std::string_view partition_key, std::string_vie
   return {};
 }
 
+/// Each row makes one change, but for a check, which makes none.
+std::size_t row_of_change(const write_request& request, std::size_t change) {
+  for (std::size_t row = 0;; ++row) {
+    if (!is_check(request.rows.at(row).kind) && change-- == 0) return row;
+  }
+}
+
 }  // namespace
 
 error refusal_by_empty_partition(const write_request& request) {
@@ -105,12 +112,7 @@ error write_draft::add(write_request& request, std::span<database::row_lookup> s
       return request.blame(i, refusal);
   }
   const auto [culprit, refusal] = update_local_indexes();
-  if (!refusal) return {};
-  // A check makes no change.
-  std::size_t row = 0;
-  for (std::size_t passed = 0; passed < culprit || is_check(request.rows[row].kind); ++row)
-    passed += is_check(request.rows[row].kind) ? 0 : 1;
-  return request.blame(row, refusal);
+  return refusal ? request.blame(row_of_change(request, culprit), refusal) : error();
 }
 
 error write_draft::add(internal_write& work) {

@@ -55,10 +55,6 @@ class write_draft {
   std::vector<std::optional<std::string>> replaced_;
 };
 
-inline error repeated_advance_error() {
-  return {errc::condition_failed, "the consumer has already passed that token"};
-}
-
 /// Why the write would be refused if its partition held nothing, if it would be.
 error refusal_by_empty_partition(const write_request& request);
 

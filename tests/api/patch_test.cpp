@@ -21,8 +21,10 @@ BOOST_DESCRIBE_STRUCT(item, (),
 struct shelf {
   std::string partition_key, row_key;
   std::int8_t stock = 0;
+  std::int64_t moved = 0;
+  float weight = 0;
 };
-BOOST_DESCRIBE_STRUCT(shelf, (), (partition_key, row_key, stock))
+BOOST_DESCRIBE_STRUCT(shelf, (), (partition_key, row_key, stock, moved, weight))
 
 }  // namespace warehouse
 
@@ -164,6 +166,16 @@ BOOST_AUTO_TEST_CASE(a_member_starts_from_its_default_and_keeps_to_its_type) {
   BOOST_TEST(change_item(patch().increment(&item::stock, 248))->stock == 255);
   BOOST_TEST(change_item(patch().set(&item::tags, {}))->tags.empty());
   BOOST_TEST(!change_item(patch().remove(&item::price))->price);
+}
+
+BOOST_AUTO_TEST_CASE(an_increment_leaves_no_member_that_cannot_be_read) {
+  using warehouse::shelf;
+  BOOST_TEST(fails_with(change(patch().increment(&shelf::moved, 0.5)), errc::invalid_argument));
+  change(patch().set("stock", 126.0).set("moved", 0.5).set("weight", 3e38)).value();
+  BOOST_TEST(fails_with(change(patch().increment(&shelf::stock, 2)), errc::overflow));
+  BOOST_TEST(fails_with(change(patch().increment(&shelf::moved)), errc::type_mismatch, "whole"));
+  BOOST_TEST(fails_with(change(patch().increment(&shelf::weight, 3e38)), errc::overflow));
+  BOOST_TEST(change(patch().increment(&shelf::stock))->get<int>("stock").value() == 127);
 }
 
 BOOST_AUTO_TEST_CASE(a_typed_patch_fits_only_its_own_kind) {

@@ -63,6 +63,18 @@ BOOST_DESCRIBE_STRUCT(shipment, (),
                       (code, number, total, serial, transit, due, to, from, parcels, tags, zones,
                        readings, fees, scans, seals, photos, hashes, flags))
 
+struct stopover {
+  std::chrono::year_month_day day{};
+};
+BOOST_DESCRIBE_STRUCT(stopover, (), (day))
+
+struct route {
+  std::string partition_key{}, row_key{};
+  std::vector<stopover> stops{};
+  std::map<std::chrono::year_month_day, int> loads{};
+};
+BOOST_DESCRIBE_STRUCT(route, (), (partition_key, row_key, stops, loads))
+
 template <class Key>
 struct keyed {
   Key partition_key{}, row_key{};
@@ -262,6 +274,7 @@ BOOST_AUTO_TEST_CASE(filters_agree_with_the_structs_with_and_without_indexes) {
       {!prop(&shipment::tags).has("dry"), "124"},
       {prop(&shipment::zones).has(4), "2"},
       {prop(&shipment::scans).has(datetime(1s)), "2"},
+      {filter::parse("scans/any(x: x ge datetime'1970-01-01T00:00:01Z')").value(), "2"},
       {prop(&shipment::hashes).has(past_int64), "3"},
       {skus.has("B2"), "12"},
       {prop(&shipment::parcels, &parcel::price).has({9}), "1"},
@@ -338,6 +351,33 @@ BOOST_AUTO_TEST_CASE(a_nested_struct_keeps_its_defaults_and_passes_over_unknown_
   films.merge({"T", to_key(4), {{"to", R"({"floor": 1, "zip": [0]})"}}}).value();
   BOOST_TEST((films.get<shipment>("T", 4)->to == address{"Oslo", 1}));
   BOOST_TEST(numbers(prop(&shipment::to, &address::city) == "Oslo") == "234");
+
+  films.merge({"T", to_key(2), {{"from", R"({"floor": 1})"}}}).value();
+  BOOST_TEST(films.get<shipment>("T", 2)->from.value().city == "Oslo");
+  BOOST_TEST(numbers(prop(&shipment::from, &address::city) == "Oslo") == "2");
+}
+
+BOOST_AUTO_TEST_CASE(a_path_through_a_list_is_not_compared_with_one_value) {
+  const auto compares = [](const auto& member) { return requires { member != "B2"; }; };
+  BOOST_TEST(compares(prop(&shipment::to, &address::city)));
+  BOOST_TEST(!compares(prop(&shipment::parcels, &parcel::sku)));
+}
+
+BOOST_AUTO_TEST_CASE(a_day_that_does_not_exist_is_an_error_of_the_write_wherever_it_stands) {
+  using freight::route;
+  constexpr std::chrono::year_month_day never = 2025y / 2 / 30;
+  const freight::keyed<std::chrono::year_month_day> keyed{2025y / 1 / 1, never};
+  BOOST_TEST(fails_with(films.insert_or_replace(keyed), errc::invalid_key, "2025-02-30/no day"));
+  BOOST_TEST(fails_with(films.insert({"p", to_key(datetime::max())}), errc::invalid_key));
+
+  for (const route& each : {route{.stops = {{never}}}, route{.loads = {{never, 1}}}}) {
+    BOOST_TEST(fails_with(films.insert(each), errc::invalid_value, "no day"));
+    BOOST_TEST(fails_with(films.async().insert(each).wait(), errc::invalid_value, "no day"));
+  }
+  BOOST_TEST(fails_with(films.update("T", 1, patch().append(&route::stops, {never})),
+                        errc::invalid_value, "'stops' cannot be stored"));
+  BOOST_TEST(fails_with(films.count(prop(&route::stops) == std::vector<freight::stopover>(1)),
+                        errc::invalid_filter, "no day"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

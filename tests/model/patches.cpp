@@ -21,7 +21,8 @@ errc play_increment(const patch::step& step, value& held) {
     return errc::ok;
   }
   const long double sum = *before + amount;
-  if (sum < static_cast<long double>(step.least) || sum > static_cast<long double>(step.most))
+  if (sum < number_in(step.least).value_or(INT64_MIN) ||
+      sum > number_in(step.most).value_or(INT64_MAX))
     return errc::overflow;
   const auto whole = static_cast<std::int64_t>(sum);
   const bool is_wide = involves(value_type::int64);

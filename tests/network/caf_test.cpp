@@ -17,6 +17,8 @@
 #include <caf/scoped_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include <latch>
+
 // In a unity build this file also sees wire.hpp, which no application does. CAF would prefer its
 // `serialize` functions to `inspect`.
 template <tablecast::detail::listed_in<tablecast::entity_key, tablecast::change_group,
@@ -301,6 +303,37 @@ BOOST_AUTO_TEST_CASE(an_actor_that_is_told_to_exit_answers_its_open_calls) {
         BOOST_TEST(fails_with(given, errc::unavailable, "has ended"));
       },
       [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
+}
+
+// Such a request starts on the callback thread, which this test keeps busy.
+BOOST_AUTO_TEST_CASE(a_request_that_is_made_of_other_calls_ends_by_its_deadline_or_with_the_store) {
+  const store hasty = store::open_in_memory({.timeout = 100ms}).value();
+  const table feed = hasty.create_table("feed", {}, 30s).value();
+  feed.enable_feed(1h, 30s).value();
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const store_actor hosted = spawn_store_actor(system, hasty).value();
+  const caf::scoped_actor self(system);
+  const auto outcome_after = [&](const std::function<void()>& in_callback) {
+    const auto is_asked = std::make_shared<std::latch>(1);
+    auto counting = feed.async().count({}, 30s);
+    BOOST_REQUIRE(eventually([&] { return counting.ready(); }));
+    counting.then([=](const result<std::uint64_t>& /*any*/) {
+      is_asked->wait();
+      in_callback();
+    });
+    auto waiting = self->request(hosted, 30s, messages::ensure_table{"films"});
+    ask(self, hosted, messages::list_tables{});  // So the session has started the request.
+    is_asked->count_down();
+    errc code = errc::ok;
+    waiting.receive(
+        [&](const messages::reply<messages::ensure_table>& given) { code = given.error().code(); },
+        [&](const caf::error& lost) { BOOST_ERROR(system.render(lost)); });
+    return code;
+  };
+  BOOST_TEST(outcome_after([&] { feed.read_changes({.wait = 200ms}, 30s).value(); }) ==
+             errc::timed_out);
+  BOOST_TEST(outcome_after([&] { hasty.close(); }) == errc::outcome_unknown);
 }
 
 BOOST_AUTO_TEST_CASE(an_exception_in_the_actor_ends_its_open_calls_and_harms_nothing_else) {

@@ -90,9 +90,8 @@ BOOST_AUTO_TEST_CASE(a_long_or_costs_an_entity_few_comparisons) {
   }
   const operand_index index(operands);
   std::size_t tests = 0;
-  const entity row("7", "profile", {{"n", 400}});
-  const record body = record::of(row);
-  index.any_of([&](std::string_view name) { return body.find(name); },
+  const entity row("7", "profile", {{"n", 400}, {"PartitionKey", "7"}, {"RowKey", "profile"}});
+  index.any_of([&](std::string_view name) { return value_view::of(row[name]); },
                [&](const filter& /*operand*/) { return ++tests == 0; });
   BOOST_TEST(tests == 2U);
   BOOST_TEST(cost_of(filter::any_of(operands)) < 32U);

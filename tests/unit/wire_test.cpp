@@ -2,6 +2,7 @@
 
 #include "support/testing.hpp"
 #include "text.hpp"
+#include "wire_calls.hpp"
 
 #include <algorithm>
 
@@ -32,6 +33,12 @@ sample sample_of(const T& object, const std::string& frozen_hex) {
   return {encode(object), bytes_of(frozen_hex), recode<T>};
 }
 
+/// A transaction and a query have the version of the request that carries them.
+template <class T>
+request_envelope<T> as_request(T argument) {
+  return {std::nullopt, std::move(argument)};
+}
+
 entity of_every_type() {
   entity row("p", "r",
              {{"a", "é"},
@@ -45,6 +52,10 @@ entity of_every_type() {
   row.etag = etag(datetime(ticks(0x0102)));
   return row;
 }
+
+const std::string first_query =
+    "02 02  03 01 00 0161 02 04 0401000000  00 0162 07 01 0178"
+    "01 0173  00 0500000000000000  01  0700000000000000  0174  0169  01";
 
 // Stores and peers hold these bytes. A change to them needs a new `encoding_version`.
 std::vector<sample> samples() {
@@ -60,15 +71,16 @@ std::vector<sample> samples() {
       "0167 07 080400000000000000"
       "0168 08 10ab000000000000000000000000000000";
   const query_request query{!(prop("a") < 1) || prop("b").contains("x"),
-                            {{"s"}, 5, true, 7, "t", "i", true}};
+                            {{"s"}, 5, true, 7, "t", "i", true, {"o"}}};
+  const patch changes = patch().increment("n", 2).only_if(prop("n").exists());
   return {
       sample_of(record::of(row), "01" + body),
       sample_of(page<entity>{{row}, "t"}, "01 01 0170 0172" + body + "0174"),
-      sample_of(transaction().erase(row).insert({"p", "s"}),
-                "01 02  05 0170 0172" + body + "00 0170 0173 0000000000000080 00"),
-      sample_of(query,
-                "01 02 02  03 01 00 0161 02 04 0401000000  00 0162 07 01 0178"
-                "01 0173  00 0500000000000000  01  0700000000000000  0174  0169  01"),
+      sample_of(as_request(transaction().erase(row).update("p", "s", changes).advance("t")),
+                "02 01  02  05 0170 0172" + body +
+                    "00 01  06 0170 0173 0000000000000080 00  01 02 016e 04 0402000000 0000 0000"
+                    "00 00 016e 08 03 0101  00 0174"),
+      sample_of(as_request(query), "02 01" + first_query + "01 016f"),
       sample_of(prop("a").has(true), "01 04 0161 0178  00 0178 00 03 0101"),
       sample_of(error(errc::etag_mismatch, "m", 2), "01 03 016d 00 0200000000000000"),
   };
@@ -86,6 +98,14 @@ BOOST_AUTO_TEST_CASE(the_bytes_are_frozen) {
   BOOST_TEST(decode<entity>(encode(of_every_type())) == of_every_type());
 }
 
+BOOST_AUTO_TEST_CASE(requests_of_version_1_are_still_read) {
+  BOOST_TEST(to_hex(*recode<request_envelope<query_request>>(bytes_of("01 01" + first_query))) ==
+             to_hex(bytes_of("02 01" + first_query + "00")));
+  const std::string insert = "01  00 0170 0173 0000000000000080 00";
+  BOOST_TEST(to_hex(*recode<request_envelope<transaction>>(bytes_of("01 01" + insert))) ==
+             to_hex(encode(as_request(transaction().insert({"p", "s"})))));
+}
+
 BOOST_AUTO_TEST_CASE(too_few_or_too_many_bytes_are_corruption) {
   for (const sample& each : samples()) {
     for (std::size_t length = 0; length < each.frozen.size(); ++length) {
@@ -97,8 +117,9 @@ BOOST_AUTO_TEST_CASE(too_few_or_too_many_bytes_are_corruption) {
 
 BOOST_AUTO_TEST_CASE(a_newer_version_is_refused) {
   for (sample& each : samples()) {
-    each.frozen[0] = 2;
-    BOOST_TEST(fails_with(each.recode(each.frozen), errc::incompatible_format, "version 2"));
+    const std::string version = std::to_string(++each.frozen[0]);
+    BOOST_TEST(
+        fails_with(each.recode(each.frozen), errc::incompatible_format, "version " + version));
   }
 }
 
@@ -134,8 +155,8 @@ BOOST_AUTO_TEST_CASE(unknown_kinds_and_wrong_sizes_are_corruption) {
   BOOST_TEST(
       fails_with(recode<record>(bytes_of(one_property + "05 0100")), errc::corruption, "size"));
   BOOST_TEST(
-      fails_with(write_request::of(write_kind{6}, {"p", "r"}), errc::invalid_argument, "kind"));
-  for (const char* hex : {"01 06 00", "01 05 0161 00", "01 03 00", "01 00 0161 08 01 00"}) {
+      fails_with(write_request::of(write_kind{10}, {"p", "r"}), errc::invalid_argument, "kind"));
+  for (const char* hex : {"01 06 00", "01 05 0161 00", "01 03 00", "01 00 0161 09 01 00"}) {
     BOOST_TEST(fails_with(recode<filter>(bytes_of(hex)), errc::corruption, "unknown"));
   }
 }

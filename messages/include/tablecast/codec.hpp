@@ -14,6 +14,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -135,6 +136,15 @@ void for_each_described(auto visit) {
 value encode_unsigned(std::uint64_t number);
 std::optional<std::uint64_t> decode_unsigned(const value& stored);
 
+/// A struct becomes an entity before the call that writes it, where no error can be returned. So a
+/// member that cannot be stored becomes this: text that is not UTF-8, which a write refuses with
+/// the reason that it holds.
+value unstorable(std::string_view reason);
+std::optional<std::string_view> reason_if_unstorable(std::string_view text);
+
+/// The same for a key: it gains a reason that no key may hold, unless the time can be stored.
+std::string checked_time_key(std::string key, datetime time);
+
 /// The value that `to_key` has made this text from, given its type. Null if it cannot have.
 value value_of_key(std::string_view key, value_type type);
 
@@ -150,7 +160,8 @@ value encode_member(const T& member) {
   } else if constexpr (optional_type<T>) {
     return member ? encode_member(*member) : value();
   } else if constexpr (compound<T>) {
-    return to_json(to_json_tree(member));
+    result<std::string> text = capture<std::string>([&] { return to_json(to_json_tree(member)); });
+    return text ? value(std::move(*text)) : unstorable(text.error().message());
   } else if constexpr (unsigned_64<T>) {
     return encode_unsigned(member);
   } else if constexpr (std::is_enum_v<T>) {
@@ -245,7 +256,10 @@ concept key_type = detail::can_be_key<T>() && !detail::duration_type<T>;
 /// name. The others are written as a part of `make_key` is, and so sort in their own order.
 template <key_type T>
 std::string to_key(const T& key) {
-  if constexpr (detail::converted<T>) {
+  if constexpr (std::same_as<T, std::chrono::year_month_day> || detail::time_type<T>) {
+    return detail::checked_time_key(detail::key_part(key),
+                                    detail::encode_member(key).template as<datetime>());
+  } else if constexpr (detail::converted<T>) {
     return to_key(converter<T>::to_stored(key));
   } else if constexpr (std::convertible_to<const T&, std::string_view>) {
     return std::string(std::string_view(key));
@@ -303,7 +317,10 @@ json_value to_json_tree(const T& member) {
   } else if constexpr (optional_type<T>) {
     return member ? to_json_tree(*member) : json_value();
   } else if constexpr (map_container<T>) {
-    for (const auto& [key, item] : member) add(to_key(key), item);
+    for (const auto& [key, item] : member) {
+      std::ignore = to_json_tree(key);  // It throws for a time that could not be read again.
+      add(to_key(key), item);
+    }
     // Equal maps must give equal text, whatever order they keep.
     std::ranges::stable_sort(tree.items, {}, &json_value::name);
   } else if constexpr (container<T>) {

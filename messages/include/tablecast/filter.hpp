@@ -96,6 +96,8 @@ struct any_operands {
   using operand = value;
   using element = value;
 
+  static constexpr bool has_plain_elements = true;
+
   static value encode(const value& given) { return given; }
 };
 
@@ -104,6 +106,9 @@ struct member_traits {
   std::string kind{};
   value default_value{};  ///< Null for a key or an optional.
 
+  /// Inside an optional, the default holds only where this path to that exists.
+  std::string default_within{};
+
   /// For an enum that is stored by name.
   std::vector<std::pair<std::string, std::int64_t>> enumerators{};
 
@@ -111,6 +116,8 @@ struct member_traits {
 
   /// For a key: turns a value of its type into the key.
   value (*to_key)(value) = nullptr;
+
+  bool is_key() const { return to_key != nullptr; }
 };
 
 /// The comparison with a property, or with the member that it stands for, if any.
@@ -165,6 +172,9 @@ class property_ref {
 
   /// Whether the property holds a JSON array with this element. See `filter::any_element`.
   filter has(const Operands::element& element) const {
+    static_assert(
+        Operands::has_plain_elements,
+        "has compares plain values; name a member, as in prop(&order::lines, &line::sku)");
     return detail::find_element(name_, Operands::encode(element), member_);
   }
 

@@ -182,6 +182,7 @@ struct operands_of {
     }
   }
   using element = decltype(element_type())::type;
+  static constexpr bool has_plain_elements = !compound<element>;
 
   template <class Given>
   static value encode(const Given& given) {
@@ -204,8 +205,6 @@ std::string stored_name_of(Member Base::* pointer) {
 
 template <class Member, class Base>
 std::type_identity<Member> type_of_member(Member Base::* pointer);
-template <class Member, class Base>
-std::type_identity<Base> owner_of_member(Member Base::* pointer);
 
 /// What a comparison with a value of type `Last` needs, where that is reached from a member of T.
 template <class T, class Last>
@@ -226,10 +225,40 @@ template <class T, class Member>
 value default_of(Member T::* pointer) {
   if constexpr (!optional_type<Member> && std::default_initializable<T>) {
     // A default that cannot be stored, such as a date of zeros in a nested struct, matches nothing.
-    result<value> stored = capture<value>([&] { return encode_member(T{}.*pointer); });
-    if (stored) return std::move(*stored);
+    value stored = encode_member(T{}.*pointer);
+    const auto* text = stored.get_if<std::string>();
+    if (text == nullptr || !reason_if_unstorable(*text)) return stored;
   }
   return {};
+}
+
+template <class T>
+concept list_member = container<typename without_optional<T>::type>;
+
+/// What a path leads to, given the types of the members on it. Through a list, that is a list.
+template <class Last, class... Later>
+struct reached_by : std::type_identity<Last> {};
+template <class First, class Next, class... Later>
+struct reached_by<First, Next, Later...> {
+  static_assert(!map_container<typename without_optional<First>::type>,
+                "pointers cannot lead through a map; write the path as text");
+  using rest = reached_by<Next, Later...>::type;
+  using type =
+      std::conditional_t<list_member<First> && !list_member<rest>, std::vector<rest>, rest>;
+};
+
+/// Extends the path and the default of a member of type `Outer` by further pointers.
+template <class Outer, class Member, class Nested, class... Later>
+void follow_members(std::string& path, member_traits& traits, Member Nested::* next,
+                    Later... later) {
+  const std::string step = '/' + stored_name_of<Nested>(next);
+  // A nested struct is read over its owner's default for it, but an optional has none.
+  if constexpr (optional_type<Outer>) traits.default_within = path;
+  traits.default_value = optional_type<Outer> || optional_type<Member>
+                             ? default_of(next)
+                             : follow_path(step, traits.default_value);
+  path += step;
+  if constexpr (sizeof...(later) > 0) follow_members<Member>(path, traits, later...);
 }
 
 /// Turns the operand of a comparison with a key of type T into that key.
@@ -250,6 +279,7 @@ value key_operand(value operand) {
 ///
 /// Further pointers lead into a nested struct, or into each of a list of them:
 /// `prop(&order::ship_to, &address::city) == "Oslo"`, `prop(&order::lines, &line::sku).has("A1")`.
+/// A path through a list gives a list of the values that are stored, with no defaults.
 ///
 /// A pointer to an inherited member knows only the base, so name the struct too:
 /// `prop<film>(&film::created)`.
@@ -257,24 +287,19 @@ template <class Struct = void, class Base, class Member, class... Inner>
   requires mapped_struct<Base>
 auto prop(Member Base::* in_base, Inner... inner) {
   using owner = std::conditional_t<std::is_void_v<Struct>, Base, Struct>;
-  using last = decltype(detail::type_of_member(
-      std::declval<boost::mp11::mp_back<boost::mp11::mp_list<Member Base::*, Inner...>>>()))::type;
+  using last =
+      detail::reached_by<Member, typename decltype(detail::type_of_member(inner))::type...>::type;
   Member owner::* const pointer = in_base;
   std::string name = detail::stored_name_of<owner>(pointer);
-  (((name += '/') +=
-    detail::stored_name_of<typename decltype(detail::owner_of_member(inner))::type>(inner)),
-   ...);
-
   detail::member_traits traits = detail::traits_of<owner, last>();
   const bool is_partition_key = detail::same_member(pointer, detail::partition_key_member<owner>());
   if (is_partition_key || detail::same_member(pointer, detail::row_key_member<owner>())) {
     name = is_partition_key ? "PartitionKey" : "RowKey";
     traits.is_unsigned_64 = false;
     if constexpr (key_type<Member>) traits.to_key = detail::key_operand<Member>;
-  } else if constexpr (!detail::optional_type<last>) {
+  } else {
     traits.default_value = detail::default_of(pointer);
-    if constexpr (sizeof...(inner) > 0)
-      traits.default_value = detail::follow_path(name, traits.default_value);
+    if constexpr (sizeof...(inner) > 0) detail::follow_members<Member>(name, traits, inner...);
   }
   return property_ref<detail::operands_of<last>>(std::move(name), std::move(traits));
 }

@@ -30,9 +30,9 @@ class patch {
     /// For `append`, a JSON list of the new elements. For `rename`, the new name.
     value operand;
 
-    /// What an increment's result must lie between, if it is a whole number.
-    std::int64_t least = std::numeric_limits<std::int64_t>::min();
-    std::int64_t most = std::numeric_limits<std::int64_t>::max();
+    /// What an increment's result must lie between, or null. If they are whole, so must it be.
+    value least{};
+    value most{};
   };
 
   /// Null removes the property.
@@ -88,9 +88,12 @@ class patch {
     step added{action::increment, name_with_default(member),
                detail::operands_of<Member>::encode(amount)};
     if constexpr (std::integral<number>) {
-      added.least = std::numeric_limits<number>::min();
+      added.least = static_cast<std::int64_t>(std::numeric_limits<number>::min());
       added.most = static_cast<std::int64_t>(
           std::min<std::uint64_t>(std::numeric_limits<number>::max(), INT64_MAX));
+    } else if constexpr (std::same_as<number, float>) {
+      added.least = std::numeric_limits<float>::lowest();
+      added.most = std::numeric_limits<float>::max();
     }
     return add(std::move(added));
   }
@@ -98,6 +101,9 @@ class patch {
   template <mapped_struct T, class Member>
   patch& append(Member T::* member,
                 const typename detail::without_optional<Member>::type::value_type& element) {
+    static_assert(
+        requires(detail::without_optional<Member>::type list) { list.push_back(element); },
+        "append needs a list; change a set or a map by update with a function");
     return add({action::append, name_with_default(member),
                 detail::encode_member(std::vector(1, element))});
   }
