@@ -64,10 +64,9 @@ datetime read_groups(const table_reader& table, const feed_position& from, datet
     const datetime before = entry.position - ticks(1);
     for (std::uint32_t i = before == from.place.after ? from.place.groups_passed : 0;
          i < made.size(); ++i) {
-      const feed_place next =
-          i + 1 == made.size() ? feed_place{entry.position} : feed_place{before, i + 1};
-      if (from.consumer != 0)
-        made[i].token = feed_position{from.table, next, from.consumer}.to_token();
+      feed_position next = from;
+      next.place = i + 1 == made.size() ? feed_place{entry.position} : feed_place{before, i + 1};
+      if (from.consumer != 0) made[i].token = next.to_token();
       changes += groups.emplace_back(std::move(made[i])).changes.size();
     }
     return true;
@@ -82,7 +81,7 @@ future<std::optional<feed_place>> stated_start(table_reader table, feed_query as
   if (asked.consumer.empty()) co_return std::optional<feed_place>();
   const std::vector<consumer_record> stored{consumer_of(table.record(), asked.consumer)};
   const std::vector<consumer_record> located = co_await table.store().locate_consumers(stored);
-  co_return std::optional(located.front().position);
+  co_return std::optional<feed_place>(located.front().position);
 }
 
 }  // namespace
@@ -105,6 +104,8 @@ future<change_page> read_feed(table_reader table, feed_query asked) {
     const datetime present = co_await store.close_log(id, end.written);
     from.place.after = std::max(from.place.after, present);
   }
+  from.read_from = from.place;
+  if (from.consumer != 0) from.read_id = random_number();
   const datetime start = from.place.after;
   reached.advance_to(start);
 

@@ -35,4 +35,16 @@ future<std::vector<consumer_record>> locate_consumers(messenger& nodes, const ra
       [&nodes, &map, stored] { return ask_pools_for(&nodes, map.catalog(), stored); });
 }
 
+bool raise_positions(table_record& table, const positions_by_consumer& latest) {
+  if (!table.feed) return false;
+  bool has_changed = false;
+  for (consumer_record& each : table.feed->consumers) {
+    const auto found = latest.find(each.id);
+    if (found == latest.end() || found->second <= each.position) continue;
+    each.position = found->second;
+    has_changed = true;
+  }
+  return has_changed;
+}
+
 }  // namespace tablecast

@@ -168,7 +168,7 @@ struct find_last_entry {
 
 /// For each pool that the node leads, the position of each of these consumers.
 struct find_consumer_positions {
-  using reply = std::map<pool_id, std::vector<feed_place>>;
+  using reply = std::map<pool_id, std::vector<consumer_position>>;
   static constexpr message_traits traits{"log.consumers"};
   std::vector<std::uint32_t> consumers;
 

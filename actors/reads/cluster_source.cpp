@@ -98,13 +98,13 @@ future<log_end> cluster_source::end_on_all_nodes(table_id table, bool must_sync)
   co_return latest;
 }
 
-// A shard that is added later takes its first write only after this node's clock has been passed
-// on.
 future<std::vector<consumer_record>> cluster_source::locate_consumers(
     std::vector<consumer_record> stored) {
   return tablecast::locate_consumers(nodes_, map, std::move(stored));
 }
 
+// A shard that is added later takes its first write only after this node's clock has been passed
+// on.
 future<datetime> cluster_source::close_log(table_id table, datetime through) {
   const auto log = map.table(table)->log;
   if (through <= log->last_begun() && map.has_whole(table)) {

@@ -8,9 +8,8 @@
 
 namespace tablecast {
 
-/// In order of creation.
+// Both are in order of creation.
 std::vector<consumer_info> report_consumers(data_source& store, const served_table& table);
-
 std::vector<index_info> report_indexes(data_source& store, cluster_surveys& surveys,
                                        const served_table& table);
 

@@ -1,5 +1,6 @@
 #include "supervisor/feed_definitions.hpp"
 
+#include "protocol/consumers.hpp"
 #include "validation.hpp"
 
 #include <fmt/format.h>
@@ -65,7 +66,7 @@ future<void> feed_definitions::handle(ensure_consumer asked) {
       feed.consumers[found - feed.consumers.data()].lag_max = asked.settings.lag_max;
     } else if (feed.consumers.size() < limits::consumers_max) {
       feed.consumers.push_back(
-          {edit.new_id(), asked.name, asked.settings.lag_max, {std::max(start, feed.horizon)}});
+          {edit.new_id(), asked.name, asked.settings.lag_max, {{std::max(start, feed.horizon)}}});
     } else {
       throw exception(errc::limit_reached,
                       fmt::format("a feed has at most {} consumers", limits::consumers_max));
@@ -88,16 +89,10 @@ future<void> feed_definitions::store_positions(range_map::table_ptr table) {
   if (!table->feed || table->feed->consumers.empty()) co_return;
   const std::vector<consumer_record> located =
       co_await source_.locate_consumers(table->feed->consumers);
+  positions_by_consumer latest;
+  for (const consumer_record& each : located) latest[each.id] = each.position;
   co_await catalog_.change_table(table->id, [&](catalog_edit& /*edit*/, table_record& changed) {
-    if (!changed.feed) return false;
-    bool has_changed = false;
-    for (consumer_record& each : changed.feed->consumers) {
-      const auto found = std::ranges::find(located, each.id, &consumer_record::id);
-      if (found == located.end() || found->position <= each.position) continue;
-      each.position = found->position;
-      has_changed = true;
-    }
-    return has_changed;
+    return raise_positions(changed, latest);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "backup/backup_reader.hpp"
 #include "catalog/coverage.hpp"
+#include "protocol/consumers.hpp"
 #include "reads/check.hpp"
 
 #include <fmt/format.h>
@@ -103,9 +104,9 @@ std::vector<incoming_move> lost_ranges::plan_moves(const std::vector<range_span>
   return moves;
 }
 
-void lost_ranges::copy_from_backup(const removal_options& settings,
-                                   const std::vector<incoming_move>& moves,
-                                   const std::set<std::uint64_t>& lost_identities) const {
+positions_by_consumer lost_ranges::copy_from_backup(
+    const removal_options& settings, const std::vector<incoming_move>& moves,
+    const std::set<std::uint64_t>& lost_identities) const {
   const catalog_ptr catalog = context_.map.catalog();
   std::map<range_span, const incoming_move*> wanted;
   std::vector<range_span> spans;
@@ -116,13 +117,23 @@ void lost_ranges::copy_from_backup(const removal_options& settings,
   }
 
   messenger& nodes = context_.nodes;
-  backup_reader(settings.restore_from, settings.backup, directory_ / "restoring")
+  return backup_reader(settings.restore_from, settings.backup, directory_ / "restoring")
       .read_entities(spans, lost_identities, [&](const range_span& span, effects batch) {
         const incoming_move& move = *wanted.at(span);
         nodes.ask<copy_rows>(nodes.node_of(move.target), move, std::move(batch), false)
             .cancelled_by(stopping_)
             .get();
       });
+}
+
+// A consumer must go on from where it stood at the writes that come back.
+future<void> lost_ranges::restore_positions(positions_by_consumer restored) {
+  for (const range_map::table_ptr& table : context_.map.tables()) {
+    if (!table->feed) continue;
+    co_await catalog_.change_table(table->id, [&](catalog_edit& /*edit*/, table_record& changed) {
+      return raise_positions(changed, restored);
+    });
+  }
 }
 
 future<std::vector<lost_range>> lost_ranges::replace(removal_options settings) {
@@ -145,8 +156,12 @@ future<std::vector<lost_range>> lost_ranges::replace(removal_options settings) {
     co_await nodes.with_retries<void>(
         [&] { return nodes.ask<begin_move>(nodes.node_of(each.target), each); });
   }
-  if (!settings.restore_from.empty())
-    co_await context_.workers.run([&] { copy_from_backup(settings, moves, identities); });
+  if (!settings.restore_from.empty()) {
+    const auto copying =
+        context_.workers.run([&] { return copy_from_backup(settings, moves, identities); });
+    positions_by_consumer restored = co_await copying;
+    co_await restore_positions(std::move(restored));
+  }
 
   std::vector<lost_range> replaced;
   for (const incoming_move& each : moves) {

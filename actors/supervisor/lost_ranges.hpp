@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pool/consumer_positions.hpp"
 #include "supervisor/catalog_writer.hpp"
 #include "supervisor/index_definitions.hpp"
 
@@ -34,8 +35,10 @@ class lost_ranges {
   future<std::vector<range_span>> find_gaps() const;
   future<void> restart_followers(table_id table);
   std::vector<incoming_move> plan_moves(const std::vector<range_span>& gaps, pool_id lost) const;
-  void copy_from_backup(const removal_options& settings, const std::vector<incoming_move>& moves,
-                        const std::set<std::uint64_t>& lost_identities) const;
+  positions_by_consumer copy_from_backup(const removal_options& settings,
+                                         const std::vector<incoming_move>& moves,
+                                         const std::set<std::uint64_t>& lost_identities) const;
+  future<void> restore_positions(positions_by_consumer restored);
 
   const node_context context_;
   catalog_writer& catalog_;

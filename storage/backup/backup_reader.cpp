@@ -31,7 +31,8 @@ void read_span(const database& data, const key_interval& keys, const range_span&
 
 std::vector<range_span> backup_reader::read_pool(const backup_manifest::pool_entry& entry,
                                                  const std::vector<range_span>& spans,
-                                                 const receiver& take) const {
+                                                 const receiver& take,
+                                                 positions_by_consumer& consumers) const {
   if (!exists(source_.of_pool(entry.identity))) {
     throw exception(errc::not_found,
                     fmt::format("the backup lacks the files of pool {}; copy them from node {}",
@@ -48,6 +49,7 @@ std::vector<range_span> backup_reader::read_pool(const backup_manifest::pool_ent
   constexpr std::size_t memory_bytes = 16 << 20;
   const database_resources resources(memory_bytes);
   const database data(scratch_, resources, open_mode::restored);
+  gather_consumer_positions(data, consumers);
   std::vector<range_span> held;
   for (const range_descriptor& range : stored_ranges_in(data)) {
     held.push_back(range.span);
@@ -61,9 +63,9 @@ std::vector<range_span> backup_reader::read_pool(const backup_manifest::pool_ent
   return held;
 }
 
-void backup_reader::read_entities(const std::vector<range_span>& spans,
-                                  const std::set<std::uint64_t>& likely,
-                                  const receiver& take) const {
+positions_by_consumer backup_reader::read_entities(const std::vector<range_span>& spans,
+                                                   const std::set<std::uint64_t>& likely,
+                                                   const receiver& take) const {
   catalog_update contents;
   for (const auto& [key, stored] : manifest_.catalog)
     contents.changes.push_back({column::system, key, stored});
@@ -72,14 +74,16 @@ void backup_reader::read_entities(const std::vector<range_span>& spans,
   std::vector<backup_manifest::pool_entry> pools = manifest_.pools;
   std::ranges::partition(pools, [&](const auto& each) { return likely.contains(each.identity); });
   std::vector<range_span> read;
+  positions_by_consumer consumers;
   for (const backup_manifest::pool_entry& each : pools) {
     const auto is_wanted = [&](const range_span& unread) {
       return std::ranges::any_of(
           spans, [&](const range_span& span) { return span.extent().overlaps(unread.extent()); });
     };
-    if (std::ranges::none_of(gaps_between(catalog, read), is_wanted)) return;
-    std::ranges::move(read_pool(each, spans, take), std::back_inserter(read));
+    if (std::ranges::none_of(gaps_between(catalog, read), is_wanted)) break;
+    std::ranges::move(read_pool(each, spans, take, consumers), std::back_inserter(read));
   }
+  return consumers;
 }
 
 }  // namespace tablecast

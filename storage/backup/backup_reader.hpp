@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backup/backup_directory.hpp"
+#include "pool/consumer_positions.hpp"
 #include "pool/range.hpp"
 
 #include <functional>
@@ -20,15 +21,17 @@ class backup_reader {
       : source_(backups), manifest_(source_.read(name)), scratch_(std::move(scratch)) {}
 
   /// The spans must not overlap. It begins with the pools that have these identities, and reads
-  /// others only for keys that were elsewhere at the time.
-  void read_entities(const std::vector<range_span>& spans, const std::set<std::uint64_t>& likely,
-                     const receiver& take) const;
+  /// others only for keys that were elsewhere at the time. Returns where the consumers stood in the
+  /// pools that it has read.
+  positions_by_consumer read_entities(const std::vector<range_span>& spans,
+                                      const std::set<std::uint64_t>& likely,
+                                      const receiver& take) const;
 
  private:
   /// Returns the spans of the pool's ranges.
   std::vector<range_span> read_pool(const backup_manifest::pool_entry& entry,
-                                    const std::vector<range_span>& spans,
-                                    const receiver& take) const;
+                                    const std::vector<range_span>& spans, const receiver& take,
+                                    positions_by_consumer& consumers) const;
 
   const backup_directory source_;
   const backup_manifest manifest_;

@@ -3,6 +3,8 @@
 #include "text.hpp"
 #include "wire.hpp"
 
+#include <boost/endian/conversion.hpp>
+
 namespace tablecast {
 namespace {
 
@@ -14,13 +16,24 @@ std::string consumer_key(std::uint32_t consumer) {
 
 }  // namespace
 
-feed_place consumer_positions::find(std::uint32_t consumer) const {
-  const auto stored = data_.get(column::system, consumer_key(consumer));
-  return stored ? decode<feed_place>(*stored) : feed_place();
+void gather_consumer_positions(const database& data, positions_by_consumer& latest) {
+  data.scan(column::system, {"u", "v"}, direction::ascending, {},
+            [&](std::string_view key, std::string_view stored) {
+              const auto* id = reinterpret_cast<const unsigned char*>(&key[1]);
+              consumer_position& known = latest[boost::endian::load_big_u32(id)];
+              known = std::max(known, decode<consumer_position>(stored));
+              return true;
+            });
 }
 
-std::shared_ptr<void> consumer_positions::advance(std::uint32_t consumer, const feed_place& to,
+consumer_position consumer_positions::find(std::uint32_t consumer) const {
+  const auto stored = data_.get(column::system, consumer_key(consumer));
+  return stored ? decode<consumer_position>(*stored) : consumer_position();
+}
+
+std::shared_ptr<void> consumer_positions::advance(const consumer_advance& asked, bool has_rows,
                                                   effects& changes) {
+  const std::uint32_t consumer = asked.consumer;
   {
     const std::lock_guard lock(mutex_);
     if (!advancing_.insert(consumer).second)
@@ -30,8 +43,10 @@ std::shared_ptr<void> consumer_positions::advance(std::uint32_t consumer, const 
     const std::lock_guard lock(self->mutex_);
     self->advancing_.erase(consumer);
   });
-  if (to <= find(consumer)) return nullptr;
-  changes.changes.push_back({column::system, consumer_key(consumer), encode(to)});
+  const consumer_position reached = find(consumer);
+  if (has_rows && asked.repeats(reached)) throw exception(repeated_advance_error());
+  if (asked.to > reached)
+    changes.changes.push_back({column::system, consumer_key(consumer), encode(asked.to)});
   return turn;
 }
 

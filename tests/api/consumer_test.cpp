@@ -108,6 +108,23 @@ BOOST_AUTO_TEST_CASE(a_write_and_its_advance_happen_together_and_once) {
   BOOST_TEST(counted() == 2);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_page_is_refused_once_an_earlier_read_has_covered_part_of_it,
+                        followed_on_two_pools) {
+  for (const char* pool : {"default", "second"}) {
+    films.insert({pool, "a"}).value();
+    const change_page shorter = read();
+    films.insert({pool, "b"}).value();
+    const change_page longer = read();
+    count_and_advance(shorter.token).value();  // As if its commit had come late.
+    layout.move("totals", "", pool).value();
+    for (const std::string& token : {longer.token, longer.groups.at(1).token})
+      BOOST_TEST(fails_with(count_and_advance(token), errc::condition_failed, "read again"));
+    BOOST_TEST(unread() == "b");
+    count_and_advance(read().token).value();
+  }
+  BOOST_TEST(counted() == 4);
+}
+
 BOOST_FIXTURE_TEST_CASE(the_write_may_be_on_another_pool_than_the_feed, followed_on_two_pools) {
   write("abc");
   const change_page found = read();

@@ -130,6 +130,25 @@ BOOST_FIXTURE_TEST_CASE(only_its_ranges_come_from_a_backup_wherever_they_were, u
   BOOST_TEST(fails_with(rows.insert({"b", "other", {{"n", 1}}}), errc::unique_violation));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_consumer_comes_back_with_the_writes_that_it_made, unreplicated_rows) {
+  const table source = db.create_table("source").value();
+  db.admin().move("source", "", "a").value();
+  source.enable_feed().value();
+  source.ensure_consumer("copier").value();
+  const feed_query unread{.consumer = "copier"};
+  source.insert({"p", "1"}).value();
+  rows.commit(transaction().insert({"b", "copy"}).advance(source.read_changes(unread)->token))
+      .value();
+  const scratch_directory backups;
+  db.admin().backup(backups.path()).value();
+  source.insert({"p", "2"}).value();
+  kill("b");
+
+  db.admin().remove_node("b", {.restore_from = backups.path()}).value();
+  BOOST_TEST(rows.get("b", "copy").error() == errc::ok);
+  BOOST_TEST(source.read_changes(unread)->groups.at(0).changes.at(0).after.value().row_key == "2");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
