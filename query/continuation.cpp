@@ -24,6 +24,7 @@ void serialize(auto& archive, query_position& position) {
 void serialize(auto& archive, feed_position& position) {
   archive(position.table, position.place.after);
   if (has_version(archive, 2)) archive(position.place.groups_passed, position.consumer);
+  if (position.consumer != 0) archive(position.read_from, position.read_id);
 }
 
 namespace {

@@ -47,6 +47,12 @@ struct feed_position {
   feed_place place;
   std::uint32_t consumer = 0;  ///< That it was read for, if any.
 
+  // For a consumer: where the read began, and a number that no other read has.
+  feed_place read_from{};
+  std::uint64_t read_id = 0;
+
+  consumer_advance to_advance() const { return {consumer, {place, read_id}, read_from}; }
+
   std::string to_token() const;
   /// For a token of any table.
   static feed_position parse(std::string_view token);

@@ -156,9 +156,9 @@ void narrow(index_plan& plan, const index_options& definition, const filter& whe
   for (const std::string& declared : definition.on) {
     const key_part part = key_part::of(declared);
     const allowed next = allowed_by(where, part);
+    const bool are_earlier_parts_known = plan.known_parts == plan.may_lack.size();
     plan.may_lack.push_back(next.includes_absent && !is_system_property(part.property));
-    if (plan.known_parts + 1 < plan.may_lack.size() ||
-        plan.keys.size() * next.intervals.size() > intervals_max)
+    if (!are_earlier_parts_known || plan.keys.size() * next.intervals.size() > intervals_max)
       continue;
     std::vector<key_interval> longer;
     for (const key_interval& earlier : plan.keys) {

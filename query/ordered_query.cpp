@@ -23,13 +23,16 @@ class ordered_query {
   page<entity> first_page(query_cursor* cursor) const {
     if (is_key_order_) return read_page(table_, without_order(), cursor);
     if (left() == 0) return {};
-    if (from_.is_in_tail)
+    if (from_.is_in_tail && tail_filter().check())
       return read_tail(cursor != nullptr ? table_.within(cursor->ranges) : table_);
-    const order_choice chosen = choose_order_index(table_, request_, order_);
-    if (auto found = chosen.is_narrow ? try_index(chosen, cursor) : std::nullopt) return *found;
-    if (auto found = try_sort(cursor)) return std::move(*found);
-    if (auto found = chosen.index && !chosen.is_narrow ? try_index(chosen, cursor) : std::nullopt)
-      return std::move(*found);
+
+    // A narrow range of an index is the cheapest, then a sort, and then a wide range.
+    const order_choice chosen = choose();
+    std::optional<page<entity>> found;
+    if (chosen.is_narrow) found = try_index(chosen, cursor);
+    if (!found) found = try_sort(cursor);
+    if (!found && chosen.index && !chosen.is_narrow) found = try_index(chosen, cursor);
+    if (found) return std::move(*found);
     throw exception(errc::index_required, advice_for(chosen));
   }
 
@@ -48,8 +51,7 @@ class ordered_query {
   query_plan explain() const {
     query_request plain = without_order();
     plain.options.continuation.clear();
-    const order_choice chosen =
-        is_key_order_ ? order_choice() : choose_order_index(table_, request_, order_);
+    const order_choice chosen = is_key_order_ ? order_choice() : choose();
     if (chosen.is_narrow) plain.options.index = chosen.index->record().name;
     query_plan explained = explain_query(table_, plain);
     if (is_key_order_) {
@@ -91,6 +93,17 @@ class ordered_query {
 
   // Through an index.
 
+  /// Matches the entities that lack a property of the order. It may be past a filter's limits.
+  filter tail_filter() const { return request_.where && order_.lacks_a_column(); }
+
+  order_choice choose() const {
+    order_choice chosen = choose_order_index(table_, request_, order_);
+    if (!chosen.has_tail || tail_filter().check()) return chosen;
+    order_choice none;
+    none.reasons = {"the filter is too near its limits to find the entities that an index lacks"};
+    return none;
+  }
+
   query_request for_index(const order_choice& chosen) const {
     query_request named = without_order();
     const index_record& index = chosen.index->record();
@@ -130,10 +143,9 @@ class ordered_query {
     return from_index(std::move(*found), chosen);
   }
 
-  /// The entities that lack a property of the order.
   page<entity> read_tail(const table_reader& rows) const {
     query_request scan = without_order();
-    scan.where = scan.where && order_.lacks_a_column();
+    scan.where = tail_filter();
     scan.options.top = left();
     scan.options.continuation =
         from_.boundary

@@ -11,6 +11,14 @@
 #include <boost/algorithm/string/trim.hpp>
 
 namespace tablecast {
+namespace {
+
+// A token names its order where an index's name would stand, which has no blank. These come first.
+constexpr std::string_view before_tail = "by";
+constexpr std::string_view at_start_of_tail = "start of tail of";
+constexpr std::string_view within_tail = "tail of";
+
+}  // namespace
 
 ordering::ordering(const query_options& options) {
   require(options.index.empty(), "a query is in the order of an index or of order_by, not of both");
@@ -78,10 +86,9 @@ bool ordering::has_passed(const position& reached, const order_place& place) con
   return is_descending_ ? place.key >= reached.boundary->key : place.key < reached.boundary->key;
 }
 
-// An index's name has no blank.
 std::string ordering::name_in_token(const position& reached) const {
-  std::string name = "by";
-  if (reached.is_in_tail) name = reached.boundary ? "tail of" : "start of tail of";
+  std::string name(before_tail);
+  if (reached.is_in_tail) name = reached.boundary ? within_tail : at_start_of_tail;
   for (const column& each : columns_) name += (each.is_reversed ? " -" : " ") + each.path;
   return name;
 }
@@ -95,9 +102,9 @@ std::string ordering::to_token(table_id table, const position& reached) const {
 ordering::position ordering::resume(std::string_view token, table_id table) const {
   if (token.empty()) return {};
   query_position stored = query_position::parse(token, table);
-  position reached{std::nullopt, stored.index.find("tail of") != std::string::npos,
-                   stored.returned};
-  if (!stored.index.starts_with("start")) reached.boundary = {reached.is_in_tail, stored.boundary};
+  position reached{std::nullopt, !stored.index.starts_with(before_tail), stored.returned};
+  if (!stored.index.starts_with(at_start_of_tail))
+    reached.boundary = {reached.is_in_tail, stored.boundary};
   stored.check_order(is_descending_, name_in_token(reached));
   return reached;
 }

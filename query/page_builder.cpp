@@ -71,6 +71,7 @@ class page_builder {
         work_max_(table.store().settings.page_work),
         position_(
             query_position::resume(options_.continuation, table.table(), options_.descending)) {
+    result<void>(request.where.root().refusal).value();  // It would match nothing.
     std::ranges::sort(spec_.select);
     const bool resumes = !options_.continuation.empty();
     const direction order = options_.descending ? direction::descending : direction::ascending;

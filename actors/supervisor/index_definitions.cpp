@@ -59,7 +59,9 @@ table_id index_definitions::add_to(catalog_edit& edit, table_record& table,
 future<table_id> index_definitions::add_replacement(table_id table, index_record index) {
   table_id id = no_table;
   co_await catalog_.change_table(table, [&](catalog_edit& edit, table_record& changed) {
-    if (const index_record* pending = find_replacement(changed, index.name)) {
+    const index_record* pending = find_replacement(changed, index.name);
+    const bool supersedes_another = pending != nullptr;
+    if (supersedes_another) {
       id = pending->id;
       if (have_same_definition(*pending, index)) return false;
       remove_index(edit, changed, id, now());
@@ -67,8 +69,10 @@ future<table_id> index_definitions::add_replacement(table_id table, index_record
     const index_record* current = find_index(changed, index.name);
     require(current == nullptr || current->is_view == index.is_view,
             "an index and a view cannot replace each other; drop " + index.name + " first");
-    if (current != nullptr && have_same_definition(*current, index))
-      return std::exchange(id, current->id) != no_table;
+    if (current != nullptr && have_same_definition(*current, index)) {
+      id = current->id;
+      return supersedes_another;
+    }
     index.is_replacement = current != nullptr;
     if (current != nullptr) index.name = current->name;
     id = add_to(edit, changed, index);
@@ -157,11 +161,12 @@ future<void> index_definitions::handle(create_index asked) {
 
 future<void> index_definitions::handle(replace_index asked) {
   const index_record index = describe_index(asked.name, asked.definition, asked.is_view);
-  const table_id table = context_.map.catalog()->table(asked.table)->id;
+  const auto before = context_.map.catalog()->table(asked.table);
+  const table_id table = before->id;
   const table_id id = co_await add_replacement(table, index);
-  const auto known = context_.map.catalog()->find_table(table);
-  const index_record* current = known ? find_index(*known, index.name) : nullptr;
-  if (current != nullptr && current->id == id) co_return co_await await_backfill(table, id);
+  // One that this call has not made is not this call's to drop.
+  const index_record* known = find_index(*before, index.name);
+  if (known != nullptr && known->id == id) co_return co_await await_backfill(table, id);
   // The upkeep would finish this too, and does after a restart.
   co_await await_or_drop(table, id);
   const result<void> finished = co_await finish_replacement(table, id).outcome();

@@ -38,6 +38,14 @@ value narrowest(value given) {
   return given;
 }
 
+/// A longer text or binary would not sort by its value, and each of the entity's groups has a copy.
+value_view sorting_part_of(value_view whole) {
+  if (whole.bytes.size() <= ordered_bytes_max) return whole;
+  std::string_view start = whole.bytes.substr(0, ordered_bytes_max + 1);
+  start.remove_suffix(whole.type == value_type::string ? last_characters(start, 1).size() : 1);
+  return {whole.type, start};
+}
+
 }  // namespace
 
 key_part key_part::of(std::string_view declared) {
@@ -165,13 +173,13 @@ derived_rows index_shape::view_rows(const entity_key& key, const record& body) c
   for (const std::string& declared : definition().include) {
     const auto [is, name] = aggregate::of(declared);
     value found = property_of(name, key, body);
-    const value_view held = value_view::of(found);
+    const value_view held = sorting_part_of(value_view::of(found));
     if (is == aggregate::kind::sum) {
       member.summed.push_back(is_number(held.type) ? std::move(found) : value());
     } else if (!found.is_null() && std::is_eq(compare_values(held, held))) {
       std::string row = extremes_prefix(name);
       append_key_part(row, held);
-      extremes.try_emplace({"", row + member_key}, view_member{key, {}, {found}}.encode());
+      extremes.try_emplace({"", row + member_key}, view_member{key, {}, {held.copy()}}.encode());
     }
   }
 

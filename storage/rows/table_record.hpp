@@ -61,7 +61,7 @@ struct consumer_record {
   std::chrono::milliseconds lag_max{};
 
   /// It has come at least this far. The pools may know of a later position.
-  feed_place position{};
+  consumer_position position{};
 };
 
 struct feed_record {

@@ -74,6 +74,15 @@ BOOST_AUTO_TEST_CASE(absent_properties_come_last_with_and_without_an_index) {
   check_all();
 }
 
+BOOST_AUTO_TEST_CASE(a_filter_at_its_limit_loses_no_entity_that_the_index_lacks) {
+  std::vector<std::string> genres(limits::filter_comparisons_max, "none");
+  genres[0] = "drama";
+  const std::string expected = ids(dramas, by_year);
+  BOOST_TEST(ids(prop("genre").in(genres), by_year) == expected);
+  films.create_index("year", {.on = {"year"}}).value();
+  BOOST_TEST(ids(prop("genre").in(genres), by_year) == expected);
+}
+
 BOOST_AUTO_TEST_CASE(explain_says_how_the_order_is_served) {
   BOOST_TEST(explains({}, by_year, "a sort"));
   BOOST_TEST(explains({}, {.top = 3, .order_by = {"year"}}, "the first 3"));

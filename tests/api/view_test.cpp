@@ -113,6 +113,8 @@ BOOST_AUTO_TEST_CASE(minimums_and_maximums_follow_changes_and_deletes) {
   sell("5", "b", 7);
   BOOST_TEST(extremes("a") == "3..3");
   BOOST_TEST(extremes("b") == "7..text");
+  sell("3", "b", "x" + repeated("é", 9000));
+  BOOST_TEST(extremes("b") == "7..x" + repeated("é", 511));
   BOOST_TEST(films.verify_index("takings")->faults == 0U);
   BOOST_TEST(films.list_indexes()->at(0).definition.include.size() == 2U);
 }
