@@ -130,17 +130,26 @@ class bulk_change {
   }
 
   pending<void> change_while_it_matches(const transaction::operation* first_try) {
-    const filter itself = prop("PartitionKey") == first_try->target.partition_key &&
-                          prop("RowKey") == first_try->target.row_key && where_;
+    const entity& keys = first_try->target;
     for (std::optional next = *first_try; next;) {
+      // Only a replacement rests on what was read. For the others the partition tests the filter,
+      // so that an entity which is written all the time cannot keep them waiting.
+      if (next->kind != write_kind::replace) {
+        next->target.etag = etag::any();
+        next->condition = where_;
+      }
       auto writing = detail::awaitable(rows_.commit(transaction().add(*next), due_));
       const result<etag> outcome = co_await std::move(writing);
       if (outcome) ++changed_;
-      if (!is_conflict(outcome.error()))
+      if (outcome || outcome.error() == errc::not_found ||
+          outcome.error() == errc::condition_failed)
+        break;
+      if (outcome.error() != errc::etag_mismatch)
         co_return error(outcome.error().code(), outcome.error().message());
-      auto reading = detail::awaitable(rows_.query_page(itself, query_options(), due_));
-      const result<page<entity>> now = co_await std::move(reading);
-      next = now->entities.empty() ? std::nullopt : make_(now->entities.front());
+      auto reading = detail::awaitable(rows_.get(keys.partition_key, keys.row_key, due_));
+      const result<entity> now = co_await std::move(reading);
+      if (now.error() == errc::not_found || !where_.matches(*now)) break;
+      next = make_(*now);
     }
     co_return result<void>();
   }

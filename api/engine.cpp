@@ -46,10 +46,13 @@ pending<etag> engine::write(std::string_view table, result<write_request> reques
   auto caller = start_call<etag>(context.due, context.cancelled);
   const auto send = [&](const node& open) {
     write_origin origin{caller, timed, &open.closing()};
-    const bool is_first = !waiting_.has_line();
-    if (is_first && open.writes().try_send(table, *request, origin)) return;
-    if (is_first && (context.may_block || !open.writes().would_wait(table, *request)))
-      return open.writes().send(std::string(table), std::move(*request), origin).get();
+    // While any write waits in the session, later ones follow it there, so that none overtakes.
+    if (!waiting_.has_line()) {
+      if (open.writes().try_send(table, *request, origin)) return;
+      const bool stays_here = context.may_block || !open.writes().would_wait(table, *request);
+      if (stays_here)
+        return open.writes().send(std::string(table), std::move(*request), origin).get();
+    }
     origin.give_up = deadline(open.context().settings.busy_wait).resolve({});
     std::shared_ptr<void> place = waiting_.join_line(request->bytes());
     // The caller gets the outcome.
@@ -67,10 +70,12 @@ void engine::read_later(outgoing_call next, std::stop_token cancelled) {
   const auto sent = std::make_shared<outgoing_call>(std::move(next));
   const result<void> started = inspect<void>([&](const node& open) {
     const promise<std::string> reply;
-    reply.get_future().then(
-        [sent, room = waiting_.reserve(sent->request.size())](result<std::string> bytes) {
-          bytes ? sent->finish(*bytes) : sent->caller->fail(bytes.error());
-        });
+    reply.get_future().then([sent, cancelled, room = waiting_.reserve(sent->request.size())](
+                                result<std::string> bytes) {
+      // The session may see the stop first, and takes any stop for its own closing.
+      if (cancelled.stop_requested()) return sent->caller->cancel();
+      bytes ? sent->finish(*bytes) : sent->caller->fail(bytes.error());
+    });
     own_session(open).ask(
         serve_call{sent->name, std::move(sent->request), "", steady_now(), std::move(cancelled)},
         reply);

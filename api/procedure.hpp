@@ -175,12 +175,21 @@ struct composed
   static future<T> run(engine& /*own*/, const call_context& context, std::string_view table,
                        const auto&... arguments) {
     const promise<T> reply;
-    context.store->deliver<pending>(result<void>())
-        .then([reply, store = context.store->weak_from_this(), name = std::string(table),
-               due = deadline(*context.stop), arguments...](const result<void>& /*started*/) {
-          if (auto open = store.lock())
-            Handler(handlers::table_handle{open, name}, due, arguments...).then(reply);
-        });
+    // The reply must not outlast the session, though the callback thread may be busy closing that.
+    const auto give_up = [reply] {
+      reply.set(error(errc::outcome_unknown, "the store or its listener has closed"));
+    };
+    const auto on_stop =
+        std::make_shared<std::stop_callback<std::function<void()>>>(*context.stop, give_up);
+    const auto start = [reply, on_stop, store = context.store->weak_from_this(),
+                        name = std::string(table), due = deadline(context.due, *context.stop),
+                        arguments...](const result<void>& /*started*/) {
+      const std::shared_ptr<backend> open = store.lock();
+      if (!open) return;
+      Handler(handlers::table_handle{open, name}, due, arguments...)
+          .then([reply, on_stop](result<T> outcome) { reply.set(std::move(outcome)); });
+    };
+    context.store->deliver<pending>(result<void>()).then(start);
     return reply.get_future();
   }
 };

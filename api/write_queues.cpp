@@ -38,6 +38,7 @@ void write_queues::enqueue(entry next) {
 
 future<void> write_queues::drain(std::string key) {
   for (std::list<entry>& queue = queues_.at(key); !queue.empty(); queue.pop_front()) {
+    const semaphore::permit turn = co_await waiting_.acquire();
     entry& next = queue.front();
     if (const error refusal = refusal_of(key, next.sent)) {
       next.origin.timed.end(refusal.code());

@@ -3,6 +3,7 @@
 #include "call_table.hpp"
 #include "partition/write_path.hpp"
 #include "refused_streams.hpp"
+#include "semaphore.hpp"
 
 #include <list>
 #include <memory>
@@ -41,6 +42,10 @@ class write_queues {
   const node& node_;
   const write_origin origin_;
   std::unordered_map<std::string, std::list<entry>> queues_;
+
+  // Writes that wait for one thing all wake at each change of it, so their cost grows with the
+  // square of their number. This is as many as a peer may have in flight.
+  semaphore waiting_{1024};
   const std::shared_ptr<refused_streams> refused_ = std::make_shared<refused_streams>();
 };
 

@@ -90,6 +90,25 @@ BOOST_AUTO_TEST_CASE(a_stop_token_ends_a_wait) {
   BOOST_TEST(blocked == errc::cancelled);
 }
 
+BOOST_AUTO_TEST_CASE(one_stop_token_cancels_many_waits_and_none_says_closed) {
+  films.enable_feed().value();
+  std::stop_source source;
+  std::vector<pending<change_page>> waits;
+  while (waits.size() < 1000)
+    waits.push_back(films.async().read_changes({.wait = 1h}, source.get_token()));
+  films.async().count().wait().value();
+  source.request_stop();
+  for (auto& each : waits) BOOST_REQUIRE(fails_with(each.wait(), errc::cancelled));
+}
+
+BOOST_AUTO_TEST_CASE(thousands_of_writes_can_wait_for_the_same_few_shards) {
+  const table books = db.create_table("books", {sharding::lookup, shard_key_rule::last(1)}).value();
+  std::vector<pending<etag>> writes;
+  while (writes.size() < 12'000)
+    writes.push_back(books.async().insert({std::to_string(writes.size()), ""}));
+  for (auto& each : writes) BOOST_REQUIRE(each.wait().error() == errc::ok);
+}
+
 BOOST_AUTO_TEST_CASE(a_call_that_is_stopped_before_it_starts_changes_nothing) {
   std::stop_source source;
   source.request_stop();

@@ -179,6 +179,7 @@ BOOST_AUTO_TEST_CASE(the_old_unique_index_stays_if_the_entities_violate_the_new_
   films.create_index("key", unique_on("n")).value();
   films.insert({"n", "twin", {{"minus", -1}}}).value();
   BOOST_TEST(fails_with(films.replace_index("key", unique_on("minus")), errc::unique_violation));
+  BOOST_TEST(fails_with(films.replace_index("new", unique_on("minus")), errc::unique_violation));
   BOOST_TEST(films.list_indexes()->size() == 1U);
   BOOST_TEST(fails_with(films.insert({"n", "x", {{"n", 1}}}), errc::unique_violation));
 
