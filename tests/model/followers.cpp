@@ -55,6 +55,12 @@ std::vector<entity> read_by_tokens(const table& rows, const filter& where, query
   return all;
 }
 
+/// A view keeps only the start of a long text. Those that are generated are ASCII.
+value cut_short(const value& whole) {
+  const auto* text = whole.get_if<std::string>();
+  return text != nullptr ? value(text->substr(0, 1024)) : whole;
+}
+
 struct recount {
   std::uint64_t members = 0;
   std::uint64_t numbers = 0;
@@ -66,7 +72,7 @@ struct recount {
     ++members;
     numbers += number ? 1 : 0;
     sum += number.value_or(0);
-    for (const auto& [name, held] : row.properties) values[name].insert(rank_of(held));
+    for (const auto& [name, held] : row.properties) values[name].insert(rank_of(cut_short(held)));
   }
 
   void check_extremes(const property_map& shown, const std::vector<std::string>& names,
@@ -161,8 +167,7 @@ condition follower_model::condition_for(const follower& index, const entity& sam
     const auto on_part = [&](comparison op) {
       value operand = held.empty() || one_in(random, 5) ? random_value(random) : pick(random, held);
       if (part == "RowKey") operand = to_string(operand);
-      return is_array(part) ? any_element(name_in(part), compare("x", op, operand))
-                            : compare(part, op, operand);
+      return is_array(part) ? any_element(name_in(part), op, operand) : compare(part, op, operand);
     };
     const auto any_operator = [&] { return static_cast<comparison>(below(random, 6)); };
     const std::size_t roll = below(random, 8);

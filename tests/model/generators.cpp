@@ -40,6 +40,14 @@ bool evaluate(const value& stored, comparison op, const value& operand) {
   return false;
 }
 
+/// The value as a list would hold it. The generated times are all at midnight.
+value as_element(const value& given) {
+  if (given.type() == value_type::datetime)
+    return to_string(given).substr(0, 10) + "T00:00:00.0000000Z";
+  const bool is_bytes = given.type() == value_type::guid || given.type() == value_type::binary;
+  return is_bytes ? to_string(given) : given;
+}
+
 condition negated(const condition& a) {
   return {!a.where, [=](const entity& row) { return !a.holds(row); }, a.shorthands};
 }
@@ -71,7 +79,7 @@ class condition_maker {
     const value operand = random_value(random_);
     switch (below(random_, 10)) {
       case 0:
-      case 1: return any_element(name, with_any_operator("x", operand));
+      case 1: return any_element(name, operator_for(operand), operand);
       case 2: return exists(name);
       case 3: return is_between(name, operand, random_value(random_));
       case 4: return is_in(name, several(random_value));
@@ -82,9 +90,12 @@ class condition_maker {
   }
 
  private:
+  comparison operator_for(const value& operand) {
+    return static_cast<comparison>(below(random_, operand.type() == value_type::string ? 8 : 6));
+  }
+
   condition with_any_operator(const std::string& name, const value& operand) {
-    const std::size_t operators = operand.type() == value_type::string ? 8 : 6;
-    return compare(name, static_cast<comparison>(below(random_, operators)), operand);
+    return compare(name, operator_for(operand), operand);
   }
 
   std::vector<value> several(const auto& draw) {
@@ -249,12 +260,13 @@ condition either(const condition& a, const condition& b) {
           shorthands_of(a, b)};
 }
 
-condition any_element(const std::string& name, const condition& on_x) {
-  return {filter::any_element(name, "x", on_x.where), [=](const entity& row) {
-            return std::ranges::any_of(elements_in(row[name]), [&](const value& element) {
-              return on_x.holds({"", "", {{"x", element}}});
-            });
-          }};
+condition any_element(const std::string& name, comparison op, const value& operand) {
+  const auto holds = [=](const entity& row) {
+    return std::ranges::any_of(elements_in(row[name]), [&](const value& element) {
+      return evaluate(element, op, as_element(operand));
+    });
+  };
+  return {filter::any_element(name, "x", {"x", op, operand}), holds};
 }
 
 std::string awkward_key(random_engine& random) {

@@ -64,9 +64,7 @@ condition is_between(const std::string& name, const value& low, const value& hig
 condition exists(const std::string& name);
 condition both(const condition& a, const condition& b);
 condition either(const condition& a, const condition& b);
-
-/// `on_x` compares the property "x", which stands for the element.
-condition any_element(const std::string& name, const condition& on_x);
+condition any_element(const std::string& name, comparison op, const value& operand);
 
 /// About as likely to hold for an entity as not.
 condition random_property_condition(random_engine& random, datetime recent);
