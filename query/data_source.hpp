@@ -64,7 +64,8 @@ class data_source {
   virtual future<log_end> end_of_log(table_id table, bool must_sync) = 0;
 
   /// Visits in order the entries from just after `after` through `through`. Returns the position
-  /// reached. Hold a cursor on this node's log meanwhile.
+  /// reached. Hold a cursor on this node's log meanwhile. A read `as_written` fails with
+  /// `errc::snapshot_expired` if another node no longer keeps its log from there.
   virtual datetime read_log(table_id table, datetime after, datetime through, log_read how,
                             const change_log::visitor& visit) = 0;
 

@@ -47,8 +47,7 @@ loop_page<view_row> next_view_page(const table_reader& table, std::string_view v
     return build_view_page(table.within(cursor.ranges), asked, *snapshot);
   };
   const auto first = [&](query_cursor& cursor) {
-    cursor.source.emplace<view_snapshot>(
-        take_view_snapshot(table.within(cursor.ranges), view, asked));
+    cursor.source.emplace<view_snapshot>(take_view_snapshot(table, cursor.ranges, view, asked));
     return later(cursor);
   };
   return next_loop_page<view_row>(table, id, first, later);

@@ -77,8 +77,6 @@ std::variant<page<entity>, const index_choice*> scan_or_choose(
       cursor != nullptr ? table.within(cursor->ranges) : table, request,
       [&](std::size_t work) { return (cheaper = probe.keep_up_with(work)) != nullptr; });
   if (found) return std::move(*found);
-  // An index's snapshot needs the table's to be taken after the point that it has reached.
-  if (cursor != nullptr) cursor->ranges.clear();
   return cheaper;
 }
 
@@ -110,21 +108,24 @@ std::optional<page<entity>> try_chosen_index(const table_reader& table,
   const auto now = steady_now();
   const auto until = now + std::min<deadline::clock::duration>(
                                table.store().settings.upkeep.index_wait, (table.due() - now) / 2);
-  auto attempt = detail::capture<std::optional<page<entity>>>([&]() -> std::optional<page<entity>> {
+  std::optional<page<entity>> found;
+  const auto read = [&] {
+    // An index's snapshot needs the table's to be taken after the point that it has reached.
+    if (cursor != nullptr) cursor->ranges.clear();
     std::optional<datetime> applied;
-    if (!request.options.eventual && !(applied = catch_up(table, *chosen.index, until)))
-      return std::nullopt;
-    return read_through_index(table, request, chosen, applied, cursor, scan_follows_below);
-  });
+    if (request.options.eventual || (applied = catch_up(table, *chosen.index, until)))
+      found = read_through_index(table, request, chosen, applied, cursor, scan_follows_below);
+  };
+  const result<void> attempt = detail::capture<void>([&] { repeat_if_trimmed(table, read); });
   // A scan meets any other failure again, and an index that has just gone is none.
   if (attempt.error() == errc::corruption || attempt.error() == errc::io_error)
     table.store().log.note_outcome("read through an index", attempt);
-  if (!attempt || !*attempt) {
+  if (!found) {
     if (cursor != nullptr) cursor->ranges.clear();
     return std::nullopt;
   }
   chosen.index->note_use(table.store().clock.confirmed_time());
-  return std::move(*attempt);
+  return found;
 }
 
 page<entity> read_page(const table_reader& given, const query_request& request,
@@ -159,7 +160,8 @@ page<entity> read_later_page(const table_reader& given, const query_request& req
 // The old index goes a moment before this node serves the table with the new one.
 void read_by_name(const table_reader& table, std::string_view name,
                   const std::function<void(const table_reader&)>& read) {
-  const result<void> first = detail::capture<void>([&] { read(table); });
+  const result<void> first =
+      detail::capture<void>([&] { repeat_if_trimmed(table, [&] { read(table); }); });
   const index_record* next = find_replacement(table.record(), name);
   const bool may_have_gone =
       first.error() == errc::unavailable || first.error() == errc::table_not_found;
@@ -196,8 +198,8 @@ page<entity> answer_page(const table_reader& table, const query_request& request
 page<view_row> read_view(const table_reader& table, std::string_view name,
                          const view_query& asked) {
   table_snapshot ranges;
-  const table_reader frozen = table.within(ranges);
-  return build_view_page(frozen, asked, take_view_snapshot(frozen, name, asked));
+  const view_snapshot taken = take_view_snapshot(table, ranges, name, asked);
+  return build_view_page(table.within(ranges), asked, taken);
 }
 
 // Only one page is used, since a second would be another snapshot.

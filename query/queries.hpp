@@ -31,9 +31,9 @@ page<entity> answer_page(const table_reader& table, const query_request& request
 
 /// `cursor` is null for a page that stands alone. A loop's first page fills it in for the later
 /// ones.
-page<entity> read_page(const table_reader& table, const query_request& request,
+page<entity> read_page(const table_reader& given, const query_request& request,
                        query_cursor* cursor);
-page<entity> read_later_page(const table_reader& table, const query_request& request,
+page<entity> read_later_page(const table_reader& given, const query_request& request,
                              query_cursor& cursor);
 
 /// As `read_page`, through an index that the store has chosen. Empty if that lets the query down,
@@ -51,7 +51,8 @@ page<view_row> read_view(const table_reader& table, std::string_view name, const
 future<change_page> read_feed(table_reader table, feed_query asked);
 
 /// Calls `read`, which reads the index or view of that name. If a replacement takes its place
-/// meanwhile, calls it again with a reader that knows the new one.
+/// meanwhile, calls it again with a reader that knows the new one. Also repeats it as
+/// `repeat_if_trimmed` does.
 void read_by_name(const table_reader& table, std::string_view name,
                   const std::function<void(const table_reader&)>& read);
 

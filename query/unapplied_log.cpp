@@ -23,4 +23,12 @@ void unapplied_log::read(
                  });
 }
 
+void repeat_if_trimmed(const table_reader& table, const std::function<void()>& read) {
+  while (true) {
+    const result<void> outcome = detail::capture<void>(read);
+    if (outcome.error() != errc::snapshot_expired) return outcome.value();
+    table.check_may_go_on();
+  }
+}
+
 }  // namespace tablecast

@@ -8,7 +8,7 @@ namespace tablecast {
 
 /// The changes that an index or a view may lack. Make it before reading the index, and read it
 /// afterwards: what it gives, laid over what the index had, is the table as the log ends. It keeps
-/// that part of the log from being trimmed. Failures are exceptions.
+/// that part of this node's log from being trimmed. Failures are exceptions.
 class unapplied_log {
  public:
   /// The index is not local, and `applied` is a position that it has been seen to reach.
@@ -21,5 +21,9 @@ class unapplied_log {
   const table_reader& table_;
   change_log::cursor start_;
 };
+
+/// Calls `read`, which makes an `unapplied_log` and reads it. Another node may trim its own log
+/// between the two, if the index gets far enough, and then `read` is called again.
+void repeat_if_trimmed(const table_reader& table, const std::function<void()>& read);
 
 }  // namespace tablecast

@@ -139,11 +139,13 @@ view_snapshot snapshot_of(const table_reader& table, std::string_view name,
 
 }  // namespace
 
-view_snapshot take_view_snapshot(const table_reader& table, std::string_view name,
-                                 const view_query& asked) {
+view_snapshot take_view_snapshot(const table_reader& table, table_snapshot& ranges,
+                                 std::string_view name, const view_query& asked) {
   view_snapshot taken;
-  read_by_name(table, name,
-               [&](const table_reader& latest) { taken = snapshot_of(latest, name, asked); });
+  read_by_name(table, name, [&](const table_reader& latest) {
+    ranges.clear();
+    taken = snapshot_of(latest.within(ranges), name, asked);
+  });
   return taken;
 }
 

@@ -24,9 +24,9 @@ struct view_snapshot {
 
 // Failures are exceptions.
 
-/// Takes the snapshots, into the one that `table` reads within.
-view_snapshot take_view_snapshot(const table_reader& table, std::string_view name,
-                                 const view_query& asked);
+/// Takes the snapshots of the view's ranges, in place of those that `ranges` has.
+view_snapshot take_view_snapshot(const table_reader& table, table_snapshot& ranges,
+                                 std::string_view name, const view_query& asked);
 
 page<view_row> build_view_page(const table_reader& table, const view_query& asked,
                                const view_snapshot& snapshot);

@@ -82,8 +82,11 @@ future<read_log_entries::reply> log_service::handle(read_log_entries asked) {
   });
 
   check_held(asked.part);
-  if (!asked.has_cursor && asked.after < context_.map.table(asked.part.table)->log_kept_after())
-    throw exception(errc::moved, "the change log has been trimmed meanwhile");
+  if (!asked.has_cursor && asked.after < context_.map.table(asked.part.table)->log_kept_after()) {
+    // A follower may be ahead of this node's catalog, and asks again. A query must start afresh.
+    throw exception(asked.how == log_read::resolved ? errc::moved : errc::snapshot_expired,
+                    "the change log has been trimmed meanwhile");
+  }
   if (asked.how == log_read::resolved && bytes > 0) co_await sync_buffered_writes();
   co_return piece;
 }
