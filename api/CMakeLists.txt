@@ -12,5 +12,8 @@ tablecast_add_layer(api
 set_property(SOURCE caf_messages.cpp call_table.cpp store_actor.cpp
   PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
+# It instantiates members of a class that table.cpp instantiates too, which one unit may not do.
+set_property(SOURCE change_all.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
 # These must not see wire.hpp, whose `serialize` functions CAF would prefer to our `inspect`.
 set_property(SOURCE caf_types.cpp subscription.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -44,7 +44,7 @@ class index_definitions final : public index_messages {
   table_id add_to(catalog_edit& edit, table_record& table, const index_record& index) const;
 
   /// As `await_backfill`, but drops an index that has met a duplicate.
-  future<void> await_or_drop(table_id table, table_id index);
+  future<void> await_or_drop(table_id table, table_id id);
   future<void> await_backfill(table_id table, table_id index);
   bool has_index(const table_record& table, const index_record& wanted) const;
   starting_point now() const { return {context_.clock.next_position(), context_.clock.now()}; }

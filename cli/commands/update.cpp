@@ -27,11 +27,10 @@ value parse_amount(std::string_view given) {
   const bool has_plus = given.starts_with('+') && !given.starts_with("+-");
   const std::string_view text = given.substr(has_plus ? 1 : 0);
   const auto read_as = [&](auto number) {
-    const char* last = text.data() + text.size();
-    const auto [end, failure] = std::from_chars(text.data(), last, number);
-    if (failure == std::errc::result_out_of_range && end == last)
+    const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+    if (failure == std::errc::result_out_of_range && end == text.end())
       throw usage_error("the amount " + excerpt(given) + " is out of range");
-    if (failure != std::errc() || end != last || !std::isfinite(number))
+    if (failure != std::errc() || end != text.end() || !std::isfinite(number))
       throw usage_error("the amount " + excerpt(given) + " is not a number such as 1, -3 or 0.5");
     return number;
   };

@@ -221,7 +221,7 @@ struct followed_store : served_store {
     return next<messages::changes>().page.groups.at(0).changes.at(0).after.value().row_key;
   }
 
-  void check_is_silent() {
+  void check_is_silent() const {
     self->receive([](const messages::changes&) { BOOST_ERROR("a page came without credit"); },
                   caf::after(300ms) >> [] {});
   }

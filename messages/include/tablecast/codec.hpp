@@ -322,7 +322,7 @@ json_value to_json_tree(const T& member) {
       add(to_key(key), item);
     }
     // Equal maps must give equal text, whatever order they keep.
-    std::ranges::stable_sort(tree.items, {}, &json_value::name);
+    std::ranges::sort(tree.items, {}, &json_value::name);
   } else if constexpr (container<T>) {
     tree.is = json_value::kind::array;
     for (const typename T::value_type& item : member) add("", item);
