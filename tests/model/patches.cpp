@@ -1,5 +1,6 @@
 #include "model/patches.hpp"
 
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -7,28 +8,45 @@ namespace tablecast::testing {
 namespace {
 
 // A long double holds every Int64 exactly, and rounds no sum that is out of its range into it.
-errc play_increment(const patch::step& step, value& held) {
-  if (held.is_null()) held = std::int64_t{0};
-  const std::optional<long double> before = number_in(held);
-  if (!before) return errc::type_mismatch;
-  const long double amount = number_in(step.operand).value();
+errc play_sum(value& held, const value& amount) {
+  const long double before = number_in(held).value();
   const auto involves = [&](value_type type) {
-    return held.type() == type || step.operand.type() == type;
+    return held.type() == type || amount.type() == type;
   };
   if (involves(value_type::float64)) {
-    if (static_cast<double>(*before) != *before) return errc::overflow;
-    held = static_cast<double>(*before) + static_cast<double>(amount);
+    if (static_cast<double>(before) != before) return errc::overflow;
+    held = static_cast<double>(before) + static_cast<double>(number_in(amount).value());
     return errc::ok;
   }
-  const long double sum = *before + amount;
-  if (sum < number_in(step.least).value_or(INT64_MIN) ||
-      sum > number_in(step.most).value_or(INT64_MAX))
-    return errc::overflow;
+  const long double sum = before + number_in(amount).value();
+  if (sum < INT64_MIN || sum > INT64_MAX) return errc::overflow;
   const auto whole = static_cast<std::int64_t>(sum);
   const bool is_wide = involves(value_type::int64);
   if (!is_wide && !std::in_range<std::int32_t>(whole)) return errc::overflow;
   held = is_wide ? value(whole) : value(static_cast<std::int32_t>(whole));
   return errc::ok;
+}
+
+errc play_increment(const patch::step& step, value& held) {
+  if (held.is_null()) held = std::int64_t{0};
+  const std::optional<long double> before = number_in(held);
+  if (!before) return errc::type_mismatch;
+  if (step.least.type() == value_type::int64 && held.type() == value_type::float64) {
+    if (*before != std::trunc(*before) || *before < INT64_MIN || *before > INT64_MAX)
+      return errc::type_mismatch;
+    held = static_cast<std::int64_t>(*before);
+  }
+  if (const errc outcome = play_sum(held, step.operand); outcome != errc::ok) return outcome;
+  const bool is_in_range = step.least.is_null() || (number_in(held) >= number_in(step.least) &&
+                                                    number_in(held) <= number_in(step.most));
+  return is_in_range ? errc::ok : errc::overflow;
+}
+
+/// As for a struct's member, whose type gives the range.
+patch::step bounded_increment(random_engine& random, const std::string& name) {
+  const int amount = one_in(random, 2) ? 3 : -1;
+  if (one_in(random, 2)) return {patch::action::increment, name, amount, 0.0, 3.0};
+  return {patch::action::increment, name, amount, std::int64_t{0}, std::int64_t{3}};
 }
 
 errc play_append(const patch::step& step, value& held) {
@@ -72,7 +90,7 @@ std::vector<patch::step> random_steps(random_engine& random) {
       case 2: made.remove(name); break;
       case 3: made.rename(name, random_property_name(random)); break;
       case 4: made.append(name, pick(random, elements)); break;
-      case 5: made.add({patch::action::increment, name, one_in(random, 2) ? 3 : -1, 0, 3}); break;
+      case 5: made.add(bounded_increment(random, name)); break;
       default: made.increment(name, pick(random, amounts));
     }
   }
