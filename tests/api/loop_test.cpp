@@ -107,11 +107,7 @@ BOOST_AUTO_TEST_CASE(through_an_index_no_entity_comes_twice_or_is_missed) {
   });
 }
 
-// Frequent upkeep has a cluster's other nodes trim the log that a read still needs.
 BOOST_AUTO_TEST_CASE(an_index_or_a_view_that_is_being_written_gives_one_moment) {
-  settings.upkeep.interval = 1ms;
-  reopen();
-  open_accounts({.pool = "one"});
   accounts->create_index("copies", {.on = {"rank"}, .include_all = true}).value();
   accounts->create_view("ranks", {.group_by = {"PartitionKey", "rank"}, .sum = {"round"}}).value();
   examples::background_load writer(1, [&](std::size_t /*thread*/) { set_round(++last_round); });

@@ -1,8 +1,10 @@
-// What goes on while a disk, a move or the removal of a pool is stuck.
+// What goes on while a disk, a read, a move or the removal of a pool is stuck.
 
+#include "engine.hpp"
 #include "etcd_client.hpp"
 #include "etcd_keys.hpp"
 #include "member.hpp"
+#include "queries.hpp"
 #include "support/etcd_process.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/testing.hpp"
@@ -47,6 +49,10 @@ struct stalling_cluster {
     others.insert({"p", "r"}).value();
     b.admin().annotate("others", "note", "text").value();
     b.drop_table("others").value();
+  }
+
+  static void inside(const store& open, const std::function<void(const node&)>& use) {
+    detail::store_internals::backend_of(open)->hosted()->inspect<void>(use).value();
   }
 
   examples::etcd_process server;
@@ -115,6 +121,31 @@ BOOST_AUTO_TEST_CASE(nor_does_the_removal_of_a_pool_that_waits_for_an_index) {
   BOOST_TEST(!removing.ready());
   fails_indexes = false;
   BOOST_TEST(removing.wait().error() == errc::ok);
+}
+
+BOOST_AUTO_TEST_CASE(a_read_of_an_index_starts_again_once_another_node_has_trimmed_its_log) {
+  rows.create_index("by-n", {{"n"}}).value();
+  const auto write_until_trimmed = [&] {
+    const datetime written = rows.insert({"p", "1", {{"n", 1}}})->timestamp();
+    inside(a, [&](const node& holder) {
+      const auto& map = holder.context().map;
+      BOOST_REQUIRE(eventually([&] { return map.table("rows")->log_kept_after() >= written; }));
+    });
+  };
+
+  int attempts = 0;
+  inside(b, [&](const node& reader) {
+    const table_reader start(reader.source(), "rows", steady_now() + 1h, reader.closing());
+    read_by_name(start, "by-n", [&](const table_reader& table) {
+      const auto index = table.record().index("by-n");
+      const unapplied_log unapplied(table, *index, await_index(table, *index));
+      if (++attempts == 1) write_until_trimmed();
+      unapplied.read([](const entity_key& key, const row_change& /*row*/) {
+        BOOST_ERROR("the index has yet to apply " << key.row_key);
+      });
+    });
+  });
+  BOOST_TEST(attempts == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_supervisor_that_cannot_store_the_catalog_gives_way) {
