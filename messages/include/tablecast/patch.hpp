@@ -30,7 +30,7 @@ class patch {
     /// For `append`, a JSON list of the new elements. For `rename`, the new name.
     value operand;
 
-    /// What an increment's result must lie between, or null. If they are whole, so must it be.
+    /// What an increment's result must lie between, or null. With Int64s, it must be whole.
     value least{};
     value most{};
   };
