@@ -28,7 +28,10 @@ future<backup_step::reply> backup_steps::handle(backup_step asked) {
   }
 
   if (asked.is == kind::pause) co_await pause(asked);
-  if (asked.is == kind::resolve) co_await wait_for_moves_to_resolve();
+  if (asked.is == kind::resolve) {
+    co_await wait_for_moves_to_resolve();
+    writes_.set_advances_paused(true);
+  }
   if (asked.is == kind::checkpoint) {
     check_pools_are_settled();
     const std::vector<pool_ptr> pools = context_.map.pools();
@@ -38,7 +41,7 @@ future<backup_step::reply> backup_steps::handle(backup_step asked) {
     });
   }
   if (asked.is == kind::copy) {
-    no_moves_.reset();
+    end_pause();
     done = co_await context_.workers.run([&] { return copy(asked); });
   }
   if (asked.is == kind::publish) co_await context_.workers.run([&] { publish(asked); });
@@ -58,6 +61,11 @@ future<void> backup_steps::pause(backup_step step) {
   no_moves_ = co_await locks_.acquire();
   name_ = step.manifest.info.name;
   context_.log.watch("end the pause for a backup", end_pause_if_orphaned(name_));
+}
+
+void backup_steps::end_pause() {
+  no_moves_.reset();
+  writes_.set_advances_paused(false);
 }
 
 // Once its files are copied the node holds nothing, and other nodes may take hours over theirs.
@@ -150,7 +158,7 @@ void backup_steps::publish(const backup_step& step) const {
 
 future<void> backup_steps::abandon() {
   name_.clear();
-  no_moves_.reset();
+  end_pause();
   copied_.clear();
   co_await context_.workers.run([&] { checkpoints_.clear(); });
 }

@@ -4,6 +4,7 @@
 #include "backup/pool_backups.hpp"
 #include "host/handovers.hpp"
 #include "host/host_files.hpp"
+#include "partition/write_path.hpp"
 
 #include <cstdint>
 #include <map>
@@ -18,11 +19,12 @@ namespace tablecast {
 class backup_steps final : public backup_messages {
  public:
   backup_steps(const node_context& context, const host_files& files, move_registry& moves,
-               handovers& handover, const std::stop_token& stopping)
+               handovers& handover, write_path& writes, const std::stop_token& stopping)
       : context_(context),
         files_(files),
         locks_(moves.departures),
         handovers_(handover),
+        writes_(writes),
         stopping_(stopping) {}
 
   future<backup_step::reply> handle(backup_step asked) override;
@@ -33,6 +35,7 @@ class backup_steps final : public backup_messages {
  private:
   future<void> abandon();
   future<void> pause(backup_step step);
+  void end_pause();
   future<void> end_pause_if_orphaned(std::string name);
   future<void> wait_for_moves_to_resolve();
   void check_pools_are_settled() const;
@@ -48,6 +51,7 @@ class backup_steps final : public backup_messages {
   const host_files& files_;
   range_locks& locks_;
   handovers& handovers_;
+  write_path& writes_;
   const std::stop_token stopping_;
 
   range_locks steps_;

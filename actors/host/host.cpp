@@ -135,7 +135,7 @@ class host final : public actor {
   range_commands commands_{context_, changes_};
   placement placement_{context_, changes_, moves_, parts_.surveys};
   host_upkeep upkeep_{context_, parts_.source, moves_, handovers_, compactions_, stopping()};
-  backup_steps backups_{context_, parts_.files, moves_, handovers_, stopping()};
+  backup_steps backups_{context_, parts_.files, moves_, handovers_, parts_.writes, stopping()};
   reference_copies references_{context_, parts_.source, parts_.files, parts_.cluster};
   future<void> timers_ = ready_future();
 };

@@ -75,11 +75,28 @@ range_map::table_ptr write_path::prepare(std::string_view table, write_request& 
   return context_.map.table(table);
 }
 
+void write_path::set_advances_paused(bool are_paused) {
+  are_advances_paused_ = are_paused;
+  if (!are_paused) advances_resumed_.notify_all();
+}
+
+bool write_path::must_wait_to_advance(const write_request& request) const {
+  return request.consumer_token && (must_ask_all_pools(request) || are_advances_paused_);
+}
+
+future<void> write_path::wait_for_advances_to_resume(write_origin origin) {
+  const future<bool> resuming = advances_resumed_.wait_until(
+      origin.caller->due(), *origin.stop, [this] { return !are_advances_paused_; });
+  const bool has_resumed = co_await resuming;
+  if (!has_resumed)
+    throw exception(errc::timed_out, "the deadline passed while a backup had paused the consumers");
+}
+
 bool write_path::try_send(std::string_view table, write_request& request,
                           const write_origin& origin) try {
   const range_map::table_ptr served = prepare(table, request);
   const std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
-  if (!shard || must_ask_all_pools(request) ||
+  if (!shard || must_wait_to_advance(request) ||
       !std::ranges::all_of(served->live_indexes, &live_index::has_room))
     return false;
   const range_map::range_ptr range =
@@ -95,12 +112,13 @@ bool write_path::try_send(std::string_view table, write_request& request,
 }
 
 bool write_path::would_wait(std::string_view table, const write_request& request) const {
-  return context_.settings.busy_wait.count() > 0 || must_ask_all_pools(request) ||
+  return context_.settings.busy_wait.count() > 0 || request.consumer_token ||
          !writable_shard_of(*context_.map.table(table), request.partition_key);
 }
 
 future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
   if (try_send(table, request, origin)) co_return;
+  if (request.consumer_token) co_await wait_for_advances_to_resume(origin);
   if (must_ask_all_pools(request)) {
     const auto locating =
         locate_consumers(context_.nodes, context_.map, {consumer_of(context_.map, request)})

@@ -51,6 +51,10 @@ class write_path {
   /// Whether `send` would wait, and not refuse at once, given that `try_send` has declined.
   bool would_wait(std::string_view table, const write_request& request) const;
 
+  /// While they are paused, writes that advance a consumer wait. A backup takes the pools one after
+  /// another, and must not hold a position without the writes that came before it.
+  void set_advances_paused(bool are_paused);
+
   /// Only the host changes it.
   published<inbox_directory>& inboxes() { return inboxes_; }
 
@@ -60,12 +64,16 @@ class write_path {
  private:
   /// Throws if the store cannot take the write, and looks its consumer up.
   range_map::table_ptr prepare(std::string_view table, write_request& request) const;
+  bool must_wait_to_advance(const write_request& request) const;
+  future<void> wait_for_advances_to_resume(write_origin origin);
   future<shard_id> make_shard(table_id table, std::string partition_key, write_origin origin);
   void deliver(shard_ref shard, write_request request, admission::ticket room,
                const write_origin& origin) const;
 
   const node_context context_;
   admission admission_;
+  std::atomic<bool> are_advances_paused_ = false;
+  notifier advances_resumed_;
   published<inbox_directory> inboxes_{inbox_directory()};
 };
 

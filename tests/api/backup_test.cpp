@@ -1,6 +1,7 @@
 #include "api/pooled_store.hpp"
 #include "support/background_load.hpp"
 
+#include <array>
 #include <fstream>
 #include <map>
 #include <sstream>
@@ -180,6 +181,32 @@ BOOST_AUTO_TEST_CASE(each_is_consistent_while_ranges_move_and_transactions_go_on
     BOOST_TEST(db.admin().check()->faults.empty());
   }
   load.stop();
+}
+
+BOOST_AUTO_TEST_CASE(each_has_a_consumers_position_with_all_its_writes_to_any_pool) {
+  const std::array counters = {db.create_table("even", {.pool = "one"}).value(),
+                               db.create_table("odd", {.pool = "two"}).value()};
+  for (const table& each : counters) each.insert({"p", "r", {{"n", 0}}}).value();
+  films.ensure_consumer("counter", {.from_now = true}).value();
+  const feed_query unread{.consumer = "counter"};
+  std::size_t written = 0;
+  examples::background_load consumer(1, [&](std::size_t /*thread*/) {
+    films.insert({"New", std::to_string(++written)}).value();
+    transaction count;
+    count.update("p", "r", patch().increment("n")).advance(films.read_changes(unread)->token);
+    counters.at(written % 2).commit(count).value();
+  });
+
+  for (int round = 0; round < 4; ++round) {
+    db.admin().backup(backups).value();
+    const store copy = restored(std::to_string(round));
+    const table rows = copy.open_table("films").value();
+    std::size_t counted_or_unread = rows.read_changes(unread)->groups.size();
+    for (const table& each : counters)
+      counted_or_unread += copy.open_table(each.name())->get("p", "r")->get<int>("n").value();
+    BOOST_TEST(counted_or_unread == rows.count(prop("PartitionKey") == "New").value());
+  }
+  consumer.stop();
 }
 
 BOOST_AUTO_TEST_CASE(restoring_overwrites_nothing_and_can_put_pools_elsewhere) {
