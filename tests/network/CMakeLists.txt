@@ -3,7 +3,7 @@ target_compile_options(test-peer PRIVATE -O0)
 
 tablecast_add_test(network INTERNAL SOURCES
   access_test.cpp caf_test.cpp closing_test.cpp connection_test.cpp failure_test.cpp guard_test.cpp
-  peers.cpp protocol_test.cpp tls_test.cpp
+  peers.cpp protocol_test.cpp subscription_test.cpp tls_test.cpp
   audit_test.cpp certificate_rights_test.cpp directories_test.cpp local_user_test.cpp
   node_access_test.cpp waiting_test.cpp)
 add_dependencies(test-network test-peer)
