@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <set>
@@ -294,7 +295,8 @@ bool layout_definitions::may_have_misplaced(const std::string& node, std::string
                              is_misplaced);
 }
 
-// A pool that changes leaders meanwhile is missed by both, and a drain causes just that.
+// A pool that changes leaders meanwhile is missed by both, and a drain causes just that. A move
+// that this cuts short is finished a little later. The pauses add up to the time of a failover.
 future<void> layout_definitions::reconcile_everywhere(std::string map) {
   constexpr int tries_max = 10;
   for (int tries = 1;; ++tries) {
@@ -309,9 +311,11 @@ future<void> layout_definitions::reconcile_everywhere(std::string map) {
     if (asked && are_in_place(*catalog, found.ranges, map) &&
         are_in_place(*catalog, found.handed, map))
       co_return;
-    if (tries < tries_max) continue;
-    asked.value();
-    throw exception(errc::unavailable, "the pools keep changing their leaders");
+    if (tries == tries_max) {
+      asked.value();
+      throw exception(errc::unavailable, "a move is stuck, or the pools keep changing leaders");
+    }
+    co_await pause_for(std::chrono::milliseconds(10 << tries), stopping_);
   }
 }
 

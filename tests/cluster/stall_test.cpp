@@ -3,6 +3,7 @@
 #include "engine.hpp"
 #include "etcd_client.hpp"
 #include "etcd_keys.hpp"
+#include "faults/copies.hpp"
 #include "member.hpp"
 #include "queries.hpp"
 #include "support/etcd_process.hpp"
@@ -121,6 +122,34 @@ BOOST_AUTO_TEST_CASE(nor_does_the_removal_of_a_pool_that_waits_for_an_index) {
   BOOST_TEST(!removing.ready());
   fails_indexes = false;
   BOOST_TEST(removing.wait().error() == errc::ok);
+}
+
+BOOST_AUTO_TEST_CASE(a_drain_waits_for_a_move_that_a_change_of_leaders_has_left_unfinished) {
+  b.admin().add_pool({.name = "spare", .node = "b"}).value();
+  b.admin().set_copies(2).value();
+  await_sound_copies(b);
+  rows.insert({"p", "1"}).value();
+
+  // The host knows nothing of this record, so the move lasts until the test erases it.
+  move_record handed{stamp_clock::system_time(), move_record::side::handed, {}};
+  const auto change_record = [&](void (*change)(effects&, const move_record&)) {
+    inside(a, [&](const node& holder) {
+      const auto& map = holder.context().map;
+      const pool_ptr source = map.pool(map.catalog()->pool("a").id);
+      handed.range = source->stored_ranges(region::of_table(map.table("rows")->id)).at(0);
+      handed.other_pool = map.catalog()->pool("spare").id;
+      effects changes;
+      change(changes, handed);
+      source->apply(std::move(changes)).get();
+    });
+  };
+  change_record(put_move);
+  auto draining = b.admin().async().drain_pool("spare");
+
+  for (int round = 0; round < 3; ++round) change_definitions();
+  BOOST_TEST(!draining.ready());
+  change_record(erase_move);
+  BOOST_TEST(draining.wait().error() == errc::ok);
 }
 
 BOOST_AUTO_TEST_CASE(a_read_of_an_index_starts_again_once_another_node_has_trimmed_its_log) {
