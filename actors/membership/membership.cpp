@@ -43,6 +43,7 @@ class membership final : public actor, public membership_messages {
       if (!nodes_.refusal_to_serve() && has_supervisor_) break;
     }
     co_await greet_peers();
+    if (lease_.status().is_coordinator_behind) co_await offer_catalog();
 
     keep(&membership::observe, "ask etcd");
     keep(&membership::exchange_heartbeats, "exchange heartbeats");
@@ -266,6 +267,16 @@ class membership final : public actor, public membership_messages {
       if (lease_.is_refused()) throw exception(lease_.status().refusal);
       if (!must_wait) co_return;
       co_await pause_for(observe_interval, stopping());
+    }
+  }
+
+  /// Until its next heartbeat, a supervisor would go on from the catalog of a restored etcd.
+  future<void> offer_catalog() {
+    const std::uint64_t sequence = context_.map.catalog()->version().sequence;
+    const time_point give_up = steady_now() + definitions_lease;
+    for (const auto& [node, reply] : nodes_.ask_all<adopt_catalog>(nodes_.name(), sequence)) {
+      const result<datetime> adopted = co_await reply.expiring_at(give_up).outcome();
+      context_.log.note_outcome("give another node the catalog", adopted);
     }
   }
 

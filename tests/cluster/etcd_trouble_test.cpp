@@ -128,8 +128,12 @@ BOOST_FIXTURE_TEST_CASE(and_one_that_is_restored_while_the_nodes_are_down, proce
   for (const char* each : {"b", "c"}) stop(each);
   etcd.restore_snapshot(directory_of("snapshot"));
 
-  // The node that starts first knows as little as etcd.
-  for (const char* each : {"a", "b", "c"}) start(each);
+  // The node that starts first knows as little as etcd, but only until the next has started.
+  start("a");
+  const store first = connect("a");
+  start("b");
+  BOOST_TEST(first.list_tables()->size() == 1U);
+  start("c");
   BOOST_REQUIRE(eventually([&] { return !db.ensure_table("afterwards").error(); }));
   for (const char* each : {"a", "b", "c"})
     BOOST_TEST(connect(each).list_tables()->size() == 2U, each);
