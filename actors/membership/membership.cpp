@@ -270,7 +270,8 @@ class membership final : public actor, public membership_messages {
     }
   }
 
-  /// Until its next heartbeat, a supervisor would go on from the catalog of a restored etcd.
+  /// Has the others fetch this node's catalog now. Otherwise the supervisor could change the older
+  /// catalog of a restored etcd before its next heartbeat.
   future<void> offer_catalog() {
     const std::uint64_t sequence = context_.map.catalog()->version().sequence;
     const time_point give_up = steady_now() + definitions_lease;

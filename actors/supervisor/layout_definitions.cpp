@@ -295,8 +295,8 @@ bool layout_definitions::may_have_misplaced(const std::string& node, std::string
                              is_misplaced);
 }
 
-// A pool that changes leaders meanwhile is missed by both, and a drain causes just that. A move
-// that this cuts short is finished a little later. The pauses add up to the time of a failover.
+// A drain makes pools change leaders. The old leader and the new one may then both miss a pool,
+// or leave a move to be finished a little later. The pauses between the tries add up to 10 s.
 future<void> layout_definitions::reconcile_everywhere(std::string map) {
   constexpr int tries_max = 10;
   for (int tries = 1;; ++tries) {
