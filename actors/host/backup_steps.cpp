@@ -28,20 +28,15 @@ future<backup_step::reply> backup_steps::handle(backup_step asked) {
   }
 
   if (asked.is == kind::pause) co_await pause(asked);
-  if (asked.is == kind::resolve) {
-    co_await wait_for_moves_to_resolve();
-    writes_.set_advances_paused(true);
-  }
+  if (asked.is == kind::resolve) co_await wait_for_moves_to_resolve();
+  if (asked.is == kind::hold) writes_.set_advances_paused(true);
   if (asked.is == kind::checkpoint) {
-    check_pools_are_settled();
-    const std::vector<pool_ptr> pools = context_.map.pools();
-    co_await context_.workers.run([&] {
-      for (const pool_ptr& each : pools)
-        checkpoints_.try_emplace(context_.map.catalog()->pool(each->id()).identity, each->data());
-    });
+    const result<void> taken = co_await take_checkpoints().outcome();
+    writes_.set_advances_paused(false);
+    taken.value();
   }
   if (asked.is == kind::copy) {
-    end_pause();
+    no_moves_.reset();
     done = co_await context_.workers.run([&] { return copy(asked); });
   }
   if (asked.is == kind::publish) co_await context_.workers.run([&] { publish(asked); });
@@ -63,11 +58,6 @@ future<void> backup_steps::pause(backup_step step) {
   context_.log.watch("end the pause for a backup", end_pause_if_orphaned(name_));
 }
 
-void backup_steps::end_pause() {
-  no_moves_.reset();
-  writes_.set_advances_paused(false);
-}
-
 // Once its files are copied the node holds nothing, and other nodes may take hours over theirs.
 future<void> backup_steps::end_pause_if_orphaned(std::string name) {
   const std::uint64_t term = context_.nodes.cluster().supervisor().term;
@@ -79,7 +69,9 @@ future<void> backup_steps::end_pause_if_orphaned(std::string name) {
     const bool holds_up_a_rule =
         no_moves_->cancellation().stop_requested() && steady_now() - stepped_at_ > 1s;
     const bool has_new_supervisor = context_.nodes.cluster().supervisor().term != term;
-    if (holds_up_a_rule || has_new_supervisor || steady_now() - stepped_at_ > 30min)
+    // The word to take the checkpoints comes right after that to hold the advances.
+    const std::chrono::seconds patience = writes_.are_advances_paused() ? 5s : 30min;
+    if (holds_up_a_rule || has_new_supervisor || steady_now() - stepped_at_ > patience)
       co_await abandon();
   }
 }
@@ -93,6 +85,15 @@ void backup_steps::check_pools_are_settled() const {
   };
   if (std::ranges::any_of(catalog->pools(), is_missing) || handovers_.has_records())
     throw exception(errc::unavailable, "a pool is being taken over");
+}
+
+future<void> backup_steps::take_checkpoints() {
+  check_pools_are_settled();
+  const std::vector<pool_ptr> pools = context_.map.pools();
+  co_await context_.workers.run([&] {
+    for (const pool_ptr& each : pools)
+      checkpoints_.try_emplace(context_.map.catalog()->pool(each->id()).identity, each->data());
+  });
 }
 
 future<void> backup_steps::wait_for_moves_to_resolve() {
@@ -158,7 +159,8 @@ void backup_steps::publish(const backup_step& step) const {
 
 future<void> backup_steps::abandon() {
   name_.clear();
-  end_pause();
+  no_moves_.reset();
+  writes_.set_advances_paused(false);
   copied_.clear();
   co_await context_.workers.run([&] { checkpoints_.clear(); });
 }

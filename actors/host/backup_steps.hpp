@@ -35,10 +35,10 @@ class backup_steps final : public backup_messages {
  private:
   future<void> abandon();
   future<void> pause(backup_step step);
-  void end_pause();
   future<void> end_pause_if_orphaned(std::string name);
   future<void> wait_for_moves_to_resolve();
   void check_pools_are_settled() const;
+  future<void> take_checkpoints();
 
   // These block.
   backup_step::reply copy(const backup_step& step);

@@ -41,8 +41,9 @@ class write_path {
  public:
   explicit write_path(const node_context& context);
 
-  /// Waits for room, and for a shard if the write needs a new one. Ends once the write is in its
-  /// actor's mailbox, or has been refused. Either way, `origin.caller` gets the outcome.
+  /// Waits for room, for a shard if the write needs a new one, and for a backup if it advances a
+  /// consumer. Ends once the write is in its actor's mailbox, or has been refused. Either way,
+  /// `origin.caller` gets the outcome.
   future<void> send(std::string table, write_request request, write_origin origin);
 
   /// The same if the write need not wait. Otherwise false, and the request is left as it was.
@@ -51,9 +52,10 @@ class write_path {
   /// Whether `send` would wait, and not refuse at once, given that `try_send` has declined.
   bool would_wait(std::string_view table, const write_request& request) const;
 
-  /// While they are paused, writes that advance a consumer wait. A backup takes the pools one after
+  /// Has the writes that advance a consumer wait, or go on. A backup takes the pools one after
   /// another, and must not hold a position without the writes that came before it.
   void set_advances_paused(bool are_paused);
+  bool are_advances_paused() const { return are_advances_paused_; }
 
   /// Only the host changes it.
   published<inbox_directory>& inboxes() { return inboxes_; }

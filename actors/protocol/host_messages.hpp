@@ -281,9 +281,10 @@ struct backup_step {
   enum class kind : std::uint8_t {
     check,       ///< Only has its directory checked.
     pause,       ///< Waits for its moves, and starts no more.
-    resolve,     ///< Waits until no record of a move is left, and pauses consumers' advances.
+    resolve,     ///< Waits until no record of a move is left.
+    hold,        ///< Has the writes that advance a consumer wait, until the next step ends.
     checkpoint,  ///< While the catalog does not change and no index is written.
-    copy,        ///< Ends the pauses, copies the checkpoints, and verifies what it keeps.
+    copy,        ///< Lets moves go on, copies the checkpoints, and verifies what it keeps.
     publish,     ///< Writes the manifest, and deletes old backups.
     abandon,
   };

@@ -29,6 +29,7 @@ future<backup_manifest> backup_driver::take_checkpoints() {
   const std::uint64_t sequence = context_.map.catalog()->version().sequence;
   if (context_.map.catalog()->leaders() != leaders_)
     throw exception(errc::unavailable, "a pool has been added, removed or taken over");
+  co_await take_everywhere(backup_step::kind::hold);
   co_await take_everywhere(backup_step::kind::checkpoint);
   catalog_update contents = co_await context_.workers.run([&] { return records_.contents(); });
   if (!context_.nodes.is_supervisor() || contents.reaches.sequence != sequence)

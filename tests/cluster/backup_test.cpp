@@ -4,6 +4,18 @@
 #include "engine.hpp"
 
 namespace tablecast::testing {
+namespace {
+
+/// Has the node take a step of a backup that no supervisor drives.
+result<void> take_step(const store& member, backup_step::kind next,
+                       const std::filesystem::path& directory) {
+  backup_step step{next, directory};
+  step.manifest.info.name = "given up";
+  return detail::store_internals::backend_of(member)->hosted()->inspect<void>(
+      [&](const node& asked) { asked.context().nodes.ask_here<backup_step>(step).get(); });
+}
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(backups, process_cluster)
 
@@ -51,16 +63,30 @@ BOOST_AUTO_TEST_CASE(a_node_that_never_hears_of_a_backups_end_still_follows_new_
   const store forgotten = open_node(elsewhere.path() / "d", late).value();
   db.admin().move("rows", "c", "d").value();
   db.admin().backup(elsewhere.path() / "backups").value();
-  backup_step pause{backup_step::kind::pause, elsewhere.path() / "backups"};
-  pause.manifest.info.name = "given up";
-  detail::store_internals::backend_of(forgotten)
-      ->hosted()
-      ->inspect<void>(
-          [&](const node& paused) { paused.context().nodes.ask_here<backup_step>(pause).get(); })
-      .value();
+  take_step(forgotten, backup_step::kind::pause, elsewhere.path() / "backups").value();
 
   BOOST_TEST(rows.create_index("by-n", {{"n"}}, std::chrono::minutes(1)).error() == errc::ok);
   BOOST_TEST(db.admin().move("rows", "c", "a", std::chrono::minutes(1)).error() == errc::ok);
+}
+
+BOOST_AUTO_TEST_CASE(nor_does_it_hold_its_consumers_back_for_long) {
+  const scratch_directory elsewhere;
+  const std::filesystem::path backups = elsewhere.path() / "backups";
+  node_options late{"d", {etcd.url()}, "127.0.0.1:0"};
+  late.allowed_directories = {elsewhere.path()};
+  const store forgotten = open_node(elsewhere.path() / "d", late).value();
+  const table rows = forgotten.create_table("rows", {.pool = "d"}).value();
+  rows.enable_feed().value();
+  rows.ensure_consumer("reader").value();
+  rows.insert({"p", "1"}).value();
+  transaction progress;
+  progress.insert({"p", "2"}).advance(rows.read_changes({.consumer = "reader"})->token);
+
+  take_step(forgotten, backup_step::kind::pause, backups).value();
+  take_step(forgotten, backup_step::kind::hold, backups).value();
+  BOOST_TEST(rows.commit(progress, std::chrono::minutes(1)).error() == errc::ok);
+  BOOST_TEST(fails_with(take_step(forgotten, backup_step::kind::checkpoint, backups),
+                        errc::unavailable, "given the backup up"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
