@@ -110,7 +110,12 @@ BOOST_AUTO_TEST_CASE(through_an_index_no_entity_comes_twice_or_is_missed) {
 BOOST_AUTO_TEST_CASE(an_index_or_a_view_that_is_being_written_gives_one_moment) {
   accounts->create_index("copies", {.on = {"rank"}, .include_all = true}).value();
   accounts->create_view("ranks", {.group_by = {"PartitionKey", "rank"}, .sum = {"round"}}).value();
-  examples::background_load writer(1, [&](std::size_t /*thread*/) { set_round(++last_round); });
+  // In a slow build the writer would outrun the index actors, and each read would wait longer than
+  // the last.
+  examples::background_load writer(1, [&](std::size_t /*thread*/) {
+    for (int round = 0; round < 20; ++round) set_round(++last_round);
+    for (const char* each : {"copies", "ranks"}) accounts->wait_for_index(each).value();
+  });
   for (int run = 0; run < 30; ++run) {
     std::map<std::string, std::multiset<double>> rounds;
     for (const entity& each :
