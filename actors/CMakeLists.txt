@@ -5,11 +5,15 @@ tablecast_add_layer(actors
     protocol/cluster_map.cpp protocol/consumers.cpp protocol/messenger.cpp protocol/node_context.cpp protocol/node_links.cpp
     partition/partition_actor.cpp partition/partition_writer.cpp partition/write_path.cpp
     reads/check.cpp reads/cluster_source.cpp reads/entity_counter.cpp reads/index_reports.cpp
-    reads/log_merger.cpp reads/log_service.cpp reads/pool_inspection.cpp reads/problems.cpp
+    reads/log_merger.cpp reads/log_service.cpp reads/multi_get_service.cpp
+    reads/pool_inspection.cpp reads/problems.cpp
     reads/remote_snapshots.cpp reads/replica_reports.cpp reads/replica_service.cpp
     reads/report_service.cpp reads/reports.cpp reads/snapshot_service.cpp
     reads/surveys.cpp
     index/index_actor.cpp index/index_follower.cpp index/reference_follower.cpp index/row_writer.cpp
+    index/unique_keys.cpp
+    transaction/attempt.cpp transaction/participant.cpp transaction/resolver.cpp
+    transaction/rival_search.cpp transaction/transaction_actor.cpp transaction/transaction_plan.cpp
     move/move_actor.cpp
     replica/log_follower.cpp replica/log_trimmer.cpp replica/replica_actor.cpp
     host/backup_steps.cpp host/catalog_follower.cpp host/compaction_queue.cpp host/handovers.cpp

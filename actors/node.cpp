@@ -5,6 +5,7 @@
 #include "membership/membership.hpp"
 #include "reads/replica_service.hpp"
 #include "reads/report_service.hpp"
+#include "transaction/transaction_actor.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -56,6 +57,7 @@ struct node::parts {
         actors(world.drive_actors ? 0 : settings.threads),
         driver(world.drive_actors ? world.drive_actors(actors) : nullptr) {
     nodes.attach(address<snapshot_messages>(snapshots));
+    nodes.attach(address<multi_get_messages>(source.multi_gets()));
     nodes.attach(address<log_messages>(logs));
     nodes.attach(address<report_messages>(reports));
     nodes.attach(address<replica_read_messages>(replicas));
@@ -63,7 +65,7 @@ struct node::parts {
 
   ~parts() {
     begin_closing();
-    for (const std::shared_ptr<mailbox>& each : {membership, host}) {
+    for (const std::shared_ptr<mailbox>& each : {membership, transactions, host}) {
       if (each) each->stop().get();
     }
     // Their last jobs may still refer to the other parts.
@@ -106,11 +108,12 @@ struct node::parts {
   log_service logs{context, closing};
   report_service reports{context, records, closing};
   replica_service replicas{context, closing};
-  cluster_source source{context, logs};
+  cluster_source source{context, logs, resources.locks, closing};
   cluster_surveys surveys{context};
   write_path writes{context};
 
   std::shared_ptr<mailbox> host;
+  std::shared_ptr<mailbox> transactions;
   std::shared_ptr<mailbox> membership;
 };
 
@@ -128,6 +131,7 @@ node::node(const std::filesystem::path& directory, const options& settings,
                     all.surveys, all.shared_logs.get(),
                     place ? place->log_etcd : std::vector<std::string>(), all.identity.cluster});
   all.nodes.ask_here<open_store>().get();
+  all.transactions = spawn_transaction_actor(all.context, all.writes, all.source, all.resources);
   all.membership = spawn_membership(all.context,
                                     {*all.agreed, all.records, all.source, all.surveys,
                                      all.directory.path(), all.shared_logs.get()},
@@ -138,6 +142,7 @@ node::node(const std::filesystem::path& directory, const options& settings,
     // remembered.
     all.nodes.ask_here<configure_pools>(settings.pools).get();
     all.directory.mark_created();
+    all.log.note_outcome("finish a transaction", all.nodes.ask_here<resolve_transactions>().wait());
   }
   all.log.write(
       {log_level::info, "opened", "opened the store", {{"directory", all.directory.path()}}});

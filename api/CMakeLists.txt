@@ -1,7 +1,7 @@
 tablecast_add_layer(api
   SOURCES
     admin.cpp change_all.cpp engine.cpp handlers.cpp loop_cursor.cpp store.cpp table.cpp
-    table_rules.cpp update_queue.cpp
+    table_rules.cpp transact.cpp update_queue.cpp
     destination.cpp local_link.cpp remote_store.cpp router.cpp
     call_table.cpp peer_access.cpp server.cpp server_log.cpp session.cpp session_actor.cpp
     store_actor.cpp write_queues.cpp

@@ -34,6 +34,9 @@ class backend : public std::enable_shared_from_this<backend> {
   /// On a cluster's node, whose own calls are routed like any client's, only this is not null.
   virtual engine* hosted() { return embedded(); }
 
+  /// Whether its calls go through a cluster's router.
+  virtual bool is_routed() const { return false; }
+
   /// If so, this process is a forked child, and may only `deliver` failures.
   bool is_inherited() const { return owner_.is_an_ancestor(); }
 

@@ -37,11 +37,12 @@ auto members_of(Request& request) {
   }
 }
 
-/// The arguments of the request's procedure. Those that declare an index end with `is_view`.
+/// The arguments of the request's procedure. Those that declare an index end with `is_view`, and
+/// a transaction with `is_id_automatic`.
 template <class Request>
 auto arguments_of(Request& request) {
-  if constexpr (is_one_of<std::remove_const_t<Request>, ensure_index, create_index,
-                          replace_index>) {
+  if constexpr (is_one_of<std::remove_const_t<Request>, ensure_index, create_index, replace_index,
+                          store_commit>) {
     return std::tuple_cat(members_of(request), std::tuple(false));
   } else {
     return members_of(request);
@@ -68,7 +69,8 @@ struct member {
 template <class T>
 void serialize(auto& archive, member<T>& whole) {
   archive(whole.held);
-  if constexpr (std::same_as<const T, const change_group>) archive(whole.held.token);
+  if constexpr (std::same_as<const T, const change_group>)
+    archive(whole.held.token, whole.held.transaction_id);
   if constexpr (std::same_as<const T, const entity>) {
     projection part = whole.held.projection ? *whole.held.projection : projection();
     archive(part.table, part.select);
@@ -129,12 +131,14 @@ template struct codec<drop_table>;
 template struct codec<write>;
 template struct codec<commit>;
 template struct codec<commit_returning>;
+template struct codec<store_commit>;
 template struct codec<update>;
 template struct codec<erase_all>;
 template struct codec<rewrite>;
 template struct codec<get>;
 template struct codec<get_view>;
 template struct codec<get_many>;
+template struct codec<store_get_many>;
 template struct codec<query>;
 template struct codec<count>;
 template struct codec<explain>;

@@ -50,6 +50,19 @@ class call_of : public decoded_call {
     return {};
   }
 
+  boost::container::small_vector<std::string_view, 1> tables() const override {
+    boost::container::small_vector<std::string_view, 1> named;
+    if constexpr (is<procedures::store_commit>) {
+      const store_transaction& whole = std::get<0>(request_.arguments);
+      for (const auto& each : whole.tables()) named.emplace_back(each.table);
+      for (const auto& each : whole.reads()) named.emplace_back(each.entity.table);
+    } else if constexpr (is<procedures::store_get_many>) {
+      for (const table_key& each : std::get<0>(request_.arguments)) named.emplace_back(each.table);
+    }
+    if (named.empty()) named.push_back(table());
+    return named;
+  }
+
   table_id followed_table() const override {
     if constexpr (is<procedures::commit> || is<procedures::commit_returning>) {
       const auto& token = std::get<transaction>(request_.arguments).consumer_token();

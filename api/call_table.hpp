@@ -9,6 +9,8 @@
 #include "procedure_traits.hpp"
 #include "server_log.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,6 +28,10 @@ class decoded_call {
 
   /// Empty if it concerns the whole store.
   virtual std::string_view table() const = 0;
+
+  /// All that it reads or writes. It has an empty one if it concerns the whole store.
+  virtual boost::container::small_vector<std::string_view, 1> tables() const = 0;
+
   /// The table whose consumer it advances, or else `no_table`.
   virtual table_id followed_table() const = 0;
 

@@ -44,6 +44,18 @@ void destination::note(const transaction& group) {
   partition = group.operations().empty() ? "" : group.operations().front().target.partition_key;
 }
 
+void destination::note(const store_transaction& whole) {
+  is_repeatable = whole.request_id().has_value();
+  for (const auto& [name, group] : whole.tables()) {
+    if (group.operations().empty()) continue;
+    table = name;
+    return note(group);
+  }
+  if (whole.reads().empty()) return;
+  table = whole.reads().front().entity.table;
+  note(whole.reads().front().entity.key);
+}
+
 void destination::note(const filter& where) {
   const std::vector<seek> seeks = plan_seeks(where);
   if (!seeks.empty() && seek{seeks.front().low, seeks.back().high}.is_in_one_partition())

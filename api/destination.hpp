@@ -56,11 +56,15 @@ struct destination {
   /// Any node can then answer it from its copy of a reference table.
   bool is_eventual = false;
 
+  /// It has a request id, and so may be sent again whatever became of it.
+  bool is_repeatable = false;
+
   std::string stream_key() const { return stream_key_of(table, partition.value_or("")); }
 
   void note(const entity& target) { partition = target.partition_key; }
   void note(const entity_key& key) { partition = key.partition_key; }
   void note(const transaction& group);
+  void note(const store_transaction& whole);
   void note(const filter& where);
   void note(const query_request& request) {
     note(request.where);
@@ -76,6 +80,8 @@ destination destination_of(const procedure_traits& traits, const auto& arguments
   const auto note_all = [&]<class First>(const First& first, const auto&... rest) {
     if constexpr (std::convertible_to<First, std::string_view>) {
       if (traits.concerns == scope::table) found.table = first;
+    } else {
+      found.note(first);
     }
     (found.note(rest), ...);
   };

@@ -66,6 +66,33 @@ pending<etag> engine::write(std::string_view table, result<write_request> reques
   return pending<etag>(std::move(caller));
 }
 
+future<std::vector<etag>> engine::commit(result<transaction_request> request,
+                                         const call_context& context) {
+  using reply = future<std::vector<etag>>;
+  const call_meter::timing timed(meter_, call_kind::write, context.began);
+  // It gives up a little early, so that a clean refusal can arrive before the deadline.
+  const time_point due = context.due - ((context.due - context.began) / 16);
+  const auto refusal_to_commit = [due, stop = context.cancelled, fence = context.fence,
+                                  connection = context.connection]() -> error {
+    if (stop.stop_requested()) return cancelled_error();
+    if (fence && connection < fence->latest)
+      return {errc::cancelled, "the client has connected again"};
+    if (steady_now() >= due) return {errc::timed_out, "its turn came too late"};
+    return {};
+  };
+  std::shared_ptr<void> room;
+  const result<reply> started = inspect<reply>([&](const node& open) {
+    room = waiting_.reserve(request->bytes());
+    return open.context().nodes.ask_here<run_transaction>(std::move(*request), due,
+                                                          refusal_to_commit);
+  });
+  return (started ? *started : reply(started.error()))
+      .transform<std::vector<etag>>([timed, room = std::move(room)](auto outcome) {
+        timed.end(outcome.error().code());
+        return outcome;
+      });
+}
+
 void engine::read_later(outgoing_call next, std::stop_token cancelled) {
   const auto sent = std::make_shared<outgoing_call>(std::move(next));
   const result<void> started = inspect<void>([&](const node& open) {

@@ -44,6 +44,10 @@ struct call_context {
 
   /// The whole store, which in a cluster is more than the node. Set for a peer's call.
   backend* store = nullptr;
+
+  /// For a peer's call: its client, and the connection by which it came.
+  std::shared_ptr<connection_fence> fence{};
+  std::uint64_t connection = 0;
 };
 
 inline void check_may_start(time_point due) {
@@ -78,18 +82,30 @@ class engine final : public backend {
   pending<etag> write(std::string_view table, result<write_request> request,
                       const call_context& context);
 
+  /// Never waits.
+  future<std::vector<etag>> commit(result<transaction_request> request,
+                                   const call_context& context);
+
   /// Has `own_session` carry out a read, as it would a peer's. Never waits.
   void read_later(outgoing_call next, std::stop_token cancelled);
 
   /// Calls `use(const table_reader&)` on this thread.
   template <class T>
   result<T> read(std::string_view table, const call_context& context, auto use) {
+    return read<T>(context, [&](const node& open, const std::stop_token& stop) {
+      return use(
+          table_reader(open.source(), table, context.due, stop, context.tier, context.began));
+    });
+  }
+
+  /// Calls `use(const node&, const std::stop_token&)` on this thread.
+  template <class T>
+  result<T> read(const call_context& context, auto use) {
     const call_meter::timing timed(meter_, context.kind, context.began);
     result<T> outcome = inspect<T>([&](const node& open) {
       const linked_stop stop(context.stop != nullptr ? *context.stop : open.closing(),
                              context.cancelled);
-      return use(table_reader(open.source(), table, context.due, stop.token(), context.tier,
-                              context.began));
+      return use(open, stop.token());
     });
     if (outcome.error() == errc::closed && context.cancelled.stop_requested())
       outcome = cancelled_error();

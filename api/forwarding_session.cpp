@@ -44,7 +44,7 @@ void forwarding_session::forward(std::string_view name, std::string request,
                                  const session::responder& respond) {
   const call_entry& called = *find_call(name);
   const std::unique_ptr<decoded_call> asked = called.decode(request);
-  access_.check(called.traits, asked->table());
+  for (const std::string_view table : asked->tables()) access_.check(called.traits, table);
   // A token names its table by an id, which only the server can resolve.
   if (!access_.listener.tables.empty() && asked->followed_table() != no_table) {
     throw exception(errc::forbidden,

@@ -102,6 +102,33 @@ struct reading
   }
 };
 
+/// For a multi-get over any tables.
+struct reading_tables : signature<found_entities, std::tuple<const std::vector<table_key>&>> {
+  constexpr explicit reading_tables(std::string_view name)
+      : signature{{name, call_kind::short_read, privilege::read, scope::store}} {}
+
+  static result<found_entities> run(engine& store, const call_context& context,
+                                    const std::vector<table_key>& keys) {
+    return store.read<found_entities>(context, [&](const node& open, const std::stop_token& stop) {
+      return get_from_tables(open.source(), keys, context.due, stop);
+    });
+  }
+};
+
+/// For a transaction across partitions, and whether its request id is automatic. It keeps no order
+/// with other calls, and so travels as a change does.
+struct transacting : signature<std::vector<etag>, std::tuple<const store_transaction&, bool>> {
+  constexpr explicit transacting(std::string_view name)
+      : signature{{name, call_kind::change, privilege::write, scope::store}} {}
+
+  static future<std::vector<etag>> run(engine& store, const call_context& context,
+                                       const store_transaction& whole, bool is_id_automatic) {
+    result<transaction_request> request = transaction_request::of(whole);
+    if (request) request->is_id_automatic = is_id_automatic;
+    return store.commit(std::move(request), context);
+  }
+};
+
 /// For `Handler(const node& or store_view, arguments...)`, which runs on the caller's thread.
 template <auto Handler, class T = returned_by<Handler>>
 struct reporting : signature<T, boost::mp11::mp_pop_front<parameters_of<Handler>>> {

@@ -16,11 +16,13 @@ inline constexpr writing<write_request::of_transaction> commit{"commit"};
 inline constexpr writing<write_request::returning_entities, std::vector<std::optional<entity>>>
     commit_returning{"commit_returning"};
 inline constexpr writing<write_request::of_patch, entity> update{"update"};
+inline constexpr transacting store_commit{"store_commit"};
 
 inline constexpr auto get = reading<handlers::get, entity>::of_one_row("get");
 inline constexpr auto get_view =
     reading<&table_reader::get_view, entity_view>::of_one_row("get_view");
 inline constexpr reading<&table_reader::get_many> get_many{"get_many", call_kind::short_read};
+inline constexpr reading_tables store_get_many{"store_get_many"};
 inline constexpr reading<answer_page> query{"query"};
 inline constexpr reading<answer_count> count{"count"};
 inline constexpr reading<explain_query> explain{"explain"};
@@ -121,6 +123,7 @@ inline constexpr std::tuple all{
     drain_pool,     remove_pool,  assign,       assign_default,   backup,        set_copies,
     drain_node,     remove_node,  refound,      commit_returning, update,        list_consumers,
     replace_index,  enable_feed,  disable_feed, ensure_consumer,  drop_consumer, ensure_table,
-    ensure_view,    create_view,  replace_view, erase_all,        rewrite};
+    ensure_view,    create_view,  replace_view, erase_all,        rewrite,       store_commit,
+    store_get_many};
 
 }  // namespace tablecast::detail::procedures

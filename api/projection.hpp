@@ -4,7 +4,7 @@
 
 #include <tablecast/pending.hpp>
 #include <tablecast/query.hpp>
-#include <tablecast/transaction.hpp>
+#include <tablecast/store_transaction.hpp>
 
 #include "text.hpp"
 
@@ -48,6 +48,15 @@ inline error check_not_projected(const std::string& table, const transaction& gr
     if (const error refusal = check_not_projected(table, each.kind, each.target))
       return {refusal.code(), refusal.message(), i};
     ++i;
+  }
+  return {};
+}
+
+inline error check_not_projected(const store_transaction& whole) {
+  for (std::size_t earlier = 0; const auto& [table, group] : whole.tables()) {
+    if (const error refusal = check_not_projected(table, group))
+      return {refusal.code(), refusal.message(), earlier + refusal.operation().value()};
+    earlier += group.operations().size();
   }
   return {};
 }

@@ -29,7 +29,7 @@ class remote_store : public backend {
 
   void close() override;
 
-  bool is_routed() const { return router_ != nullptr; }
+  bool is_routed() const override { return router_ != nullptr; }
 
   /// While too many calls are in flight, it waits: on this thread if it may block, and else on a
   /// worker. A failure ends the call.

@@ -22,6 +22,7 @@ bool is_verdict(const error& outcome) {
                                errc::etag_mismatch,
                                errc::unique_violation,
                                errc::condition_failed,
+                               errc::conflict,
                                errc::overflow,
                                errc::type_mismatch};
   return std::ranges::count(verdicts, outcome.code()) > 0;
@@ -141,7 +142,7 @@ std::string router::choose_node(stream& line) {
 bool router::may_pass(stream& line, const open_call& tried, const error& failure,
                       bool is_reply) const {
   if (failure == errc::moved || (failure == errc::unavailable && !is_reply)) return true;
-  if (failure == errc::outcome_unknown) return tried.id.has_value();
+  if (failure == errc::outcome_unknown) return tried.id || line.to.is_repeatable;
   if (!is_reply || !links_.map().has_replicas()) return false;
   // The node may have lost another while it was reading from that.
   return failure == errc::unavailable && is_read(tried.kind) &&
@@ -195,7 +196,7 @@ bool router::may_send_again(const stream& line, std::uint64_t number) const {
   const open_call& next = line.calls.at(number);
   // A write must not land on top of a later one that got through on a new connection.
   if (number < line.last_ended || next.caller->due() <= steady_now()) return false;
-  if (!next.doubt) return true;
+  if (!next.doubt || line.to.is_repeatable) return true;
 
   const auto range = range_for(line);
   return steady_now() < next.identified_at + write_id::repeated_within && range &&

@@ -15,7 +15,7 @@ namespace tablecast::detail {
 
 /// Sends each call of the API straight to the node that carries it out, and again if the map was
 /// stale or the node has failed. A write that may have arrived is sent again only with a
-/// `write_id`. A partition's writes keep their order. Thread-safe.
+/// `write_id` or a request id. A partition's writes keep their order. Thread-safe.
 class router {
  public:
   /// `home` gets the calls that any node can carry out, for as long as it answers.

@@ -98,7 +98,9 @@ class session_actor final : public actor, public session_messages {
                                .kind = traits.kind,
                                .stop = &stop_,
                                .cancelled = asked.cancelled,
-                               .store = &store_};
+                               .store = &store_,
+                               .fence = peer_.fence,
+                               .connection = peer_.connection};
     if (traits.kind == call_kind::change) {
       audit(audited);
       return audit_outcome(audited, call->administer(engine_, context));
@@ -132,7 +134,7 @@ class session_actor final : public actor, public session_messages {
     std::optional<audited_call> audited = has_peer ? call.describe_change() : std::nullopt;
     if (audited) audited->peer = sender.empty() ? peer_.identity : peer_identity{sender};
     try {
-      access_.check(traits, call.table());
+      for (const std::string_view table : call.tables()) access_.check(traits, table);
       const auto followed = node_.context().map.find_table(call.followed_table());
       if (followed) access_.check(traits, followed->name);
       if (!rules_.is_for_peers) call.check_directories(rules_.directories, node_);

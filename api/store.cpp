@@ -5,8 +5,11 @@
 #include "catalog/pool_owner.hpp"
 #include "failures.hpp"
 #include "invoke.hpp"
+#include "projection.hpp"
 #include "rocks/rocksdb_fork.hpp"
 #include "validation.hpp"
+
+#include <fmt/format.h>
 
 namespace tablecast {
 
@@ -111,6 +114,26 @@ Reply<std::vector<std::string>> basic_store<Reply>::list_tables(deadline due) co
 template <template <class> class Reply>
 Reply<void> basic_store<Reply>::drop_table(std::string_view name, deadline due) const {
   return invoke<Reply>(*backend_, procedures::drop_table, due, name);
+}
+
+template <template <class> class Reply>
+Reply<std::vector<etag>> basic_store<Reply>::commit(const store_transaction& whole,
+                                                    deadline due) const {
+  if (error refusal = check_not_projected(whole))
+    return backend_->deliver<Reply>(result<std::vector<etag>>(std::move(refusal)));
+  if (whole.request_id() || !backend_->is_routed())
+    return invoke<Reply>(*backend_, procedures::store_commit, due, whole, false);
+
+  // With an id, the router can send it again after a failover.
+  store_transaction repeatable = whole;
+  repeatable.request_id(fmt::format("{:016x}{:016x}", random_number(), random_number()));
+  return invoke<Reply>(*backend_, procedures::store_commit, due, repeatable, true);
+}
+
+template <template <class> class Reply>
+Reply<std::vector<std::optional<entity>>> basic_store<Reply>::get_many(
+    const std::vector<table_key>& keys, deadline due) const {
+  return invoke<Reply>(*backend_, procedures::store_get_many, due, keys);
 }
 
 template class basic_store<result>;

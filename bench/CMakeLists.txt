@@ -11,7 +11,8 @@ tablecast_add_program(tablecast-bench
   workloads/change.cpp workloads/cluster.cpp workloads/counter.cpp workloads/failover.cpp
   workloads/get.cpp workloads/growth.cpp
   workloads/hot_spot.cpp workloads/index_reads.cpp workloads/index_writes.cpp workloads/insert.cpp
-  workloads/many_ranges.cpp workloads/query_costs.cpp workloads/remote.cpp workloads/ycsb.cpp)
+  workloads/many_ranges.cpp workloads/query_costs.cpp workloads/remote.cpp workloads/transfer.cpp
+  workloads/ycsb.cpp)
 target_link_libraries(tablecast-bench PRIVATE
   tablecast_server_process tablecast::lmdb CLI11::CLI11 tablecast::rocksdb SQLite::SQLite3
   mongo::mongoc_shared Threads::Threads)

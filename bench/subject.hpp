@@ -49,6 +49,7 @@ class subject {
 
 inline const std::string read_property = "field3";
 inline const std::string written_property = "field7";
+inline const std::string balance_property = "balance";
 
 /// Creates the system in the directory, or opens it again.
 using opener = std::function<std::unique_ptr<subject>(const std::filesystem::path&)>;
@@ -61,6 +62,7 @@ opener tablecast_with_ranges(std::size_t ranges);
 // The peers get the keys and bytes that tablecast would store, and as much memory.
 opener rocksdb_with_our_options();
 opener rocksdb_with_its_defaults();
+opener rocksdb_with_transactions();  ///< `TransactionDB`, with our options.
 opener sqlite_with_rowids();
 opener sqlite_without_rowids();
 opener lmdb();

@@ -18,6 +18,8 @@ std::vector<contender> get_cold();
 std::vector<contender> scan_filter();
 std::vector<contender> ycsb(char letter);
 std::vector<contender> disk_sync();
+std::vector<contender> transfer_64();
+std::vector<contender> transfer_hot();
 experiment growth();
 experiment query_costs();
 experiment splits_of(std::size_t entities);
@@ -50,6 +52,9 @@ std::vector<workload> all_workloads() {
       {"counter-blind", "64 threads overwrite one small entity", counter_blind()},
       {"counter-increment", "they add 1 to it, by update with a patch", counter_increment()},
       {"counter-update", "they add 1 to it, by update with a function", counter_update()},
+      {"transfer-64", "transactions on two partitions, 64 in flight, with no account in common",
+       transfer_64()},
+      {"transfer-hot", "the same among 10 accounts", transfer_hot()},
       {"get-uniform", "one property of a random entity, on one thread, with warm caches",
        get_uniform()},
       {"get-zipf", "the same, with a few entities far more popular than the rest", get_zipf()},

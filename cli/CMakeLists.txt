@@ -3,7 +3,7 @@ tablecast_find_library(libcsv-dev csv 3.0 csv.h "CSV_M[A-Z]+OR")
 
 tablecast_add_program(tablecast_cli
   command_line.cpp console.cpp context.cpp files.cpp main.cpp stop_signal.cpp
-  commands/entity.cpp commands/export.cpp commands/import.cpp commands/index.cpp
+  commands/commit.cpp commands/entity.cpp commands/export.cpp commands/import.cpp commands/index.cpp
   commands/index_reports.cpp commands/layout.cpp commands/query.cpp commands/reports.cpp
   commands/expiry.cpp commands/property_notes.cpp commands/serve.cpp commands/table.cpp
   commands/entity_text.cpp commands/maintenance.cpp commands/update.cpp commands/watch.cpp

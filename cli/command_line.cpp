@@ -244,6 +244,7 @@ invocation parse_command_line(int argc, const char* const* argv) {
   add_increment(app, chosen);
   add_update(app, chosen);
   add_rewrite(app, chosen);
+  add_commit(app, chosen);
   add_delete(app, chosen);
   add_query(app, chosen);
   add_import(app, chosen);

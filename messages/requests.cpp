@@ -8,6 +8,8 @@
 #include "validation.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/container/static_vector.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
@@ -68,24 +70,99 @@ std::size_t saved_by_utf8(const transaction::operation& write) {
   return saved;
 }
 
-using row_key_set = boost::unordered_flat_set<std::string_view>;
+/// Holds a transaction's operations to the limits on their number and size.
+class transaction_size {
+ public:
+  std::size_t operations() const { return operations_.size(); }
 
-error check_belongs(const write_request& request, const entity& target, row_key_set& seen) {
-  if (request.rows.size() == limits::transaction_operations_max) {
+  error check_has_room() const {
+    if (operations() < limits::transaction_operations_max) return {};
     return {errc::too_many_operations, fmt::format("a transaction holds at most {} operations",
                                                    limits::transaction_operations_max)};
   }
+
+  /// Adds the operation, which must outlive this, to the request.
+  error append(write_request& request, const transaction::operation& next) {
+    const result<std::size_t> size = append_operation(request, next);
+    if (!size) return size.error();
+    operations_.push_back(&next);
+    bytes_ += *size;
+    while (bytes_ > limits::transaction_bytes_max && recounted_ < operations())
+      bytes_ -= saved_by_utf8(*operations_[recounted_++]);
+    if (bytes_ <= limits::transaction_bytes_max) return {};
+    return {errc::transaction_too_large,
+            fmt::format("the transaction reaches {} bytes; it must stay under {}", bytes_,
+                        limits::transaction_bytes_max + 1)};
+  }
+
+ private:
+  boost::container::static_vector<const transaction::operation*, limits::transaction_operations_max>
+      operations_;
+  std::size_t bytes_ = 0;
+  std::size_t recounted_ = 0;  // Few transactions are large enough to need it.
+};
+
+error duplicate_entity_error(const entity& target) {
+  return {errc::duplicate_entity, fmt::format("entity {} is in the transaction twice",
+                                              describe_key(target.partition_key, target.row_key))};
+}
+
+using row_key_set = boost::unordered_flat_set<std::string_view>;
+
+error check_belongs(const write_request& request, const entity& target, row_key_set& seen) {
   if (target.partition_key != request.partition_key) {
     return {errc::mixed_partitions,
             fmt::format("a transaction stays in one partition, but {} follows {}",
                         excerpt(target.partition_key), excerpt(request.partition_key))};
   }
-  if (!seen.insert(target.row_key).second) {
-    return {errc::duplicate_entity,
-            fmt::format("entity {} is in the transaction twice",
-                        describe_key(target.partition_key, target.row_key))};
+  return seen.insert(target.row_key).second ? error() : duplicate_entity_error(target);
+}
+
+transaction_request::part& part_for(transaction_request& request, const std::string& table,
+                                    const std::string& partition_key) {
+  for (transaction_request::part& each : request.parts) {
+    if (each.writes.partition_key == partition_key &&
+        boost::iequals(each.table, table, std::locale::classic()))
+      return each;
   }
+  return request.parts.emplace_back(
+      transaction_request::part{table, {partition_key, {}, /*is_transaction=*/true}});
+}
+
+error add_operation(transaction_request& request, const std::string& table,
+                    const transaction::operation& next, transaction_size& size) {
+  if (error refusal = size.check_has_room()) return refusal;
+  transaction_request::part& part = part_for(request, table, next.target.partition_key);
+  if (std::ranges::count(part.writes.rows, next.target.row_key, &row_write::row_key) > 0)
+    return duplicate_entity_error(next.target);
+  part.operations.emplace_back(size.operations());
+  return size.append(part.writes, next);
+}
+
+error add_read(transaction_request& request, const store_transaction::read& seen) {
+  const auto& [partition_key, row_key] = seen.entity.key;
+  transaction_request::part& part = part_for(request, seen.entity.table, partition_key);
+  entity target(partition_key, row_key);
+  target.etag = seen.found.value_or(etag::any());
+  const write_kind kind = seen.found ? write_kind::check : write_kind::check_absent;
+  if (const auto size = append_row(part.writes, kind, target); !size) return size.error();
+  std::ranges::rotate(part.writes.rows, part.writes.rows.end() - 1);
+  part.operations.emplace(part.operations.begin());
   return {};
+}
+
+void check_outline(const store_transaction& whole) {
+  if (whole.reads().size() > limits::transaction_reads_max) {
+    throw exception(
+        errc::too_many_operations,
+        fmt::format("a transaction reads at most {} entities", limits::transaction_reads_max));
+  }
+  if (const auto& id = whole.request_id()) {
+    require(!id->empty() && id->size() <= limits::request_id_bytes_max,
+            fmt::format("a request id has from 1 to {} bytes", limits::request_id_bytes_max));
+  }
+  for (const auto& [table, group] : whole.tables())
+    require(!group.consumer_token(), "only table::commit can advance a consumer");
 }
 
 }  // namespace
@@ -106,26 +183,41 @@ result<write_request> write_request::of_transaction(const transaction& group) {
   request.consumer_token = token;
   request.rows.reserve(std::min(operations.size(), limits::transaction_operations_max));
   row_key_set seen(request.rows.capacity());
-  std::size_t total = 0;
-  std::size_t recounted = 0;  // Few transactions are large enough to need it.
+  transaction_size size;
   for (const transaction::operation& each : operations) {
-    const std::size_t index = request.rows.size();
-    if (const auto failure = check_belongs(request, each.target, seen))
-      return request.blame(index, failure);
-    const auto size = append_operation(request, each);
-    if (!size) return request.blame(index, size.error());
-    total += *size;
-    while (total > limits::transaction_bytes_max && recounted <= index) {
-      total -= saved_by_utf8(operations[recounted++]);
-    }
-    if (total > limits::transaction_bytes_max) {
-      return error(errc::transaction_too_large,
-                   fmt::format("the transaction reaches {} bytes; it must stay under {}", total,
-                               limits::transaction_bytes_max + 1),
-                   index);
-    }
+    const std::size_t index = size.operations();
+    if (const error full = size.check_has_room()) return request.blame(index, full);
+    if (const error stray = check_belongs(request, each.target, seen))
+      return request.blame(index, stray);
+    if (const error wrong = size.append(request, each)) return request.blame(index, wrong);
   }
   return request;
+}
+
+result<transaction_request> transaction_request::of(const store_transaction& whole) {
+  if (const auto sound = detail::capture<void>([&] { check_outline(whole); }); !sound)
+    return sound.error();
+  transaction_request request{.parts = {}, .request_id = whole.request_id()};
+  transaction_size size;
+  for (const auto& [table, group] : whole.tables()) {
+    for (const transaction::operation& each : group.operations()) {
+      if (const error refusal = add_operation(request, table, each, size))
+        return error(refusal.code(), refusal.message(), request.operations);
+      ++request.operations;
+    }
+  }
+  for (const store_transaction::read& each : whole.reads()) {
+    if (error refusal = add_read(request, each)) return refusal;
+  }
+  if (request.parts.empty()) return error(errc::invalid_argument, "the transaction is empty");
+  return request;
+}
+
+std::size_t transaction_request::bytes() const {
+  constexpr std::size_t overhead_bytes = 1024;
+  std::size_t total = 0;
+  for (const part& each : parts) total += overhead_bytes + each.writes.bytes();
+  return total;
 }
 
 result<write_request> write_request::returning_entities(const transaction& group) {

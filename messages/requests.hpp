@@ -3,7 +3,7 @@
 #include <tablecast/entity.hpp>
 #include <tablecast/filter.hpp>
 #include <tablecast/query.hpp>
-#include <tablecast/transaction.hpp>
+#include <tablecast/store_transaction.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -111,6 +111,37 @@ struct write_request {
 
   /// `failure` as the caller should see it, given that the row at `index` caused it.
   error blame(std::size_t index, const error& failure) const;
+};
+
+/// Names one attempt at a transaction across partitions. The default one stands for none.
+struct transaction_id {
+  std::uint64_t origin = 0;  ///< A random number for one run of one node.
+  std::uint64_t number = 0;
+
+  explicit operator bool() const { return number != 0; }
+  auto operator<=>(const transaction_id&) const = default;
+  void serialize(auto& archive) { archive(origin, number); }
+};
+
+/// A `store_transaction`, validated, encoded and divided by partition on the caller's thread.
+struct transaction_request {
+  struct part {
+    std::string table;
+    write_request writes;
+
+    /// The operation that each row comes from. The rows that check reads come first, and have none.
+    std::vector<std::optional<std::size_t>> operations{};
+  };
+
+  std::vector<part> parts;  ///< The first has the first operation.
+  std::size_t operations = 0;
+  std::optional<std::string> request_id{};
+
+  /// Whether the id is not the user's, but only lets a client's router send the call again.
+  bool is_id_automatic = false;
+
+  static result<transaction_request> of(const store_transaction& whole);
+  std::size_t bytes() const;
 };
 
 struct query_request {

@@ -17,6 +17,7 @@ std::string_view to_string(errc code) {
     case errc::type_mismatch: return "type_mismatch";
     case errc::limit_reached: return "limit_reached";
     case errc::in_use: return "in_use";
+    case errc::conflict: return "conflict";
     case errc::unique_violation: return "unique_violation";
     case errc::index_not_found: return "index_not_found";
     case errc::changes_expired: return "changes_expired";

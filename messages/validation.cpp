@@ -101,6 +101,11 @@ result<std::size_t> check_key(std::string_view which, std::string_view key) {
   return *units;
 }
 
+void check_keys(const entity_key& key) {
+  check_key(partition_key_name, key.partition_key).value();
+  check_key(row_key_name, key.row_key).value();
+}
+
 result<std::size_t> check_property_name(std::string_view name) {
   const auto units = utf16_length(name);
   if (units && *units > limits::property_name_units_max) {

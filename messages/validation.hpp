@@ -34,6 +34,9 @@ error check_name(std::string_view what, std::string_view name);
 /// `which` names the key in the message. Returns the key's length in units.
 result<std::size_t> check_key(std::string_view which, std::string_view key);
 
+/// Throws unless both keys are valid.
+void check_keys(const entity_key& key);
+
 /// Allows the three system names. Returns the name's length in units.
 result<std::size_t> check_property_name(std::string_view name);
 

@@ -67,10 +67,6 @@ void load(reader& in, entity& received) {
   received = body.to_entity(std::move(key));
 }
 
-void serialize(auto& archive, patch::step& step) {
-  archive(step.does, step.property, step.operand, step.least, step.most);
-}
-
 void save(writer& out, const patch& sent) { out(sent.steps(), sent.condition(), sent.creates()); }
 
 void load(reader& in, patch& received) {
@@ -101,6 +97,21 @@ void load(reader& in, transaction& received) {
   std::optional<std::string> token;
   if (has_version(in, 2)) in(token);
   if (token) received.advance(std::move(*token));
+}
+
+void save(writer& out, const store_transaction& sent) {
+  out(sent.tables(), sent.reads(), sent.request_id());
+}
+
+void load(reader& in, store_transaction& received) {
+  std::vector<store_transaction::table_operations> tables;
+  std::vector<store_transaction::read> reads;
+  std::optional<std::string> request_id;
+  in(tables, reads, request_id);
+  received = {};
+  for (auto& [table, operations] : tables) received.add(std::move(table), std::move(operations));
+  for (auto& [key, found] : reads) received.if_unchanged(std::move(key), found);
+  if (request_id) received.request_id(std::move(*request_id));
 }
 
 void save(writer& out, const filter& sent) {

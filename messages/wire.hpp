@@ -70,10 +70,23 @@ void load(reader& in, filter& received);
 void save(writer& out, const error& sent);
 void load(reader& in, error& received);
 
+void serialize(auto& archive, patch::step& step) {
+  archive(step.does, step.property, step.operand, step.least, step.most);
+}
+
 void save(writer& out, const patch& sent);
 void load(reader& in, patch& received);
 void save(writer& out, const transaction& sent);
 void load(reader& in, transaction& received);
+
+void serialize(auto& archive, table_key& named) { archive(named.table, named.key); }
+void serialize(auto& archive, store_transaction::read& seen) { archive(seen.entity, seen.found); }
+void serialize(auto& archive, store_transaction::table_operations& group) {
+  archive(group.table, group.operations);
+}
+
+void save(writer& out, const store_transaction& sent);
+void load(reader& in, store_transaction& received);
 
 void serialize(auto& archive, query_options& options) {
   archive(options.select, options.top, options.descending, options.page_size, options.continuation,

@@ -156,6 +156,9 @@ void serialize(auto& archive, change_page& found) {
   for (change_group& group : found.groups) {
     if (has_more(archive)) archive(group.token);
   }
+  for (change_group& group : found.groups) {
+    if (has_more(archive)) archive(group.transaction_id);
+  }
 }
 
 // Reports.

@@ -33,6 +33,14 @@ enum class log_read : std::uint8_t {
   resolved,
 };
 
+struct keys_in_table {
+  table_id table = 0;
+  std::span<const entity_key> keys;
+};
+
+/// One for each key, and empty where there is no entity.
+using found_entities = std::vector<std::optional<entity>>;
+
 /// What reads are made from: this node's ranges, and the way to those of the others. Thread-safe.
 /// The calls that return no future block, and all fail with `errc::unavailable` if a node that they
 /// need is out of reach.
@@ -51,6 +59,12 @@ class data_source {
   /// A snapshot of a range that is not on this node.
   virtual std::unique_ptr<range_snapshot> open_remote(const range_place& place,
                                                       expired_rows expired) = 0;
+
+  /// Reads the entities as they were at one point in the order of transactions. The answers are in
+  /// the order of `wanted`.
+  virtual std::vector<found_entities> get_many(const std::vector<keys_in_table>& wanted,
+                                               expired_rows expired, time_point due,
+                                               const std::stop_token& stop) = 0;
 
   /// The span of such a range, as last heard.
   virtual std::optional<range_span> find_remote(const range_place& place) const = 0;

@@ -26,6 +26,8 @@ std::vector<change_group> groups_of(const log_entry& entry) {
     if (groups.empty() || groups.back().time != row.timestamp ||
         groups.back().partition_key != key.partition_key) {
       groups.push_back({row.timestamp, key.partition_key, {}});
+      if (const transaction_id& id = row.transaction)
+        groups.back().transaction_id = fmt::format("{:016x}-{:x}", id.origin, id.number);
     }
     groups.back().changes.push_back(
         {entity_if_any(key, row.before), entity_if_any(key, row.after)});

@@ -66,7 +66,7 @@ std::string objection_in_order(const index_choice& candidate, const ordering& or
   if (std::ranges::any_of(columns, &ordering::column::is_reversed))
     return "the order has two directions";
   // Its keys do not end with those of the entities, as a place in the order does.
-  if (definition.unique) return "it is unique";
+  if (candidate.index->shape()->has_unique_rows()) return "it is unique";
   if (!candidate.plan.obstacle.empty()) return candidate.plan.obstacle;
   if (candidate.plan.prefixes.size() <= leading)
     return "the filter does not give one value for " +

@@ -145,8 +145,8 @@ class index_page_builder {
         scan({std::max(low, unread.low), std::min(high, unread.high)}, take);
       } else {
         taken = bytes = 0;
-        scan(shape_.definition().unique ? key_interval{low, high}
-                                        : key_interval{low + unread.low, low + unread.high},
+        scan(shape_.has_unique_rows() ? key_interval{low, high}
+                                      : key_interval{low + unread.low, low + unread.high},
              take);
       }
     }
@@ -335,7 +335,7 @@ void scan_index(const table_reader& table, const index_choice& chosen,
   walk_shard(table.index_ranges(),
              {partition_start_key({id, 0}, keys.low), partition_start_key({id, 0}, keys.high)},
              order, [&](std::string_view key, std::string_view stored) {
-               decode_row_key(key, row);
+               if (!decode_row_key(key, row)) return true;
                ++rows;
                return visit(row.partition_key, stored);
              });

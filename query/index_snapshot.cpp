@@ -46,7 +46,8 @@ index_snapshot take_index_snapshot(const table_reader& table, const query_reques
   chosen.index->check_sound();
 
   for (const entity_key& key : taken.changed) {
-    const std::optional<entity> found = std::move(entities.get_many({key}).front());
+    const std::optional<entity> found =
+        std::move(entities.look_up({&key, 1}, expired_rows::hide).front());
     if (!found) continue;
     if (auto place = place_in_query(request, chosen, key, record::of(*found)))
       taken.places.emplace(std::move(*place), key);

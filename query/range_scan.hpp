@@ -19,8 +19,8 @@ struct range_scan {
   seek_list seeks{};
 
   /// Of a range that is on this node. Empty if it has just changed hands.
-  static std::optional<range_scan> of(const range_map::range_ptr& range, expired_rows expired,
-                                      const wait_check& check_wanted);
+  static std::optional<range_scan> of(const range_map::range_ptr& range, const range_place& place,
+                                      expired_rows expired, const wait_check& check_wanted);
 
   /// Of the range that is there, on whichever node.
   static range_scan at(data_source& store, const range_place& place,

@@ -116,6 +116,7 @@ write_rules served_table::rules() const {
   for (const auto& each : live_indexes) {
     if (each->log()) {
       made.log = log;
+      if (each->shape()->has_claims()) made.unique_indexes.push_back(each->shape());
     } else if (!each->record().is_dropped) {
       // Any entity may lack its rows in an index that is outdated.
       made.local_indexes.push_back({each->shape(), [each] {

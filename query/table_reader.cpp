@@ -19,16 +19,17 @@ constexpr std::size_t count_step_work = 8192;
 range_place next_place(const shard_seeks& rest) {
   const entity_key& boundary = rest.seeks.boundary();
   return {rest.shard, boundary.partition_key,
-          rest.seeks.order() == direction::descending && boundary.row_key.empty()};
+          rest.seeks.order() == direction::descending && boundary.row_key.empty(),
+          rest.seeks.is_in_one_partition()};
 }
 
 }  // namespace
 
-table_reader::table_reader(data_source& store, std::string_view table, time_point due,
+table_reader::table_reader(data_source& store, range_map::table_ptr table, time_point due,
                            const std::stop_token& stop, read_tier tier, time_point now)
     : store_(store),
       map_(store.map),
-      table_(map_.table(table)),
+      table_(std::move(table)),
       due_(due),
       stop_(&stop),
       tier_(tier) {
@@ -62,7 +63,8 @@ range_scan table_reader::open(const range_place& place, expired_rows expired,
                               bool may_use_copy) const {
   const auto open_latest = [&](const range_place& wanted) {
     while (const auto whole = may_use_copy ? copy() : nullptr) {
-      if (auto frozen = range_scan::of(whole, expired, while_wanted())) return std::move(*frozen);
+      if (auto frozen = range_scan::of(whole, wanted, expired, while_wanted()))
+        return std::move(*frozen);
     }
     return range_scan::at(store_, wanted, expired, while_wanted());
   };
@@ -97,8 +99,7 @@ void table_reader::check_may_go_on(time_point now) const {
 }
 
 std::optional<shard_ref> table_reader::locate(const entity_key& key) const {
-  check_key(partition_key_name, key.partition_key).value();
-  check_key(row_key_name, key.row_key).value();
+  check_keys(key);
   const auto shard = shard_of(*table_, key.partition_key);
   return shard ? std::optional(shard_ref{table(), *shard}) : std::nullopt;
 }
@@ -127,12 +128,29 @@ result<entity_view> table_reader::get_view(const entity_key& key) const {
                "entity " + describe_key(key.partition_key, key.row_key) + " does not exist");
 }
 
-std::vector<std::optional<entity>> table_reader::look_up(const std::vector<entity_key>& keys,
-                                                         expired_rows expired) const {
-  if (keys.size() > limits::get_many_keys_max) {
-    throw exception(errc::invalid_argument, fmt::format("get_many has {} keys; the limit is {}",
-                                                        keys.size(), limits::get_many_keys_max));
-  }
+found_entities table_reader::get_many(const std::vector<entity_key>& keys) const {
+  return std::move(store_.get_many({{table(), keys}}, expired_rows::hide, due_, *stop_).front());
+}
+
+found_entities get_from_tables(data_source& store, const std::vector<table_key>& keys,
+                               time_point due, const std::stop_token& stop) {
+  std::map<table_id, std::vector<entity_key>> by_table;
+  std::vector<table_id> tables;
+  for (const auto& [name, key] : keys)
+    by_table[tables.emplace_back(store.map.table(name)->id)].push_back(key);
+
+  std::vector<keys_in_table> wanted;
+  for (const auto& [id, own_keys] : by_table) wanted.push_back({id, own_keys});
+  std::vector<found_entities> answers = store.get_many(wanted, expired_rows::hide, due, stop);
+
+  std::map<table_id, found_entities::iterator> next;
+  for (std::size_t i = 0; i < wanted.size(); ++i) next[wanted[i].table] = answers[i].begin();
+  found_entities found;
+  for (const table_id id : tables) found.push_back(std::move(*next[id]++));
+  return found;
+}
+
+found_entities table_reader::look_up(std::span<const entity_key> keys, expired_rows expired) const {
   // Sorted, the keys of a range are adjacent, and so share a snapshot.
   std::vector<std::pair<position, std::size_t>> order;
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -158,7 +176,8 @@ std::optional<range_scan> table_reader::freeze_partition(std::string_view partit
   const auto shard = shard_of(*table_, partition_key);
   if (!shard) return std::nullopt;
   range_scan frozen =
-      open({{table(), *shard}, partition_key}, expired_rows::hide, /*may_use_copy=*/false);
+      open({.shard = {table(), *shard}, .partition_key = partition_key, .is_only_partition = true},
+           expired_rows::hide, /*may_use_copy=*/false);
   if (frozen.meter) frozen.meter->record(partition_key, 1);
   return frozen;
 }

@@ -25,17 +25,19 @@ class table_reader {
  public:
   /// `stop` must outlive it. With `read_tier::memory`, `get` and `get_view` may throw
   /// `would_block`.
-  table_reader(data_source& store, std::string_view table, time_point due,
+  table_reader(data_source& store, range_map::table_ptr table, time_point due,
                const std::stop_token& stop, read_tier tier = read_tier::any,
                time_point now = steady_now());
+  table_reader(data_source& store, std::string_view table, time_point due,
+               const std::stop_token& stop, read_tier tier = read_tier::any,
+               time_point now = steady_now())
+      : table_reader(store, store.map.table(table), due, stop, tier, now) {}
 
   result<entity_view> get_view(const entity_key& key) const;
 
   /// An empty `select` selects everything.
   result<entity> get(const entity_key& key, const std::vector<std::string>& select) const;
-  std::vector<std::optional<entity>> get_many(const std::vector<entity_key>& keys) const {
-    return look_up(keys, expired_rows::hide);
-  }
+  found_entities get_many(const std::vector<entity_key>& keys) const;
   std::uint64_t count(const filter& where) const;
   query_plan explain(const filter& where) const;
 
@@ -67,8 +69,8 @@ class table_reader {
   /// Has the snapshot take all the ranges that hold these keys of an index or a view.
   void hold_index_keys(table_id index, const key_interval& keys) const;
 
-  std::vector<std::optional<entity>> look_up(const std::vector<entity_key>& keys,
-                                             expired_rows expired) const;
+  /// Reads each range at one moment, and pays no heed to transactions.
+  found_entities look_up(std::span<const entity_key> keys, expired_rows expired) const;
 
   /// For the entities that are read through the index from now on.
   expiry_cutoff expiry_for_read(const live_index& index) const;
@@ -105,5 +107,9 @@ class table_reader {
   table_snapshot* snapshot_ = nullptr;
   bool may_read_copy_ = false;
 };
+
+/// As `table_reader::get_many`, for keys of any tables.
+found_entities get_from_tables(data_source& store, const std::vector<table_key>& keys,
+                               time_point due, const std::stop_token& stop);
 
 }  // namespace tablecast

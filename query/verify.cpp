@@ -100,8 +100,9 @@ class verifier {
 
   void note_index_row(std::string_view stored_key, std::string_view stored) {
     const bool is_view = shape_.index().is_view;
-    if (entity_key row; is_view) {
-      decode_row_key(stored_key, row);
+    entity_key row;
+    if (index_.log() && !decode_row_key(stored_key, row)) return;  // It is a claim.
+    if (is_view) {
       if (group_ && group_->group != row.partition_key) end_group();
       if (!group_) group_.emplace(row.partition_key);
       group_->add(row, stored);
@@ -189,11 +190,11 @@ class verifier {
       if (read_row(entity_key_of(source)) != before || row == expected_row(source, before, row_key))
         return;
       // Another entity may rightly hold a unique key that this one has left, or has lost by expiry.
-      if (shape_.definition().unique && row && index_entry::decode(*row).source != source &&
+      if (shape_.has_unique_rows() && row && index_entry::decode(*row).source != source &&
           !expected_row(source, before, row_key)) {
         return;
       }
-      if (shape_.definition().unique && has_expired(before)) return;
+      if (shape_.has_unique_rows() && has_expired(before)) return;
     }
     note(fmt::format("entity {} has {} row", describe_key(source.partition_key, source.row_key),
                      fault));

@@ -57,6 +57,11 @@ class admission {
   future<ticket> admit(std::shared_ptr<account> holder, std::size_t bytes, time_point give_up,
                        std::stop_token stop);
 
+  bool is_empty() const {
+    const std::lock_guard lock(mutex_);
+    return admitted_ == 0;
+  }
+
  private:
   struct waiter {
     account& holder;
@@ -70,7 +75,7 @@ class admission {
 
   const std::size_t budget_;
   const std::string busy_message_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::size_t admitted_ = 0;
   std::list<waiter> waiters_;
 };

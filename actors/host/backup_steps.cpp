@@ -29,10 +29,10 @@ future<backup_step::reply> backup_steps::handle(backup_step asked) {
 
   if (asked.is == kind::pause) co_await pause(asked);
   if (asked.is == kind::resolve) co_await wait_for_moves_to_resolve();
-  if (asked.is == kind::hold) writes_.set_advances_paused(true);
+  if (asked.is == kind::hold) writes_.set_paused_for_backup(true);
   if (asked.is == kind::checkpoint) {
     const result<void> taken = co_await take_checkpoints().outcome();
-    writes_.set_advances_paused(false);
+    writes_.set_paused_for_backup(false);
     taken.value();
   }
   if (asked.is == kind::copy) {
@@ -69,8 +69,8 @@ future<void> backup_steps::end_pause_if_orphaned(std::string name) {
     const bool holds_up_a_rule =
         no_moves_->cancellation().stop_requested() && steady_now() - stepped_at_ > 1s;
     const bool has_new_supervisor = context_.nodes.cluster().supervisor().term != term;
-    // The word to take the checkpoints comes right after that to hold the advances.
-    const std::chrono::seconds patience = writes_.are_advances_paused() ? 5s : 30min;
+    // The word to take the checkpoints comes right after that to hold writes back.
+    const std::chrono::seconds patience = writes_.is_paused_for_backup() ? 5s : 30min;
     if (holds_up_a_rule || has_new_supervisor || steady_now() - stepped_at_ > patience)
       co_await abandon();
   }
@@ -160,7 +160,7 @@ void backup_steps::publish(const backup_step& step) const {
 future<void> backup_steps::abandon() {
   name_.clear();
   no_moves_.reset();
-  writes_.set_advances_paused(false);
+  writes_.set_paused_for_backup(false);
   copied_.clear();
   co_await context_.workers.run([&] { checkpoints_.clear(); });
 }

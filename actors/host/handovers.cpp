@@ -194,6 +194,8 @@ future<adopt_range::reply> handovers::handle(adopt_range asked) {
     co_return described();
   }
 
+  const std::vector<intent> intents =
+      co_await context_.workers.run([&] { return stored_intents(home->data(), move.keys()); });
   const range_map::table_ptr table = context_.map.table(move.table());
   if (context_.nodes.is_in_cluster()) {
     context_.clock.exclude(clock_state::decode(asked.clock));
@@ -208,6 +210,8 @@ future<adopt_range::reply> handovers::handle(adopt_range asked) {
   erase_move(adoption, move.record);
   moves_.forget(move.target, move.record);
   const result<void> stored = co_await home->apply_eventually(std::move(adoption)).outcome();
+  if (context_.map.find_pool(home->id()) == home)
+    partitions_.intents().replace(range.span, intents);
   partitions_.serve(move.keys(), {{range, home, table->rules()}});
   stored.value();
   co_return described();

@@ -119,7 +119,7 @@ class host final : public actor {
   move_registry moves_;
   compaction_queue compactions_{context_.workers};
   pool_set pools_{context_, parts_.routes, parts_.files};
-  partition_set partitions_{context_, parts_.routes, parts_.writes};
+  partition_set partitions_{context_, parts_.routes, parts_.writes, parts_.files.resources};
   table_reconciler tables_{context_, parts_.routes, partitions_, moves_};
   handovers handovers_{context_, partitions_, moves_};
   leadership leadership_{context_, parts_.routes, partitions_, moves_, stopping()};

@@ -84,6 +84,8 @@ future<void> host_upkeep::handle(check_pool_removable asked) {
   // A move that began before the drain may not have written to the pool yet.
   co_await moves_.departures.wait_for_earlier(region::everything());
   co_await handovers_.resolve_within_node();
+  const result<void> resolved = co_await context_.nodes.ask_here<resolve_transactions>().outcome();
+  context_.log.note_outcome("finish a transaction", resolved);
   co_await check_pool_is_empty(asked.pool);
 
   const pool_ptr home = context_.map.pool(asked.pool);

@@ -29,7 +29,8 @@ future<void> leadership::handle(lead_pool asked) {
   contents found = co_await context_.workers.run([&] {
     led = closed_on_worker(std::make_unique<pool>(asked.stored, asked.epoch, asked.log),
                            context_.workers);
-    return contents{led->stored_ranges(), led->stored_moves(), led->stored_tables()};
+    return contents{led->stored_ranges(), led->stored_moves(), led->stored_tables(),
+                    stored_intents(led->data(), region::everything())};
   });
 
   // The pool may have been written under any rules that the catalog has, so the tables must follow
@@ -80,6 +81,8 @@ void leadership::serve(const pool_ptr& led, const contents& found) {
     const range_map::table_ptr table = context_.map.table(id);
     partitions_.note_batch(id, latest);
     table->log->mark();
+    for (const range_descriptor& each : descriptors)
+      partitions_.intents().replace(each.span, found.intents);
     partitions_.add(led, table->rules(), std::move(descriptors));
   }
   context_.log.write({log_level::info, "leading", "serving pool " + led->name()});

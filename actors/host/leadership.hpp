@@ -36,6 +36,7 @@ class leadership final : public leadership_messages {
     std::vector<range_descriptor> ranges;
     std::vector<move_record> moves;
     std::set<table_id> tables;
+    std::vector<intent> intents;
     std::vector<std::vector<range_descriptor>> unclaimed{};  ///< For each table.
   };
 

@@ -25,9 +25,10 @@ struct move_registry {
     added.notify_all();
   }
 
-  /// Returns the changes that erase the record and the move's rows in that pool.
+  /// Returns the changes that erase the record and the move's rows and intents in that pool.
   effects erase(pool_id home, const move_record& move) {
-    effects changes{{{column::rows, move.range.span.extent().keys()}}, {}};
+    const region keys = move.range.span.extent();
+    effects changes{{{column::rows, keys.keys()}, {column::system, intent::keys_in(keys)}}, {}};
     erase_move(changes, move);
     forget(home, move);
     return changes;

@@ -1,7 +1,5 @@
 #include "host/partition_set.hpp"
 
-#include <tablecast/pending.hpp>
-
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
@@ -54,12 +52,17 @@ future<void> partition_set::hold_some(const region& keys, const selection& is_re
                                       const std::vector<range_span>& spans) {
   std::vector<std::shared_ptr<partition_inbox>> successors;
   successors.reserve(spans.size());
+  const auto divert = [&nodes = context_.nodes](shard_ref shard, std::shared_ptr<write_job> job,
+                                                key_locks::handle turn) {
+    // The job answers its own caller.
+    std::ignore = nodes.ask_here<divert_write>(shard, std::move(job), std::move(turn));
+  };
   for (const range_span& span : spans) {
     const auto report_failure = [&nodes = context_.nodes, &log = context_.log, span] {
       log.watch("restart a partition actor", nodes.ask_here<restart_partition>(span));
     };
     successors.push_back(spawn_partition_actor(context_.actors, context_.workers, span,
-                                               context_.on_work, report_failure));
+                                               context_.on_work, divert, report_failure));
   }
 
   const auto before = writes_.inboxes().get();
@@ -153,6 +156,11 @@ void partition_set::serve_some(const region& keys, const selection& is_replaced,
     }
   });
   for (const auto& range : replaced) range->home->commits().end(*range->generation);
+  for (const auto& range : replaced) {
+    intents_.erase_if(range->span().extent(), [&](const position& partition) {
+      return !context_.map.current()->ranges.find({partition.shard, partition.partition_key});
+    });
+  }
   for (const hosted_range& range : ranges) inbox_of(range.span())->start(range);
 }
 
@@ -212,6 +220,27 @@ future<void> partition_set::handle(write_rows asked) {
     note_batch(table, asked.token);
   }
 
+  if (!work.needs_locks()) {
+    co_await send_rows(std::move(work), nullptr);
+  } else {
+    co_await send_rows_between_transactions(std::move(work));
+  }
+  if (asked.must_sync) co_await sync_pools(context_.map.pools());
+}
+
+// Locks would make other writes wait, so it takes them only once it has met a transaction's.
+future<void> partition_set::send_rows_between_transactions(internal_write work) {
+  const result<void> tried = co_await send_rows(work, nullptr).outcome();
+  if (tried.error() != errc::busy) co_return tried.value();
+  lock_keys keys;
+  add_locks(keys, {}, work, /*locks_partition=*/false);
+  const key_locks::handle lock = locks_.request(std::move(keys));
+  co_await lock->granted().ready_by(steady_now() + std::chrono::seconds(3));
+  if (!lock->is_granted()) throw exception(errc::unavailable, "a transaction holds a row");
+  co_await send_rows(std::move(work), lock);
+}
+
+future<void> partition_set::send_rows(internal_write work, key_locks::handle lock) {
   std::vector<future<void>> parts;
   const result<void> sent = detail::capture<void>([&] {
     for (auto first = work.rows.begin(); first != work.rows.end();) {
@@ -220,25 +249,19 @@ future<void> partition_set::handle(write_rows asked) {
       const auto inbox = writes_.inbox_at(place);
       const auto end = std::ranges::lower_bound(
           first, work.rows.end(), inbox->span().extent().high.key(), {}, &internal_write::row::key);
-      internal_write part{work.is,
-                          {std::move_iterator(first), std::move_iterator(end)},
-                          work.index,
-                          work.is_backfill};
-      first = end;
+      internal_write part = work.without_rows();
+      for (; first != end; ++first) work.move_row_to(part, first - work.rows.begin());
       if (work.is == internal_write::kind::put || work.is == internal_write::kind::tally)
         count_load(*context_.map.range_at(place.shard, partition)->meter, part.rows);
 
       const promise<void> written;
-      auto ended = std::make_shared<detail::call_returning<etag>>();
-      pending<etag>(ended).then([written](const result<etag>& outcome) { written.set(outcome); });
-      auto job = std::make_shared<write_job>(std::move(part), std::nullopt, std::move(ended));
+      auto job = std::make_shared<write_job>(slice_write{std::move(part), lock}, written);
       inbox->send(job);
       parts.push_back(written.get_future());
     }
   });
   co_await when_all(parts);
   sent.value();
-  if (asked.must_sync) co_await sync_pools(context_.map.pools());
 }
 
 }  // namespace tablecast

@@ -12,8 +12,13 @@ namespace tablecast {
 /// where reads and writes go. Calls that overlap must concern different keys, within one table.
 class partition_set final : public partition_messages {
  public:
-  partition_set(const node_context& context, range_map& routes, write_path& writes)
-      : context_(context), routes_(routes), writes_(writes) {}
+  partition_set(const node_context& context, range_map& routes, write_path& writes,
+                pool_context& pools)
+      : context_(context),
+        routes_(routes),
+        writes_(writes),
+        locks_(pools.locks),
+        intents_(pools.intents) {}
 
   future<void> handle(write_rows asked) override;
   future<void> handle(restart_partition asked) override;
@@ -40,6 +45,9 @@ class partition_set final : public partition_messages {
   /// Takes the pool's ranges of the table away at once. Ends when their actors have.
   future<void> withdraw(const pool_ptr& home, table_id table);
 
+  /// Give it a range's stored intents before that is served. It forgets them when the range leaves.
+  intent_set& intents() { return intents_; }
+
   /// Of the index whose rows the table has. It goes with each range that moves.
   fencing_token last_batch(table_id table) const;
   void note_batch(table_id table, const fencing_token& token);
@@ -52,11 +60,15 @@ class partition_set final : public partition_messages {
                          const std::vector<range_span>& spans);
   void serve_some(const region& keys, const selection& is_replaced,
                   const std::vector<hosted_range>& ranges, const range_map::table_ptr& table);
+  future<void> send_rows_between_transactions(internal_write work);
+  future<void> send_rows(internal_write work, key_locks::handle lock);
   std::shared_ptr<partition_inbox> inbox_of(const range_span& span) const;
 
   const node_context context_;
   range_map& routes_;
   write_path& writes_;
+  key_locks& locks_;
+  intent_set& intents_;
   std::map<table_id, fencing_token> last_batches_;
 };
 

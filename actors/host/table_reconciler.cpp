@@ -27,6 +27,7 @@ struct pool_share {
   pool_ptr home;
   std::vector<range_descriptor> stored;
   std::vector<range_descriptor> unclaimed;
+  std::vector<intent> intents;
 };
 
 }  // namespace
@@ -101,6 +102,7 @@ future<void> table_reconciler::change_rules(range_map::table_ptr before,
     homes[range->home->id()] = range->home;
   }
   co_await partitions_.replace(keys, std::move(ranges));
+  partitions_.intents().mark_inherited(keys);
   // The writes in the queues have told their own callers how they ended.
   for (const auto& [id, home] : homes) co_await home->apply().ready_by(time_point::max());
 
@@ -120,19 +122,24 @@ future<void> table_reconciler::serve_shards(catalog_ptr catalog, range_map::tabl
   co_await context_.workers.run([&] {
     const region from_there{keys.low, region::of_table(table->id).high};
     for (const pool_ptr& home : context_.map.pools())
-      shares.push_back({home, home->stored_ranges(from_there), home->unclaimed_of(initial)});
+      shares.push_back({home, home->stored_ranges(from_there), home->unclaimed_of(initial),
+                        stored_intents(home->data(), keys)});
   });
 
   const write_rules rules = table->rules();
   std::vector<hosted_range> ranges;
   std::vector<future<void>> claims;
-  for (const auto& [home, stored, unclaimed] : shares) {
+  for (const auto& [home, stored, unclaimed, intents] : shares) {
     effects claim = claim_of(unclaimed);
     for (const range_descriptor& range : unclaimed) ranges.push_back({range, home, rules});
     for (const range_descriptor& range : stored) {
       // Format 1 stored a new shard's range first, and a crash could leave it without its shard.
-      keys.contains(range.span.first()) ? ranges.push_back({range, home, rules})
-                                        : erase_descriptor(claim, range);
+      if (!keys.contains(range.span.first())) {
+        erase_descriptor(claim, range);
+        continue;
+      }
+      ranges.push_back({range, home, rules});
+      partitions_.intents().replace(range.span, intents);
     }
     if (!claim.empty()) claims.push_back(home->apply_eventually(std::move(claim)));
   }

@@ -36,7 +36,7 @@ index_follower::index_follower(const node_context& context, data_source& source,
 
 future<bool> index_follower::step(std::stop_token stop) {
   if (!index_->is_wanted()) co_return false;
-  std::optional<batch> next = co_await context_.workers.run([&] { return prepare(); });
+  std::optional<batch> next = co_await context_.workers.run([&] { return prepare(stop); });
   if (!next) co_return false;
   if (stop.stop_requested()) throw exception(closed_error());
 
@@ -86,7 +86,7 @@ future<void> index_follower::mark_stale_if_stuck() {
   if (backlog > context_.settings.upkeep.backlog_max && index_->problem()) index_->mark_stale();
 }
 
-std::optional<index_follower::batch> index_follower::prepare() {
+std::optional<index_follower::batch> index_follower::prepare(const std::stop_token& stop) {
   const index_progress before = index_->progress();
   batch next{.reached = before, .applied_bytes = applied_bytes_, .done_in_part = done_in_part_};
   if (!index_->log()) {
@@ -95,6 +95,12 @@ std::optional<index_follower::batch> index_follower::prepare() {
     derived_changes changes;
     read_log(next, changes);
     if (before.backfill_from) backfill(next, changes);
+    if (index_->shape()->has_claims()) {
+      const unique_keys claims(context_, source_, table_, index_->shape(),
+                               steady_now() + std::chrono::seconds(30), stop);
+      claims.claim(std::move(next.to_claim));
+      claims.release(std::move(next.to_release));
+    }
     next.work.is_backfill = before.backfill_from.has_value();
     const table_id id = next.work.index = index_->record().id;
     if (index_->record().is_view) next.work.is = internal_write::kind::tally;
@@ -126,8 +132,9 @@ void index_follower::read_log(batch& next, derived_changes& changes) const {
           next.done_in_part.emplace(done->key);
         return false;
       }
-      if (!next.done_in_part.contains(row->key) && decode_row_key(row->key, key))
-        next.row_bytes += index_->shape()->add_difference(key, row->before, row->after, changes);
+      if (next.done_in_part.contains(row->key) || !decode_row_key(row->key, key)) continue;
+      next.row_bytes += index_->shape()->add_difference(key, row->before, row->after, changes);
+      if (row->before) add_unique_keys(next.to_release, key, *row->before, row->after);
     }
     next.done_in_part.clear();
     bytes += entry.stored_bytes;
@@ -142,12 +149,24 @@ void index_follower::read_log(batch& next, derived_changes& changes) const {
   }
 }
 
+void index_follower::add_unique_keys(std::vector<unique_key>& keys, const entity_key& key,
+                                     std::string_view stored,
+                                     std::optional<std::string_view> except_in) const {
+  if (!index_->shape()->has_claims()) return;
+  std::vector<unique_change> changes;
+  add_unique_changes(changes, *index_->shape(), key, except_in, stored);
+  for (unique_change& each : changes) {
+    if (each.is_gained) keys.push_back({table_, each.index, std::move(each.key), key});
+  }
+}
+
 void index_follower::backfill(batch& next, derived_changes& changes) {
   entity_key key;
   const auto add = [&](std::string_view stored_key, std::string_view stored) {
     if (!decode_row_key(stored_key, key)) return true;
     ++next.reached.backfilled;
     next.row_bytes += index_->shape()->add_difference(key, std::nullopt, stored, changes);
+    add_unique_keys(next.to_claim, key, stored, std::nullopt);
     return next.row_bytes < 2 * batch_row_bytes;
   };
   auto rest = walk_table_step(source_, next.reached.backfill_from.value(), add);

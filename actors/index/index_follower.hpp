@@ -1,6 +1,7 @@
 #pragma once
 
 #include "index/follower.hpp"
+#include "index/unique_keys.hpp"
 #include "reads/surveys.hpp"
 #include "rows/index_rows.hpp"
 
@@ -38,13 +39,21 @@ class index_follower final : public follower {
 
     /// The keys that are done of the entry after `reached`, if that is too large for one batch.
     std::set<std::string, std::less<>> done_in_part{};
+
+    // If the index has claims: the keys that the backfill has met, and those that were given up.
+    std::vector<unique_key> to_claim{};
+    std::vector<unique_key> to_release{};
   };
 
   // These block.
-  std::optional<batch> prepare();
+  std::optional<batch> prepare(const std::stop_token& stop);
   void read_log(batch& next, derived_changes& changes) const;
   void backfill(batch& next, derived_changes& changes);
   void backfill_locally(batch& next) const;
+
+  /// Adds those that the entity has in one record, and not in the other.
+  void add_unique_keys(std::vector<unique_key>& keys, const entity_key& key,
+                       std::string_view stored, std::optional<std::string_view> except_in) const;
 
   future<void> mark_stale_if_stuck();
 

@@ -20,10 +20,9 @@ future<void> write_to_owners(const node_context& context, std::uint64_t term,
   messenger& nodes = context.nodes;
   const fencing_token token{term, context.clock.next_position()};
   std::vector<future<void>> replies;
-  std::map<std::string, std::pair<std::vector<internal_write::row>, std::size_t>> parts;
+  std::map<std::string, std::pair<internal_write, std::size_t>> parts;
   const auto send_part = [&](const std::string& node) {
-    internal_write part{work.is, std::exchange(parts[node], {}).first, work.index,
-                        work.is_backfill};
+    internal_write part = std::exchange(parts.at(node), {work.without_rows(), 0}).first;
     // This node's own rows can be synced later, since they are lost only together with their
     // sender.
     if (!part.rows.empty())
@@ -38,10 +37,11 @@ future<void> write_to_owners(const node_context& context, std::uint64_t term,
     const cluster_map::entry owner =
         own ? cluster_map::entry{{own->descriptor}, nodes.name()} : nodes.owner_of(place);
 
-    auto& [rows, bytes] = parts[owner.node];
+    auto& [part, bytes] = parts.try_emplace(owner.node, work.without_rows(), 0).first->second;
     for (const std::string end = owner.span().extent().high.key();
          next != work.rows.end() && next->key < end; ++next) {
-      bytes += bytes_of(rows.emplace_back(std::move(*next)));
+      bytes += bytes_of(*next);
+      work.move_row_to(part, next - work.rows.begin());
       if (!own && bytes >= part_bytes_max) send_part(owner.node);
     }
   }

@@ -102,6 +102,12 @@ class move_actor final : public actor, public move_actor_messages {
     co_await nodes_.ask_here<hold_range_writes>(span_);
     co_await source_.apply();
     co_await replay_through(context_.clock.last_position());
+
+    const std::vector<intent> intents = co_await context_.workers.run(
+        [&] { return stored_intents(source_.data(), span_.extent()); });
+    effects copies;
+    for (const intent& each : intents) copies.changes.push_back(each.stored_form());
+    co_await send(std::move(copies), /*is_urgent=*/true);
   }
 
   future<void> hand_over() {

@@ -1,6 +1,5 @@
 #include "partition/partition_actor.hpp"
 
-#include "partition/partition_writer.hpp"
 #include "system/caf.hpp"
 
 #include <atomic>
@@ -89,7 +88,7 @@ class actor_inbox final : public partition_inbox {
     std::unique_lock lock(mutex_);
     if (!actor_) return false;
     // The host sends the rows of indexes, and has other things to do.
-    const bool may_write_here = core_->mailed_writes == 0 && job->is_from_user();
+    const bool may_write_here = core_->mailed_writes == 0 && !job->is_in_bulk();
     if (const auto rows = may_write_here ? core_->writer->try_take_turn() : nullptr) {
       lock.unlock();
       core_->writer->write_in_turn(rows, std::move(job), core_->on_work);
@@ -131,9 +130,11 @@ class actor_inbox final : public partition_inbox {
 
 std::shared_ptr<partition_inbox> spawn_partition_actor(actor_system& actors, executor& workers,
                                                        range_span span, const fault_hook& on_work,
+                                                       partition_writer::diverter divert,
                                                        std::function<void()> on_failure) {
-  auto core = std::make_shared<partition_core>(std::make_shared<partition_writer>(workers), on_work,
-                                               std::move(on_failure));
+  auto core = std::make_shared<partition_core>(
+      std::make_shared<partition_writer>(workers, std::move(divert)), on_work,
+      std::move(on_failure));
   partition_actor actor = actors.caf_system().spawn<caf::lazy_init>(partition_behavior, core);
   return std::make_shared<actor_inbox>(std::move(actor), std::move(span), std::move(core));
 }

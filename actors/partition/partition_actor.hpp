@@ -1,7 +1,7 @@
 #pragma once
 
 #include "executor.hpp"
-#include "partition/write_job.hpp"
+#include "partition/partition_writer.hpp"
 #include "rows/hosted_range.hpp"
 #include "system/actor_system.hpp"
 #include "system/fault_hook.hpp"
@@ -41,6 +41,7 @@ class partition_inbox {
 /// `on_failure` is called as such an actor ends. `on_work` must outlive the actor.
 std::shared_ptr<partition_inbox> spawn_partition_actor(actor_system& actors, executor& workers,
                                                        range_span span, const fault_hook& on_work,
+                                                       partition_writer::diverter divert,
                                                        std::function<void()> on_failure);
 
 }  // namespace tablecast

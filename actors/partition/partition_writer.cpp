@@ -43,9 +43,14 @@ void partition_writer::withdraw(std::function<void()> on_end) {
   const auto failed = std::exchange(backlog_, {});
   auto released = std::exchange(rows_, nullptr);
   request_resume_ = nullptr;
+  if (released) {
+    on_end = [rows = std::move(released), next = std::move(on_end)]() mutable {
+      std::exchange(rows, nullptr)->seal();
+      next();
+    };
+  }
   if (is_lent_) on_end_ = std::exchange(on_end, nullptr);
   lock.unlock();
-  released.reset();
   if (on_end) on_end();
 }
 
@@ -92,6 +97,10 @@ void partition_writer::work(holder who, const std::shared_ptr<slice>& rows,
                             std::shared_ptr<write_job> job) {
   const read_tier tier = who == holder::worker ? read_tier::any : read_tier::memory;
   for (; job; job = next_job(who)) {
+    if (!job->work().basis && rows->meets_lock(job->work())) {
+      give_way(*rows, job);
+      continue;
+    }
     const bool is_overdue = who == holder::worker && job->has_ended();
     if (!is_overdue && !rows->look_up(job->work(), tier)) {
       std::unique_lock lock(mutex_);
@@ -101,12 +110,20 @@ void partition_writer::work(holder who, const std::shared_ptr<slice>& rows,
         self->work_outside_actor([&] { self->work(holder::worker, rows, std::move(job)); });
       });
     }
-    if (auto work = job->begin()) {
-      rows->write(std::move(*work), [job = std::move(job)](result<etag> outcome) {
-        job->answer(std::move(outcome));
-      });
-    }
+    if (job->begin()) write(*rows, job);
   }
+}
+
+void partition_writer::write(slice& rows, const std::shared_ptr<write_job>& job) {
+  slice_write work = std::move(job->work());
+  if (rows.write(work, [job](result<etag> outcome) { job->answer(std::move(outcome)); })) return;
+  job->work() = std::move(work);
+  give_way(rows, job);
+}
+
+void partition_writer::give_way(const slice& rows, const std::shared_ptr<write_job>& job) {
+  if (!job->is_from_user()) return job->answer(error(errc::busy, "a transaction holds a row"));
+  divert_(rows.shard(), job, rows.request_turn(job->work()));
 }
 
 std::shared_ptr<write_job> partition_writer::next_job(holder who) {

@@ -21,7 +21,12 @@ namespace tablecast {
 /// that must read the disk takes the turn to a worker, so that no actor or caller waits for that.
 class partition_writer : public std::enable_shared_from_this<partition_writer> {
  public:
-  explicit partition_writer(executor& workers) : workers_(workers) {}
+  /// Takes a user's write that is to go on as a transaction, with its place in line for the turn
+  /// among such writes to its partition.
+  using diverter = std::function<void(shard_ref, std::shared_ptr<write_job>, key_locks::handle)>;
+
+  partition_writer(executor& workers, diverter divert)
+      : workers_(workers), divert_(std::move(divert)) {}
 
   // These are for the actor. They throw if a write has, on whichever thread.
 
@@ -62,6 +67,8 @@ class partition_writer : public std::enable_shared_from_this<partition_writer> {
 
   void take_turn_if(turn expected, std::unique_lock<std::mutex> lock);
   void work(holder who, const std::shared_ptr<slice>& rows, std::shared_ptr<write_job> job);
+  void write(slice& rows, const std::shared_ptr<write_job>& job);
+  void give_way(const slice& rows, const std::shared_ptr<write_job>& job);
   void end_loan(std::unique_lock<std::mutex> lock, bool wakes_actor);
   void work_outside_actor(const auto& part);
 
@@ -69,6 +76,7 @@ class partition_writer : public std::enable_shared_from_this<partition_writer> {
   std::shared_ptr<write_job> next_job(holder who);
 
   executor& workers_;
+  const diverter divert_;
 
   mutable std::mutex mutex_;
   turn turn_ = turn::free;

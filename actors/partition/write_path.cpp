@@ -75,21 +75,21 @@ range_map::table_ptr write_path::prepare(std::string_view table, write_request& 
   return context_.map.table(table);
 }
 
-void write_path::set_advances_paused(bool are_paused) {
-  are_advances_paused_ = are_paused;
-  if (!are_paused) advances_resumed_.notify_all();
+void write_path::set_paused_for_backup(bool is_paused) {
+  is_paused_for_backup_ = is_paused;
+  if (!is_paused) backup_ended_.notify_all();
 }
 
 bool write_path::must_wait_to_advance(const write_request& request) const {
-  return request.consumer_token && (must_ask_all_pools(request) || are_advances_paused_);
+  return request.consumer_token && (must_ask_all_pools(request) || is_paused_for_backup_);
 }
 
-future<void> write_path::wait_for_advances_to_resume(write_origin origin) {
-  const future<bool> resuming = advances_resumed_.wait_until(
-      origin.caller->due(), *origin.stop, [this] { return !are_advances_paused_; });
+future<void> write_path::wait_for_backup(time_point due, std::stop_token stop) {
+  const future<bool> resuming =
+      backup_ended_.wait_until(due, stop, [this] { return !is_paused_for_backup_; });
   const bool has_resumed = co_await resuming;
   if (!has_resumed)
-    throw exception(errc::timed_out, "the deadline passed while a backup had paused the consumers");
+    throw exception(errc::timed_out, "the deadline passed while a backup held the write back");
 }
 
 bool write_path::try_send(std::string_view table, write_request& request,
@@ -118,7 +118,7 @@ bool write_path::would_wait(std::string_view table, const write_request& request
 
 future<void> write_path::send(std::string table, write_request request, write_origin origin) try {
   if (try_send(table, request, origin)) co_return;
-  if (request.consumer_token) co_await wait_for_advances_to_resume(origin);
+  if (request.consumer_token) co_await wait_for_backup(origin.caller->due(), *origin.stop);
   if (must_ask_all_pools(request)) {
     const auto locating =
         locate_consumers(context_.nodes, context_.map, {consumer_of(context_.map, request)})
@@ -132,7 +132,8 @@ future<void> write_path::send(std::string table, write_request request, write_or
   std::optional<shard_id> shard = writable_shard_of(*served, request.partition_key);
   if (!shard) {
     result<void>(refusal_by_empty_partition(request)).value();
-    shard = co_await make_shard(served->id, request.partition_key, origin);
+    shard =
+        co_await make_shard(served->id, request.partition_key, origin.caller->due(), *origin.stop);
   }
 
   const auto give_up = [&] {
@@ -167,10 +168,39 @@ void write_path::deliver(shard_ref shard, write_request request, admission::tick
       if (origin.connection < origin.fence->latest)
         throw exception(errc::unavailable, "the client has connected again");
     }
-    // An actor is retired only once its successor can be found.
-    while (!inbox_at(place)->send(job)) continue;
+    send_to_actor(place, job);
   });
   if (!sent) job->answer(sent.error());
+}
+
+future<shard_ref> write_path::place(std::string_view table, std::string_view partition_key,
+                                    time_point due, std::stop_token stop) {
+  if (context_.settings.read_only) throw exception(read_only_error());
+  const range_map::table_ptr served = context_.map.table(table);
+  std::optional<shard_id> shard = writable_shard_of(*served, partition_key);
+  if (!shard) shard = co_await make_shard(served->id, std::string(partition_key), due, stop);
+  if (!std::ranges::all_of(served->live_indexes, &live_index::has_room)) {
+    const time_point give_up = std::min(due, deadline(context_.settings.busy_wait).resolve({}));
+    co_await wait_for_index_room(served, give_up, stop);
+  }
+  co_return shard_ref{served->id, *shard};
+}
+
+void write_path::send_own(const position& partition, slice_write work,
+                          slice::completion done) const {
+  const range_place place{partition.shard, partition.partition_key};
+  if (const auto* request = std::get_if<write_request>(&work.request)) {
+    if (const range_map::range_ptr range = context_.map.find_range(place))
+      record_load(*range, *request);
+  }
+  auto job = std::make_shared<write_job>(std::move(work), std::move(done));
+  const result<void> sent = detail::capture<void>([&] { send_to_actor(place, job); });
+  if (!sent) job->answer(sent.error());
+}
+
+// An actor is retired only once its successor can be found.
+void write_path::send_to_actor(const range_place& place, std::shared_ptr<write_job>& job) const {
+  while (!inbox_at(place)->send(job)) continue;
 }
 
 std::shared_ptr<partition_inbox> write_path::inbox_at(const range_place& place) const {
@@ -180,21 +210,20 @@ std::shared_ptr<partition_inbox> write_path::inbox_at(const range_place& place) 
   throw exception(moved_error());
 }
 
-future<shard_id> write_path::make_shard(table_id table, std::string partition_key,
-                                        write_origin origin) {
-  const time_point due = origin.caller->due();
+future<shard_id> write_path::make_shard(table_id table, std::string partition_key, time_point due,
+                                        std::stop_token stop) {
   messenger& nodes = context_.nodes;
   result<std::uint64_t> made = error(errc::moved, "");
   for (retry_pace pace(/*awaits_supervisor=*/true); made.error() == errc::moved;) {
     const std::string supervisor = nodes.cluster().supervisor().node;
     made = co_await nodes.ask<add_shard>(supervisor, table, partition_key)
                .expiring_at(due)
-               .cancelled_by(*origin.stop)
+               .cancelled_by(stop)
                .outcome();
     if (made) {
       co_await nodes.ask_here<adopt_catalog>(supervisor, *made, table)
           .expiring_at(due)
-          .cancelled_by(*origin.stop);
+          .cancelled_by(stop);
     } else if (made.error() == errc::moved ||
                (made.error() == errc::unavailable && !nodes.is_supervisor())) {
       co_await nodes.pause_before_retry(&pace, made.error());

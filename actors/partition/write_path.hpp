@@ -52,10 +52,21 @@ class write_path {
   /// Whether `send` would wait, and not refuse at once, given that `try_send` has declined.
   bool would_wait(std::string_view table, const write_request& request) const;
 
-  /// Has the writes that advance a consumer wait, or go on. A backup takes the pools one after
-  /// another, and must not hold a position without the writes that came before it.
-  void set_advances_paused(bool are_paused);
-  bool are_advances_paused() const { return are_advances_paused_; }
+  bool has_accepted_writes() const { return !admission_.is_empty(); }
+
+  /// For a transaction: the partition's shard, once it exists and the table's indexes have room.
+  future<shard_ref> place(std::string_view table, std::string_view partition_key, time_point due,
+                          std::stop_token stop);
+
+  /// For a transaction's part, which admission does not apply to. `done` gets any failure too.
+  void send_own(const position& partition, slice_write work, slice::completion done) const;
+
+  /// Has the writes that rest on what another pool holds wait, or go on: those that advance a
+  /// consumer, and the steps of transactions. A backup takes the pools one after another, and must
+  /// not hold such a write without the earlier ones.
+  void set_paused_for_backup(bool is_paused);
+  bool is_paused_for_backup() const { return is_paused_for_backup_; }
+  future<void> wait_for_backup(time_point due, std::stop_token stop);
 
   /// Only the host changes it.
   published<inbox_directory>& inboxes() { return inboxes_; }
@@ -67,15 +78,16 @@ class write_path {
   /// Throws if the store cannot take the write, and looks its consumer up.
   range_map::table_ptr prepare(std::string_view table, write_request& request) const;
   bool must_wait_to_advance(const write_request& request) const;
-  future<void> wait_for_advances_to_resume(write_origin origin);
-  future<shard_id> make_shard(table_id table, std::string partition_key, write_origin origin);
+  future<shard_id> make_shard(table_id table, std::string partition_key, time_point due,
+                              std::stop_token stop);
   void deliver(shard_ref shard, write_request request, admission::ticket room,
                const write_origin& origin) const;
+  void send_to_actor(const range_place& place, std::shared_ptr<write_job>& job) const;
 
   const node_context context_;
   admission admission_;
-  std::atomic<bool> are_advances_paused_ = false;
-  notifier advances_resumed_;
+  std::atomic<bool> is_paused_for_backup_ = false;
+  notifier backup_ended_;
   published<inbox_directory> inboxes_{inbox_directory()};
 };
 

@@ -282,7 +282,7 @@ struct backup_step {
     check,       ///< Only has its directory checked.
     pause,       ///< Waits for its moves, and starts no more.
     resolve,     ///< Waits until no record of a move is left.
-    hold,        ///< Has the writes that advance a consumer wait, until the next step ends.
+    hold,        ///< Has the writes that rest on other pools wait, until the next step ends.
     checkpoint,  ///< While the catalog does not change and no index is written.
     copy,        ///< Lets moves go on, copies the checkpoints, and verifies what it keeps.
     publish,     ///< Writes the manifest, and deletes old backups.

@@ -6,6 +6,7 @@
 #include "protocol/read_messages.hpp"
 #include "protocol/replica_messages.hpp"
 #include "protocol/supervisor_messages.hpp"
+#include "protocol/transaction_messages.hpp"
 
 #include <boost/mp11/algorithm.hpp>
 
@@ -24,8 +25,8 @@
 
 namespace tablecast {
 
-using read_interfaces =
-    boost::mp11::mp_list<snapshot_messages, log_messages, report_messages, replica_read_messages>;
+using read_interfaces = boost::mp11::mp_list<snapshot_messages, multi_get_messages, log_messages,
+                                             report_messages, replica_read_messages>;
 using host_interfaces =
     boost::mp11::mp_list<catalog_messages, pool_messages, partition_messages, range_messages,
                          placement_messages, move_messages, upkeep_messages, backup_messages,
@@ -35,7 +36,7 @@ using supervisor_interfaces =
                          expiry_messages, layout_messages, node_messages>;
 using node_interfaces =
     boost::mp11::mp_append<read_interfaces, host_interfaces, supervisor_interfaces,
-                           boost::mp11::mp_list<membership_messages>>;
+                           boost::mp11::mp_list<membership_messages, transaction_messages>>;
 
 /// What goes with every message between nodes. The term goes both ways, so that news of an election
 /// spreads without the coordinator.

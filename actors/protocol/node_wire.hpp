@@ -11,12 +11,11 @@
 #include <cereal/types/deque.hpp>
 #include <cereal/types/set.hpp>
 #include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
 
 namespace tablecast {
 
 void serialize(auto& archive, key_interval& keys) { archive(keys.low, keys.high); }
-void serialize(auto& archive, shard_ref& shard) { archive(shard.table, shard.shard); }
-void serialize(auto& archive, position& place) { archive(place.shard, place.partition_key); }
 void serialize(auto& archive, region& keys) { archive(keys.low, keys.high); }
 
 void serialize(auto& archive, effects::erasure& erased) { archive(erased.in, erased.keys); }
@@ -24,7 +23,21 @@ void serialize(auto& archive, effects& batch) { archive(batch.erasures, batch.ch
 
 void serialize(auto& archive, internal_write::row& row) { archive(row.key, row.value); }
 void serialize(auto& archive, internal_write& work) {
-  archive(work.is, work.rows, work.index, work.is_backfill);
+  archive(work.is, work.rows, work.index, work.is_backfill, work.expected);
+}
+
+// Transactions. A part that goes to another node has no receipt, consumer or returned rows.
+
+void serialize(auto& archive, row_write& row) {
+  archive(row.kind, row.row_key, row.expected, row.record, row.steps, row.condition);
+}
+
+void serialize(auto& archive, write_request& request) {
+  archive(request.partition_key, request.rows, request.is_transaction);
+}
+
+void serialize(auto& archive, unique_change& change) {
+  archive(change.index, change.key, change.row_key, change.is_gained);
 }
 
 // Scans.

@@ -29,10 +29,11 @@ struct open_snapshot {
   static constexpr message_traits traits{"snapshot.open"};
   position place;
   bool is_below = false;  ///< As in `range_place`.
+  bool is_only_partition = false;
   expired_rows expired{};
 
   table_id subject() const { return place.shard.table; }
-  void serialize(auto& archive) { archive(place, is_below, expired); }
+  void serialize(auto& archive) { archive(place, is_below, is_only_partition, expired); }
 };
 
 struct renew_snapshots {
@@ -104,6 +105,36 @@ struct scan_rows {
 
 using snapshot_messages = handles<open_snapshot, renew_snapshots, close_snapshot, get_entities,
                                   get_rows, scan_entities, scan_rows>;
+
+// Multi-gets, which lock their rows against transactions.
+
+struct read_entities {
+  struct reply {
+    std::vector<found_entities> found;
+    std::uint64_t lock = 0;
+
+    void serialize(auto& archive) { archive(found, lock); }
+  };
+  static constexpr message_traits traits{"entities.read"};
+  std::vector<std::pair<table_id, std::vector<entity_key>>> keys;
+  expired_rows expired{};
+  std::chrono::milliseconds wait{};  ///< For the lock, before it fails with `errc::timed_out`.
+  bool keeps_lock = false;
+
+  static table_id subject() { return every_table; }
+  void serialize(auto& archive) { archive(keys, expired, wait, keeps_lock); }
+};
+
+/// Fails unless the lock has protected its rows all along.
+struct unlock_entities {
+  using reply = void;
+  static constexpr message_traits traits{"entities.unlock", need::confirmation};
+  std::uint64_t lock = 0;
+
+  void serialize(auto& archive) { archive(lock); }
+};
+
+using multi_get_messages = handles<read_entities, unlock_entities>;
 
 // A node's part of a table's change log. A range's entries move with it, so a node answers for the
 // keys that it has now, and with `errc::moved` unless it has all of `held`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reads/log_service.hpp"
+#include "reads/multi_get_service.hpp"
 #include "reads/remote_snapshots.hpp"
 
 #include <functional>
@@ -16,12 +17,14 @@ namespace tablecast {
 /// Reads a table's ranges and change log, on whichever nodes they are.
 class cluster_source final : public data_source {
  public:
-  cluster_source(const node_context& context, const log_service& own_log)
+  cluster_source(const node_context& context, const log_service& own_log, key_locks& locks,
+                 std::stop_token closing)
       : data_source(context.settings, context.nodes.name(), context.map, context.clock,
                     context.workers, context.log),
         nodes_(context.nodes),
         own_log_(own_log),
-        snapshots_(context) {}
+        snapshots_(context),
+        multi_gets_(context, *this, locks, std::move(closing)) {}
 
   // The cursors hold remote snapshots.
   ~cluster_source() override { cursors.close_all(); }
@@ -29,6 +32,11 @@ class cluster_source final : public data_source {
   std::unique_ptr<range_snapshot> open_remote(const range_place& place,
                                               expired_rows expired) override {
     return snapshots_.open(place, expired);
+  }
+  std::vector<found_entities> get_many(const std::vector<keys_in_table>& wanted,
+                                       expired_rows expired, time_point due,
+                                       const std::stop_token& stop) override {
+    return multi_gets_.get_many(wanted, expired, due, stop);
   }
   std::optional<range_span> find_remote(const range_place& place) const override;
   std::vector<range_span> spans_of(table_id table) override;
@@ -46,6 +54,7 @@ class cluster_source final : public data_source {
                                               time_point until, std::stop_token stop) override;
 
   void renew_snapshots() { snapshots_.renew(); }
+  multi_get_service& multi_gets() { return multi_gets_; }
 
  private:
   using holder = std::pair<std::string, log_part>;
@@ -67,6 +76,7 @@ class cluster_source final : public data_source {
   messenger& nodes_;
   const log_service& own_log_;
   remote_snapshots snapshots_;
+  multi_get_service multi_gets_;
 };
 
 }  // namespace tablecast

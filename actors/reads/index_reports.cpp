@@ -51,7 +51,7 @@ std::optional<key_interval> first_value_in(data_source& store, const key_interva
   std::optional<key_interval> found;
   walk_shard(store, keys, direction::ascending, [&](auto key, std::string_view stored) {
     entity_key row;
-    decode_row_key(key, row);
+    if (!decode_row_key(key, row)) return true;
     const entity_key source = index_entry::decode(stored).source;
     std::string suffix;
     append_entity_key(suffix, source.partition_key, source.row_key);

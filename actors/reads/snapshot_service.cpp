@@ -14,11 +14,12 @@ future<open_snapshot::reply> snapshot_service::handle(open_snapshot asked) {
         throw exception(errc::timed_out, "a pool has not finished its writes");
     };
     std::optional<range_scan> frozen;
+    const range_place place{asked.place.shard, asked.place.partition_key, asked.is_below,
+                            asked.is_only_partition};
     while (!frozen) {
-      const auto range =
-          context_.map.find_range({asked.place.shard, asked.place.partition_key, asked.is_below});
+      const auto range = context_.map.find_range(place);
       if (!range) throw exception(moved_error());
-      frozen = range_scan::of(range, asked.expired, check_wanted);
+      frozen = range_scan::of(range, place, asked.expired, check_wanted);
     }
     const std::lock_guard lock(mutex_);
     kept_.emplace(++last_id_, kept_snapshot{*frozen, steady_now()});

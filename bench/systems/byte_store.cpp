@@ -4,6 +4,9 @@
 #include "record.hpp"
 #include "support/example.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace tablecast::bench {
 namespace {
 
@@ -79,6 +82,30 @@ call byte_store::find_below(std::string bound, std::size_t matches) {
     });
     expect(found.size() == matches, "every match is found");
   };
+}
+
+call byte_store::transfer(const entity& payer, const entity& payee) {
+  std::array keys = {key_of(payer), key_of(payee)};
+  const std::size_t debited = keys[0] < keys[1] ? 0 : 1;
+  std::ranges::sort(keys);
+  return [this, keys = std::move(keys), debited] {
+    change_rows(keys, [&](std::size_t which, std::string_view row) {
+      const record& before = decoded(row);
+      const value balance =
+          before.find(balance_property).read<std::int64_t>() + (which == debited ? -1 : 1);
+      expect(balance.as<std::int64_t>() >= 0, "the payer has the money");
+      return before.merged_with({{}, {{balance_property, value_view::of(balance)}}}).encode();
+    });
+  };
+}
+
+std::int64_t byte_store::total_balance() {
+  std::int64_t total = 0;
+  scan_rows(row_key_of(shard, "", ""), end_of_keys, [&](std::string_view row) {
+    total += decoded(row).find(balance_property).read<std::int64_t>();
+    return true;
+  });
+  return total;
 }
 
 std::size_t byte_store::count() {

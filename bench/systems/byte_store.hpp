@@ -30,6 +30,10 @@ class byte_store : public subject {
   call find_below(std::string bound, std::size_t matches) final;
   std::size_t count() final;
 
+  /// Moves 1 of `balance_property`, in a transaction. Only a peer that has `change_rows` can.
+  call transfer(const entity& payer, const entity& payee);
+  std::int64_t total_balance();
+
  protected:
   using reader = std::function<void(std::string_view value)>;
 
@@ -44,6 +48,14 @@ class byte_store : public subject {
 
   virtual void replace_row(const raw_row& row) = 0;
   virtual void scan_rows(std::string_view low, std::string_view high, const visitor& visit) = 0;
+
+  /// Given a row's place among the keys and its value, returns its new value.
+  using row_change = std::function<std::string(std::size_t, std::string_view)>;
+
+  /// Reads and replaces the rows, whose keys are in order, in one serializable transaction.
+  virtual void change_rows(std::span<const std::string> /*keys*/, const row_change& /*change*/) {
+    throw std::logic_error("the system has no transactions");
+  }
 };
 
 }  // namespace tablecast::bench

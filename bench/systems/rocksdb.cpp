@@ -5,6 +5,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/transaction_db.h>
 
 namespace tablecast::bench {
 namespace {
@@ -21,12 +22,20 @@ void check_not_found(const rocksdb::Status& status) {
 
 class bare_rocksdb final : public byte_store {
  public:
-  bare_rocksdb(const std::filesystem::path& directory, rocksdb::Options settings) {
+  bare_rocksdb(const std::filesystem::path& directory, rocksdb::Options settings,
+               bool has_transactions = false) {
     settings.create_if_missing = true;
+    synced_.sync = true;
+    if (has_transactions) {
+      rocksdb::TransactionDBOptions locking;
+      locking.transaction_lock_timeout = -1;
+      check_rocksdb(rocksdb::TransactionDB::Open(settings, locking, directory, &transactions_));
+      db_.reset(transactions_);
+      return;
+    }
     check_rocksdb(open_into(db_, [&](auto* opened) {
       return rocksdb::DB::Open(settings, directory.string(), opened);
     }));
-    synced_.sync = true;
   }
 
   /// Flushes, as a store does when it closes.
@@ -69,6 +78,17 @@ class bare_rocksdb final : public byte_store {
     check_rocksdb(db_->Put(synced_, row.key, row.value));
   }
 
+  // Locking in the order of the keys spares it deadlocks.
+  void change_rows(std::span<const std::string> keys, const row_change& change) override {
+    const std::unique_ptr<rocksdb::Transaction> open(transactions_->BeginTransaction(synced_));
+    std::string value;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      check_rocksdb(open->GetForUpdate({}, keys[i], &value));
+      check_rocksdb(open->Put(keys[i], change(i, value)));
+    }
+    check_rocksdb(open->Commit());
+  }
+
   void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
     const rocksdb::Slice end(high);
     rocksdb::ReadOptions bounded;
@@ -79,24 +99,35 @@ class bare_rocksdb final : public byte_store {
   }
 
   std::unique_ptr<rocksdb::DB> db_;
+  rocksdb::TransactionDB* transactions_ = nullptr;  // The same, if it has them.
   rocksdb::WriteOptions synced_;
 };
+
+rocksdb::Options our_options() {
+  // The store lays out its files for scans and for a bounded cache. RocksDB's own layout is
+  // faster for gets of these keys.
+  rocksdb::Options ours = database_resources(memory_budget).options();
+  const auto& stores = *ours.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
+  rocksdb::BlockBasedTableOptions files;
+  files.block_cache = stores.block_cache;
+  files.cache_index_and_filter_blocks = stores.cache_index_and_filter_blocks;
+  files.pin_l0_filter_and_index_blocks_in_cache = stores.pin_l0_filter_and_index_blocks_in_cache;
+  files.filter_policy = stores.filter_policy;
+  ours.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
+  return ours;
+}
 
 }  // namespace
 
 opener rocksdb_with_our_options() {
   return [](const std::filesystem::path& directory) {
-    // The store lays out its files for scans and for a bounded cache. RocksDB's own layout is
-    // faster for gets of these keys.
-    rocksdb::Options ours = database_resources(memory_budget).options();
-    const auto& stores = *ours.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
-    rocksdb::BlockBasedTableOptions files;
-    files.block_cache = stores.block_cache;
-    files.cache_index_and_filter_blocks = stores.cache_index_and_filter_blocks;
-    files.pin_l0_filter_and_index_blocks_in_cache = stores.pin_l0_filter_and_index_blocks_in_cache;
-    files.filter_policy = stores.filter_policy;
-    ours.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
-    return std::make_unique<bare_rocksdb>(directory, ours);
+    return std::make_unique<bare_rocksdb>(directory, our_options());
+  };
+}
+
+opener rocksdb_with_transactions() {
+  return [](const std::filesystem::path& directory) {
+    return std::make_unique<bare_rocksdb>(directory, our_options(), /*has_transactions=*/true);
   };
 }
 

@@ -104,6 +104,20 @@ class sqlite_file final : public byte_store {
     writer_.run("UPDATE rows SET value = ? WHERE key = ?", {row.value, row.key});
   }
 
+  void change_rows(std::span<const std::string> keys, const row_change& change) override {
+    const std::lock_guard lock(writer_.turn);
+    writer_.run("BEGIN IMMEDIATE");
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      std::string changed;
+      writer_.run("SELECT value FROM rows WHERE key = ?", {keys[i]}, [&](std::string_view value) {
+        changed = change(i, value);
+        return false;
+      });
+      writer_.run("UPDATE rows SET value = ? WHERE key = ?", {changed, keys[i]});
+    }
+    writer_.run("COMMIT");
+  }
+
   void scan_rows(std::string_view low, std::string_view high, const visitor& visit) override {
     read_rows("SELECT value FROM rows WHERE key >= ? AND key < ? ORDER BY key", {low, high}, visit);
   }

@@ -25,9 +25,9 @@ value copies_of(const index_options& index) {
   return index.include_all ? "*" : joined(index.include);
 }
 
-const char* scope_of(const index_options& index) {
-  if (index.local) return index.unique ? "local unique" : "local";
-  return index.per_tenant ? "per tenant" : "global";
+std::string scope_of(const index_options& index) {
+  const std::string scope = index.local ? "local" : index.per_tenant ? "per tenant" : "global";
+  return index.unique ? scope + " unique" : scope;
 }
 
 value filter_of(const index_options& index) {

@@ -48,4 +48,11 @@ struct rewrite_args {
 };
 void run(const context& shared, const rewrite_args& args);
 
+struct commit_args {
+  std::string file;
+  std::string encoding;
+  std::optional<std::string> request_id;
+};
+void run(const context& shared, const commit_args& args);
+
 }  // namespace tablecast::cli

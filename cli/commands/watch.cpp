@@ -29,7 +29,9 @@ void print_group(const change_group& write) {
     changes.push_back(
         fmt::format(R"({{"before":{},"after":{}}})", to_json(before), to_json(after)));
   }
-  print(fmt::format("{{\"time\":\"{}\",\"changes\":[{}]}}\n", to_string(write.time),
+  const std::string& id = write.transaction_id;
+  print(fmt::format("{{\"time\":\"{}\",{}\"changes\":[{}]}}\n", to_string(write.time),
+                    id.empty() ? "" : fmt::format(R"("transaction":"{}",)", id),
                     fmt::join(changes, ",")));
 }
 

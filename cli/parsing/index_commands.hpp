@@ -72,10 +72,9 @@ inline void add_index_commands(CLI::App& app, invocation& chosen) {
   CLI::Option* include =
       add_list(parser, "--include", definition.include, "Copy these properties")->type_name("A,B");
   parser.add_flag("--all", definition.include_all, "Copy whole entities")->excludes(include);
-  CLI::Option* local =
-      parser.add_flag("--local", definition.local, "Keep it in each entity's own partition");
-  parser.add_flag("--unique", definition.unique, "Refuse a key that the partition already has")
-      ->needs(local);
+  parser.add_flag("--local", definition.local, "Keep it in each entity's own partition");
+  parser.add_flag("--unique", definition.unique,
+                  "Refuse a key that the table, or with --local the partition, has");
   add_declaration(parser, args);
 
   add_upkeep_commands(group, chosen, false);

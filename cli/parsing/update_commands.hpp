@@ -1,6 +1,6 @@
 #pragma once
 
-// The arguments of increment, update and rewrite. For command_line.cpp alone.
+// The arguments of increment, update, rewrite and commit. For command_line.cpp alone.
 
 #include "commands/update_commands.hpp"
 #include "parsing/arguments.hpp"
@@ -58,6 +58,19 @@ inline void add_rewrite(CLI::App& app, invocation& chosen) {
       ->type_name("FILE")
       ->check(refuse_blank);
   parser.add_flag("--yes", args.is_confirmed, "Even if the filter has a value of the wrong type");
+}
+
+inline void add_commit(CLI::App& app, invocation& chosen) {
+  const auto [parser, args] = add_command<commit_args>(
+      app, chosen, "commit", "Write to any partitions and tables in one transaction",
+      "commit transfer.jsonl --request-id payment-17");
+  add_required(
+      parser, "FILE", args.file,
+      R"(JSON Lines of {"op": ..., "table": ..., "entity": {...}}, or - for standard input)");
+  add_optional(parser, "--request-id", args.request_id, "Do nothing if this one has been committed")
+      ->type_name("ID");
+  parser.add_option("--encoding", args.encoding, "The file's, if it is not Unicode")
+      ->type_name("NAME");
 }
 
 }  // namespace tablecast::cli

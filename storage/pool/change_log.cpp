@@ -146,7 +146,7 @@ std::optional<datetime> change_log::last_entry(std::span<const pool_ptr> pools,
 effects::change change_log::stored_form(const log_entry& entry) {
   constexpr std::size_t framing_bytes = 16;
   std::size_t bytes = 2 * framing_bytes;
-  for (const auto& [key, before, after, timestamp] : entry.rows) {
+  for (const auto& [key, before, after, timestamp, transaction] : entry.rows) {
     bytes += framing_bytes + key.size() + before.value_or("").size() + after.value_or("").size();
   }
   std::string stored = encode(entry, bytes);

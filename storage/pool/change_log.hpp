@@ -21,7 +21,8 @@ struct row_change {
   std::string_view key;
   std::optional<std::string_view> before;
   std::optional<std::string_view> after;
-  datetime timestamp{};  ///< The write's.
+  datetime timestamp{};          ///< The write's.
+  transaction_id transaction{};  ///< If the write is part of one across partitions.
 };
 
 /// One write or transaction, whose rows are all in one range. As read from a cluster, it has the
@@ -42,9 +43,15 @@ void serialize(auto& archive, log_entry& entry) {
   if constexpr (std::same_as<decltype(archive), reader&>) {
     datetime timestamp = entry.position;
     if (has_version(archive, 2)) archive(timestamp);
-    for (row_change& row : entry.rows) row.timestamp = timestamp;
+    transaction_id transaction;
+    if (has_more(archive)) archive(transaction);
+    for (row_change& row : entry.rows) {
+      row.timestamp = timestamp;
+      row.transaction = transaction;
+    }
   } else {
     archive(entry.rows.at(0).timestamp);
+    if (entry.rows[0].transaction) archive(entry.rows[0].transaction);
   }
 }
 

@@ -35,7 +35,9 @@ void commit_queue::stop() {
 error commit_queue::refusal_of(const commit& submitted) const {
   if (!submitted.owner) return {};
   if (closure_) return closure_;
-  if (submitted.owner->has_ended()) return {errc::unavailable, "the range has a new owner"};
+  const auto is_over = [](const auto& owner) { return owner->has_ended() || owner->is_sealed_; };
+  if (is_over(submitted.owner) || std::ranges::any_of(submitted.other_owners, is_over))
+    return {errc::unavailable, "the range has a new owner"};
   if (submitted.basis == failures_) return {};
   if (last_failure_ == errc::disk_full) return last_failure_;
   return refused_after_failure("an earlier one failed");
@@ -99,6 +101,11 @@ bool commit_queue::is_congested(const generation& owner) const {
 void commit_queue::end(generation& owner) {
   const std::lock_guard lock(mutex_);
   owner.ended_ = true;
+}
+
+void commit_queue::seal(generation& owner) {
+  const std::lock_guard lock(mutex_);
+  owner.is_sealed_ = true;
 }
 
 void commit_queue::close(const error& reason) {

@@ -30,12 +30,14 @@ class generation {
   friend class commit_queue;
 
   std::atomic<bool> ended_ = false;
+  bool is_sealed_ = false;
   std::atomic<std::size_t> queued_bytes_ = 0;
 };
 
 enum class sync_need : std::uint8_t {
   as_configured,
   none,
+  always,
   all_before,  ///< Syncs whatever was written earlier without a sync.
 };
 
@@ -58,6 +60,9 @@ struct commit {
   /// ahead of the commits that wait for one. It never passes one of the store's own, which may be a
   /// barrier or erase any row.
   bool may_overtake = false;
+
+  /// For a transaction that spans ranges, the owners of the others.
+  std::vector<std::shared_ptr<generation>> other_owners{};
 };
 
 /// The one path by which a pool changes. A single thread joins all the commits that are waiting
@@ -98,6 +103,10 @@ class commit_queue {
 
   /// Commits that were already submitted still go through.
   void end(generation& owner);
+
+  /// Refuses the owner's later commits, and lets reads go on. A transaction may still be holding
+  /// one that the range's actor made before it ended.
+  void seal(generation& owner);
 
   /// As `end` for all owners, present and future, whose commits are then refused for this reason.
   void close(const error& reason);

@@ -15,6 +15,7 @@ constexpr std::string_view escaped_zero = "\x00\xff"sv;
 /// The end of the PartitionKey, then the kind.
 constexpr std::string_view entity_marker = "\x00\x01\x10"sv;
 constexpr std::string_view local_index_marker = "\x00\x01\x20"sv;
+constexpr std::string_view claim_marker = "\x00\x01\x30"sv;
 
 std::string start_key(shard_ref shard, std::string_view partition_key, std::size_t more_bytes) {
   std::string key;
@@ -57,6 +58,12 @@ std::string local_index_prefix(shard_ref shard, std::string_view partition_key, 
   return key;
 }
 
+std::string claim_key_of(shard_ref shard, std::string_view partition_key, std::string_view name) {
+  return start_key(shard, partition_key, claim_marker.size() + name.size())
+      .append(claim_marker)
+      .append(name);
+}
+
 void append_escaped(std::string& key, std::string_view text) {
   for (auto zero = text.find('\0'); zero != std::string_view::npos; zero = text.find('\0')) {
     key.append(text.substr(0, zero)).append(escaped_zero);
@@ -81,8 +88,10 @@ std::string partition_in(std::string_view key) {
 
 bool decode_row_key(std::string_view key, entity_key& decoded) {
   take_partition(key, decoded.partition_key);
-  if (key.starts_with(local_index_marker)) return false;
-  if (!key.starts_with(entity_marker)) throw_malformed("its key is of no known kind");
+  if (!key.starts_with(entity_marker)) {
+    if (key.starts_with(local_index_marker) || key.starts_with(claim_marker)) return false;
+    throw_malformed("its key is of no known kind");
+  }
   decoded.row_key = key.substr(entity_marker.size());
   return true;
 }

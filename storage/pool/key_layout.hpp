@@ -36,8 +36,12 @@ std::string row_key_of(shard_ref shard, std::string_view partition_key, std::str
 /// What the keys of a local index's rows in one partition start with. They follow its entities.
 std::string local_index_prefix(shard_ref shard, std::string_view partition_key, table_id index);
 
+/// The row that says who has a name in the partition: a request id, or in an index's table, with
+/// no name, the unique key that the partition stands for. It follows the rows of local indexes.
+std::string claim_key_of(shard_ref shard, std::string_view partition_key, std::string_view name);
+
 /// Replaces the contents of `decoded`, and reuses their memory. Returns false, with only the
-/// PartitionKey decoded, for a row of a local index. Throws on a malformed key.
+/// PartitionKey decoded, for a claim or a row of a local index. Throws on a malformed key.
 bool decode_row_key(std::string_view key, entity_key& decoded);
 
 /// These two also take bounds, which need not be whole keys.

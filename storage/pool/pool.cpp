@@ -204,7 +204,7 @@ void pool::write_group(std::span<const commit> group) {
     if (each.sync == sync_need::all_before && has_unsynced_writes_) sync = true;
     if (each.changes.empty()) continue;
     batch.push_back(&each.changes);
-    sync = sync || !each.owner ||
+    sync = sync || !each.owner || each.sync == sync_need::always ||
            (each.sync == sync_need::as_configured && context_.durability == durability::synced);
   }
   if (batch.empty() && !sync) return;
@@ -277,6 +277,7 @@ void erase_initial_range_mark(effects& changes, table_id table) {
 effects erasure_of(const region& erased) {
   const key_interval keys = erased.keys();
   return {{{column::rows, keys},
+           {column::system, intent::keys_in(erased)},
            {column::system, {descriptor_tag + keys.low, descriptor_tag + keys.high}}},
           {}};
 }

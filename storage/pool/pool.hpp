@@ -45,6 +45,8 @@ class pool {
   const database& data() const { return replica_->data(); }
   commit_queue& commits() { return commits_; }
   stamp_clock& clock() { return context_.clock; }
+  key_locks& locks() { return context_.locks; }
+  intent_set& intents() { return context_.intents; }
   write_receipts& receipts() { return receipts_; }
 
   consumer_positions& consumers() { return consumers_; }
@@ -72,7 +74,7 @@ class pool {
 
   /// The tables of which it holds a range, a move or some change log.
   std::set<table_id> stored_tables() const;
-  bool is_empty() const { return stored_tables().empty(); }
+  bool is_empty() const { return stored_tables().empty() && stored_commit_records(data()).empty(); }
 
   /// Those of a table's initial ranges that are its own, and that it has never stored. `ranges` are
   /// of whole shards, in order.
@@ -147,7 +149,7 @@ void erase_initial_range_mark(effects& changes, table_id table);
 /// Stores what `pool::unclaimed_of` gave, and that it was given.
 effects claim_of(std::span<const range_descriptor> initial_ranges);
 
-/// The erasing of a region's rows and descriptors.
+/// The erasing of a region's rows, intents and descriptors.
 effects erasure_of(const region& erased);
 
 }  // namespace tablecast

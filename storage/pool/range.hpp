@@ -81,6 +81,9 @@ struct range_place {
   std::string_view partition_key;
   bool is_below = false;  ///< Whether it means the keys just below that partition.
 
+  /// Whether a read wants that partition alone, and so must keep its place among transactions.
+  bool is_only_partition = false;
+
   bool is_in(const range_span& span) const {
     if (span.shard != shard) return false;
     if (is_below) return span.start < partition_key && (partition_key <= span.end || is_last(span));
@@ -133,6 +136,9 @@ struct move_record {
     return epoch == other.epoch && range.span == other.range.span;
   }
 };
+
+void serialize(auto& archive, shard_ref& shard) { archive(shard.table, shard.shard); }
+void serialize(auto& archive, position& place) { archive(place.shard, place.partition_key); }
 
 void serialize(auto& archive, range_span& span) {
   archive(span.shard.table, span.shard.shard, span.start, span.end);

@@ -3,6 +3,7 @@
 #include <tablecast/options.hpp>
 
 #include "pool/garbage_map.hpp"
+#include "pool/intent_set.hpp"
 #include "pool/range.hpp"
 #include "pool/shared_log.hpp"
 #include "pool/stamp_clock.hpp"
@@ -22,6 +23,8 @@ struct pool_context {
   stamp_clock clock;
   tablecast::durability durability = durability::synced;
   std::size_t queued_bytes_max = 0;
+  key_locks locks{};
+  intent_set intents{locks};
 };
 
 struct pool_label {

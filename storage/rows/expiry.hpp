@@ -3,6 +3,7 @@
 #include <tablecast/feed.hpp>
 
 #include "platform.hpp"
+#include "pool/key_locks.hpp"
 #include "pool/range.hpp"
 #include "pool/stamp_clock.hpp"
 #include "record.hpp"
@@ -47,9 +48,6 @@ struct expiry_cutoff {
 
   bool has_expired(const record& body) const { return policy && expires_at(body) <= now; }
 };
-
-/// Called now and then while a read waits. It throws to give up.
-using wait_check = std::function<void()>;
 
 /// Puts one table's reads, writes, expiries and changes of rule on this node in one order.
 /// Thread-safe.

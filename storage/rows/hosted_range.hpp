@@ -23,6 +23,15 @@ struct write_rules {
   /// A copy of the range needs the rows of indexes and views in the log. Other followers need only
   /// the entities, each of which may have thousands of such rows.
   bool logs_derived_rows = false;
+
+  /// Those that are not local. A write that gains a key in one must claim it, in a transaction.
+  std::vector<std::shared_ptr<const index_shape>> unique_indexes{};
+
+  /// A transaction must then lock whole partitions, since any of their entities could take a key.
+  bool has_unique_local_index() const {
+    return std::ranges::any_of(
+        local_indexes, [](const local_index& each) { return each.shape->definition().unique; });
+  }
 };
 
 /// A range as one generation of one pool serves it.

@@ -16,6 +16,8 @@ namespace tablecast {
 
 void serialize(auto& archive, index_entry& entry) { archive(entry.source, entry.copy); }
 
+void serialize(auto& archive, unique_claim& claim) { archive(claim.holder, claim.version); }
+
 void serialize(auto& archive, view_member& member) {
   archive(member.source, member.group, member.summed);
 }
@@ -74,6 +76,14 @@ index_options as_index(const view_options& view) {
 
 index_entry index_entry::decode(std::string_view stored) {
   return tablecast::decode<index_entry>(stored);
+}
+
+std::string unique_claim::encode_new(entity_key holder) {
+  return encode(unique_claim{std::move(holder), random_number()});
+}
+
+unique_claim unique_claim::decode(std::string_view stored) {
+  return tablecast::decode<unique_claim>(stored);
 }
 
 view_member view_member::decode(std::string_view stored) {
@@ -136,8 +146,18 @@ std::vector<std::string> index_shape::keys_of(const entity_key& key, const recor
   for (const auto& [parts, element] : encoded_parts(key, body)) {
     keys.push_back(parts);
     // A unique key is found with a point read, which can also see the writes in flight.
-    if (!definition().unique) append_entity_key(keys.back(), key.partition_key, key.row_key);
+    if (!has_unique_rows()) append_entity_key(keys.back(), key.partition_key, key.row_key);
   }
+  return keys;
+}
+
+std::vector<std::string> index_shape::unique_keys_of(const entity_key& key,
+                                                     std::optional<std::string_view> stored) const {
+  std::vector<std::string> keys;
+  if (!stored) return keys;
+  record body;
+  body.decode(*stored);
+  for (const auto& [parts, element] : encoded_parts(key, body)) keys.push_back(parts);
   return keys;
 }
 
@@ -239,7 +259,10 @@ index_record describe_index(std::string_view name, index_options definition, boo
   }
   require(definition.include.empty() || !definition.include_all,
           "an index includes either chosen properties or all of them");
-  require(definition.local || !definition.unique, "only a local index can be unique");
+  require(!is_view || !definition.unique, "a view cannot be unique");
+  // Each attempt at a write would have another key to claim.
+  require(definition.local || !definition.unique || !parts.contains(timestamp_name),
+          "only a local index can be unique on Timestamp");
   require(!definition.local || !definition.per_tenant, "a local index is already per tenant");
 
   const std::set<std::string> included(definition.include.begin(), definition.include.end());

@@ -52,6 +52,19 @@ struct index_entry {
   std::string encode() const;
 };
 
+/// Says who last took a key of a unique index that is not local. It counts only while that entity
+/// is stored with the key, so giving a key up needs no transaction.
+struct unique_claim {
+  entity_key holder;
+  std::uint64_t version = 0;  ///< Random, so that a claim that was made again is not the same.
+
+  static std::string key_of(table_id index, std::string_view unique_key) {
+    return claim_key_of({index, 0}, unique_key, "");
+  }
+  static std::string encode_new(entity_key holder);
+  static unique_claim decode(std::string_view stored);
+};
+
 /// What a row of a view holds.
 struct view_member {
   entity_key source;
@@ -85,6 +98,15 @@ class index_shape {
 
   /// The keys of an index's rows for the entity, in order.
   std::vector<std::string> keys_of(const entity_key& key, const record& body) const;
+
+  /// The keys that no other entity may have, if the index is unique. They are in order.
+  std::vector<std::string> unique_keys_of(const entity_key& key,
+                                          std::optional<std::string_view> stored) const;
+
+  /// Whether a row's key is only the indexed values. In a unique index that is not local, that is
+  /// the key of a claim, and the rows are as in any other index.
+  bool has_unique_rows() const { return definition().unique && definition().local; }
+  bool has_claims() const { return definition().unique && !definition().local; }
 
   /// `stored` is the entity's record, or empty if there is no such entity.
   derived_rows rows_of(const entity_key& key, std::optional<std::string_view> stored) const;

@@ -68,9 +68,20 @@ shared_bytes range_reader::read_unexpired(const entity_key& key) const {
   return expiry_.has_expired(body) ? shared_bytes() : found;
 }
 
+// A transaction that holds the entity may already show in another pool.
+void range_reader::wait_for_transactions(const entity_key& key,
+                                         const wait_check& check_wanted) const {
+  key_locks& locks = range_->home->locks();
+  const std::string row = row_key_of(span().shard, key.partition_key, key.row_key);
+  if (!locks.may_be_locked(row)) return;
+  if (tier_ == read_tier::memory) throw would_block();
+  locks.wait_for_row(row, check_wanted);
+}
+
 // Only two kinds of entity need a snapshot: one that looks expired, whose renewal may be in flight,
 // and one that was written after the time by which it would be judged.
 shared_bytes range_reader::get_latest(const entity_key& key, const wait_check& check_wanted) {
+  if (!range_->home->locks().is_idle()) wait_for_transactions(key, check_wanted);
   if (!range_->rules.expiry) return read(key);
   const expiry_cutoff cutoff = range_->rules.expiry->cutoff_now();
   shared_bytes found = read(key);

@@ -110,6 +110,8 @@ class range_reader : public range_snapshot {
   std::optional<std::string> middle_partition() const;
 
  private:
+  void wait_for_transactions(const entity_key& key, const wait_check& check_wanted) const;
+
   /// Expired or not.
   shared_bytes read(const entity_key& key) const;
   shared_bytes read_unexpired(const entity_key& key) const;

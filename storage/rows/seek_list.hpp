@@ -37,12 +37,18 @@ class seek_list {
   const seek& next() const { return seeks_.front(); }
   void pop() { seeks_.pop_front(); }
 
+  /// It must not be empty.
+  bool is_in_one_partition() const {
+    return seeks_.front().is_in_one_partition() && seeks_.back().is_in_one_partition() &&
+           seeks_.front().low.partition_key == seeks_.back().low.partition_key;
+  }
+
   const entity_key& boundary() const { return ascending() ? next().low : next().high; }
 
   /// The boundary that leaves `key` as the first of the rest.
   entity_key boundary_before(entity_key key) const;
 
-  /// The boundary that skips a partition's local index rows, which follow its entities.
+  /// The boundary that skips a partition's local index rows and claims, which follow its entities.
   entity_key boundary_past_local_rows(const std::string& partition_key) const {
     return ascending() ? entity_key{successor(partition_key), ""}
                        : entity_key{partition_key, end_of_keys};

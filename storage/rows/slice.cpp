@@ -27,7 +27,7 @@ class logged_write {
   write_stamp stamp_;
 };
 
-/// The other requests change only the rows of indexes.
+/// The other requests change only the rows of indexes, or carry out what was judged earlier.
 bool changes_entities(const slice_request& request) {
   const auto* work = std::get_if<internal_write>(&request);
   return work == nullptr || work->is == internal_write::kind::expire;
@@ -35,6 +35,7 @@ bool changes_entities(const slice_request& request) {
 
 /// Whatever a crash takes of an index's rows is written again from its last checkpoint.
 sync_need sync_need_of(const slice_request& request) {
+  if (intent_finished_by(request) != nullptr) return sync_need::always;
   return changes_entities(request) ? sync_need::as_configured : sync_need::none;
 }
 
@@ -65,11 +66,12 @@ error refusal_by_machine(pool& home, const slice_request& request) {
 
 /// Whether it may turn out to need rows other than its own.
 bool reads_further_rows(const slice_request& request, const write_rules& rules) {
-  if (const auto* work = std::get_if<internal_write>(&request))
-    return work->is != internal_write::kind::put;
-  if (std::get<write_request>(request).advance) return true;
-  return std::ranges::any_of(
-      rules.local_indexes, [](const local_index& each) { return each.shape->definition().unique; });
+  using enum internal_write::kind;
+  const auto* work = std::get_if<internal_write>(&request);
+  if (work == nullptr)
+    return std::get<write_request>(request).advance || rules.has_unique_local_index();
+  if (work->is == apply_intent) return rules.log || !rules.local_indexes.empty();
+  return work->is == reindex || work->is == expire || work->is == tally;
 }
 
 /// Null unless it has a `write_id`.
@@ -94,49 +96,71 @@ error unless_closed(const commit_queue& commits, error refusal) {
   return closure ? std::move(closure) : std::move(refusal);
 }
 
-/// Adds the receipt to the changes, and returns `done` with what takes it back after a failure.
-slice::completion with_receipt(write_receipts& receipts, const write_request& request,
-                               const write_stamp& stamp, effects& changes, slice::completion done) {
-  const write_id& id = request.id.value();
-  receipts.add(request, stamp.timestamp, changes);
-  return [&receipts, id, done = std::move(done)](result<etag> outcome) {
-    if (!outcome) receipts.forget(id);
-    done(std::move(outcome));
-  };
+/// Adds the new position of the request's consumer, if it has one. The result is that one's turn.
+std::shared_ptr<void> advance_consumer(pool& home, const slice_request& request, effects& changes) {
+  const auto* sent = std::get_if<write_request>(&request);
+  if (sent == nullptr || !sent->advance) return nullptr;
+  return home.consumers().advance(*sent->advance, !sent->rows.empty(), changes);
 }
 
-/// Adds the new position of the request's consumer, if it has one, and has `done` end that advance.
-void advance_consumer(pool& home, const slice_request& request, effects& changes,
-                      slice::completion& done) {
-  const auto* sent = std::get_if<write_request>(&request);
-  if (sent == nullptr || !sent->advance) return;
-  auto turn = home.consumers().advance(*sent->advance, !sent->rows.empty(), changes);
-  done = [turn = std::move(turn), done = std::move(done)](result<etag> outcome) mutable {
-    turn.reset();  // First, since the caller may start the next advance at once.
-    done(std::move(outcome));
-  };
+/// The rows that the request is sure to need.
+std::vector<database::row_lookup> lookups_for(const slice_request& request,
+                                              const hosted_range& range) {
+  std::vector<database::row_lookup> lookups;
+  if (const auto* work = std::get_if<internal_write>(&request)) {
+    if (work->is != internal_write::kind::swap) return lookups;
+    for (const internal_write::row& row : work->rows) lookups.push_back({row.key});
+    return lookups;
+  }
+  const auto& sent = std::get<write_request>(request);
+  const write_rules& rules = range.rules;
+  const bool may_be_blind = !rules.log && rules.local_indexes.empty() && !rules.expiry;
+  lookups.reserve(sent.rows.size());
+  for (const row_write& row : sent.rows) {
+    lookups.push_back(
+        {.key = row_key_of(range.span().shard, sent.partition_key, row.row_key),
+         .is_done = may_be_blind && row.kind == write_kind::insert_or_replace && !row.condition});
+  }
+  return lookups;
 }
 
 }  // namespace
+
+/// What a write holds from when it is stamped until it has ended.
+struct slice::stamped_write {
+  write_stamp stamp{};
+  std::shared_ptr<logged_write> logged{};
+  std::shared_ptr<table_expiry::write> expiry{};
+
+  effects consumer_position{};
+  std::shared_ptr<void> consumer_turn{};
+  intent_set::intent_ptr finished{};
+};
+
+bool slice::meets_lock(const slice_write& work) const {
+  const key_locks& locks = range_.home->locks();
+  if (locks.is_idle() || work.lock) return false;
+  lock_keys keys;
+  add_locks(keys, shard(), work.request, /*locks_partition=*/false);
+  if (const auto* sent = std::get_if<write_request>(&work.request))
+    keys.push_back(lock_key::of_turn(partition_start_key(shard(), sent->partition_key)));
+  return locks.is_any_held(keys);
+}
+
+key_locks::handle slice::request_turn(const slice_write& work) const {
+  const std::string& partition_key = std::get<write_request>(work.request).partition_key;
+  return range_.home->locks().request(
+      {lock_key::of_turn(partition_start_key(shard(), partition_key))});
+}
 
 // A row leaves the queue only after it has reached the database, so this order misses nothing.
 bool slice::look_up(slice_write& work, read_tier tier) const {
   if (tier == read_tier::memory && reads_further_rows(work.request, range_.rules)) return false;
   const commit_queue& commits = range_.home->commits();
-  const auto* request = std::get_if<write_request>(&work.request);
-  if (!work.basis) work.basis = commits.failures();
-  if (request == nullptr) return true;
-
-  if (work.rows.empty()) {
-    const write_rules& rules = range_.rules;
-    const bool may_be_blind = !rules.log && rules.local_indexes.empty() && !rules.expiry;
-    work.rows.reserve(request->rows.size());
-    for (const row_write& row : request->rows) {
-      work.rows.push_back(
-          {.key = row_key_of(range_.span().shard, request->partition_key, row.row_key),
-           .is_done = may_be_blind && row.kind == write_kind::insert_or_replace && !row.condition});
-    }
-    work.has_read_queued_rows = commits.find_queued(work.rows);
+  if (!work.basis) {
+    work.basis = commits.failures();
+    work.rows = lookups_for(work.request, range_);
+    work.has_read_queued_rows = !work.rows.empty() && commits.find_queued(work.rows);
   }
   const result<bool> is_done =
       detail::capture<bool>([&] { return range_.home->data().look_up(work.rows, tier); });
@@ -144,57 +168,128 @@ bool slice::look_up(slice_write& work, read_tier tier) const {
   return !is_done || *is_done;
 }
 
-void slice::write(slice_write work, completion done) {
-  slice_request& request = work.request;
-  commit_queue& commits = range_.home->commits();
-  const std::uint64_t basis = work.basis.value();
-  const write_request* sent = if_identified(request);
-  if (settle_by_earlier_try(sent, basis, done)) return;
-  if (work.read_failure) return done(std::move(work.read_failure));
-  if (error refusal = refusal_by_machine(*range_.home, request)) return done(std::move(refusal));
-
-  std::shared_ptr<logged_write> logged;
-  write_stamp stamp;
-  const auto take_stamp = [&] {
-    if (range_.rules.log)
-      logged = std::make_shared<logged_write>(range_.rules.log, range_.home->id());
-    return stamp = logged ? logged->stamp() : range_.home->clock().next_stamp();
-  };
-  std::shared_ptr<table_expiry::write> expiry;
-  if (range_.rules.expiry) {
-    expiry =
-        std::make_shared<table_expiry::write>(range_.rules.expiry, range_.home->id(), take_stamp);
-  } else {
-    take_stamp();
+error slice::refusal_of(const slice_write& work) const {
+  if (work.read_failure) return work.read_failure;
+  if (work.lock && work.lock->is_broken())
+    return {errc::moved, "the range has come back with part of another transaction"};
+  if (const transaction_step* step = work.step.get()) {
+    if (step->is_staged != (step->deciding_pool == range_.home->id()))
+      return {errc::moved, "the range is in another pool"};
+    if (!step->locks_partition && range_.rules.has_unique_local_index())
+      return {errc::moved, "the table has a new unique index"};
   }
-  write_draft draft(range_, stamp, expiry.get(), unindexed_);
-  effects position;
+  return refusal_by_machine(*range_.home, work.request);
+}
+
+slice::stamped_write slice::take_stamp(const slice_write& work) const {
+  stamped_write made;
+  // An intent gets its place in the log when it is applied.
+  const bool is_logged = range_.rules.log && (!work.step || work.step->is_staged);
+  const auto take = [&] {
+    if (is_logged)
+      made.logged = std::make_shared<logged_write>(range_.rules.log, range_.home->id());
+    return made.stamp = is_logged ? made.logged->stamp() : range_.home->clock().next_stamp();
+  };
+  if (range_.rules.expiry) {
+    made.expiry =
+        std::make_shared<table_expiry::write>(range_.rules.expiry, range_.home->id(), take);
+  } else {
+    take();
+  }
+  return made;
+}
+
+bool slice::write(slice_write& work, completion done) {
+  const std::uint64_t basis = work.basis.value();
+  if (settle_by_earlier_try(if_identified(work.request), basis, done)) return true;
+  if (error refusal = refusal_of(work)) {
+    done(std::move(refusal));
+    return true;
+  }
+
+  // The draft takes the request apart.
+  std::optional<slice_request> whole;
+  if (!work.step && !range_.rules.unique_indexes.empty()) whole = work.request;
+  stamped_write stamped = take_stamp(work);
+  write_draft draft(range_, stamped.stamp, stamped.expiry.get(), unindexed_);
   error refusal = detail::capture<void>([&] {
-                    advance_consumer(*range_.home, request, position, done);
-                    return draft.add(work);
+                    stamped.consumer_turn =
+                        advance_consumer(*range_.home, work.request, stamped.consumer_position);
+                    if (const std::string* key = intent_finished_by(work.request))
+                      stamped.finished = range_.home->intents().begin_finishing(*key);
+                    return draft.add(work, stamped.finished.get());
                   }).error();
 
-  if (!refusal) {
-    if (expiry) expiry->finish_checks();
-    effects changes = std::move(draft).finish();
-    if (changes.empty()) logged.reset();
-    std::ranges::move(position.changes, std::back_inserter(changes.changes));
-    if (sent != nullptr)
-      done = with_receipt(range_.home->receipts(), *sent, stamp, changes, std::move(done));
-    commits.submit({std::move(changes), range_.generation, basis,
-                    [done = std::move(done), logged, expiry = std::move(expiry),
-                     version = etag(stamp.timestamp)](const error& failure) mutable {
-                      expiry.reset();
-                      if (logged) logged->end(failure);
-                      failure ? done(failure) : done(version);
-                    },
-                    sync_need_of(request), is_for_index_table(request, range_.span())});
-  } else if (work.has_read_queued_rows || draft.has_read_queued_rows()) {
-    // The refusal gives away a write that a crash could still undo, so it waits for that write.
-    answer_after_queue(std::move(refusal), basis, std::move(done));
-  } else {
-    done(unless_closed(commits, std::move(refusal)));
+  if (!refusal && whole && !work.unique_changes.empty()) {
+    work.request = std::move(*whole);
+    return false;
   }
+  if (refusal) {
+    stamped = {};
+    // A refusal must not give away a write that a crash could still undo, so it waits for that.
+    work.has_read_queued_rows || draft.has_read_queued_rows()
+        ? answer_after_queue(std::move(refusal), basis, std::move(done))
+        : done(unless_closed(range_.home->commits(), std::move(refusal)));
+    return true;
+  }
+  if (stamped.expiry) stamped.expiry->finish_checks();
+  work.step && !work.step->is_staged
+      ? store_intent(work, std::move(draft), std::move(stamped), std::move(done))
+      : hand_over(work, std::move(draft), std::move(stamped), std::move(done));
+  return true;
+}
+
+void slice::hand_over(slice_write& work, write_draft draft, stamped_write stamped,
+                      completion done) {
+  effects changes = std::move(draft).finish();
+  if (changes.empty()) stamped.logged.reset();
+  changes.append(std::move(stamped.consumer_position));
+  if (const std::string* key = intent_finished_by(work.request))
+    changes.changes.push_back({column::system, *key, std::nullopt});
+  std::optional<write_id> receipt;
+  if (const write_request* sent = if_identified(work.request)) {
+    range_.home->receipts().add(*sent, stamped.stamp.timestamp, changes);
+    receipt = sent->id;
+  }
+
+  const etag version(stamped.stamp.timestamp);
+  auto end = [home = range_.home.get(), stamped = std::move(stamped), receipt, version,
+              done = work.step ? nullptr : std::move(done)](const error& failure) mutable {
+    // The caller comes last, since it may write again at once.
+    stamped.expiry.reset();
+    if (stamped.logged) stamped.logged->end(failure);
+    if (stamped.finished && !failure) home->intents().erase(stamped.finished->key());
+    if (receipt && failure) home->receipts().forget(*receipt);
+    stamped = {};
+    if (done) failure ? done(failure) : done(version);
+  };
+  commit made{std::move(changes),         range_.generation,
+              work.basis.value(),         std::move(end),
+              sync_need_of(work.request), is_for_index_table(work.request, range_.span())};
+  if (!work.step) return range_.home->commits().submit(std::move(made));
+  work.step->staged = std::move(made);
+  done(version);  // NOLINT(bugprone-use-after-move): it was not moved for a step.
+}
+
+// Whatever the durability, no pool may lose its part of a transaction that another one keeps.
+void slice::store_intent(slice_write& work, write_draft draft, stamped_write stamped,
+                         completion done) {
+  const transaction_step& step = *work.step;
+  const auto made = std::make_shared<intent>(
+      intent{step.transaction, step.deciding_pool, step.partition, stamped.stamp.timestamp});
+  made->locks_partition = step.locks_partition;
+  std::move(draft).finish_as(*made);
+
+  effects changes;
+  changes.changes.push_back(made->stored_form());
+  intent_set& intents = range_.home->intents();
+  intents.add(made, std::move(work.lock), std::move(stamped.expiry));
+  auto end = [&intents, made, done = std::move(done)](const error& failure) {
+    if (failure) intents.erase(made->key());
+    failure ? done(failure) : done(etag(made->timestamp));
+  };
+  range_.home->commits().submit({std::move(changes), range_.generation, work.basis.value(),
+                                 std::move(end), sync_need::always});
 }
 
 bool slice::settle_by_earlier_try(const write_request* request, std::uint64_t basis,

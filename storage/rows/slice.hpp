@@ -1,50 +1,14 @@
 #pragma once
 
-#include "requests.hpp"
 #include "rows/hosted_range.hpp"
+#include "rows/slice_request.hpp"
 #include "rows/unindexed_keys.hpp"
 
 #include <functional>
-#include <variant>
 
 namespace tablecast {
 
-/// The store's own work on rows, which may be in several of a range's partitions.
-struct internal_write {
-  enum class kind : std::uint8_t {
-    put,      ///< Stores or erases each row as it is given.
-    reindex,  ///< Gives each entity its rows in the local index `index`.
-    expire,   ///< Deletes each entity that has expired.
-    tally,    ///< As `put`, for members of a view, and changes their groups' totals to match.
-  };
-
-  struct row {
-    std::string key;  ///< As it is stored.
-    std::optional<std::string> value{};
-  };
-
-  kind is = kind::put;
-  std::vector<row> rows{};
-  table_id index = 0;
-
-  /// A full disk refuses it. The others follow from writes that were accepted, or free space.
-  bool is_backfill = false;
-};
-
-using slice_request = std::variant<write_request, internal_write>;
-
-/// A request, with what has been read for it so far.
-struct slice_write {
-  slice_request request;
-
-  /// For a `write_request`: what each of its rows holds before it.
-  std::vector<database::row_lookup> rows{};
-  bool has_read_queued_rows = false;
-  error read_failure{};
-
-  /// `commit_queue::failures()` from before the first read.
-  std::optional<std::uint64_t> basis{};
-};
+class write_draft;
 
 /// A range's rows, with the rules for changing them. It is the range's only writer, and is not
 /// thread-safe. It never waits for a sync: each write is checked against the writes still in
@@ -56,13 +20,29 @@ class slice {
 
   explicit slice(hosted_range range) : range_(std::move(range)) {}
 
+  /// Whether the write must wait for a transaction, or for an earlier write that is doing so. Ask
+  /// before the first `look_up`.
+  bool meets_lock(const slice_write& work) const;
+
+  /// For a user's write that is to go on as a transaction. Until the result is destroyed, the later
+  /// ones to its partition meet a lock.
+  key_locks::handle request_turn(const slice_write& work) const;
+
   /// Reads what the write depends on. Returns false if the write needs more than `tier`, and must
   /// then be called again with `read_tier::any`.
   bool look_up(slice_write& work, read_tier tier) const;
 
   /// Follows `look_up`, with no other write between. Applies all the rows or none. They share one
   /// Timestamp.
-  void write(slice_write work, completion done);
+  ///
+  /// If a user's write gains a key of a unique index that is not local, this returns false and does
+  /// not call `done`. It leaves the request as it was, and fills in `unique_changes`.
+  [[nodiscard]] bool write(slice_write& work, completion done);
+
+  /// Refuses the staged commits that transactions have yet to submit.
+  void seal() const { range_.home->commits().seal(*range_.generation); }
+
+  shard_ref shard() const { return range_.span().shard; }
 
   /// Whether to hold further writes back until `when_drained` calls.
   bool is_congested() const { return range_.home->commits().is_congested(*range_.generation); }
@@ -71,6 +51,13 @@ class slice {
   void when_drained(std::function<void()> notify);
 
  private:
+  struct stamped_write;
+
+  error refusal_of(const slice_write& work) const;
+  stamped_write take_stamp(const slice_write& work) const;
+  void hand_over(slice_write& work, write_draft draft, stamped_write stamped, completion done);
+  void store_intent(slice_write& work, write_draft draft, stamped_write stamped, completion done);
+
   /// Returns whether there is such a request, and its `write_id` has decided its outcome.
   bool settle_by_earlier_try(const write_request* request, std::uint64_t basis,
                              const completion& done);

@@ -97,9 +97,65 @@ error refusal_by_empty_partition(const write_request& request) {
   return {};
 }
 
-error write_draft::add(slice_write& work) {
-  if (auto* internal = std::get_if<internal_write>(&work.request)) return add(*internal);
-  return add(std::get<write_request>(work.request), work.rows);
+error write_draft::add(slice_write& work, const intent* finished) {
+  auto* internal = std::get_if<internal_write>(&work.request);
+  if (internal == nullptr) {
+    if (work.step && work.step->marks_feed) transaction_ = work.step->transaction;
+    const error refusal = add(std::get<write_request>(work.request), work.rows);
+    return refusal ? refusal : check_unique_changes(work);
+  }
+  switch (internal->is) {
+    case internal_write::kind::reindex: return reindex(*internal);
+    case internal_write::kind::tally: return tally(*internal);
+    case internal_write::kind::swap: return swap(*internal, work.rows, work.step.get());
+    case internal_write::kind::apply_intent:
+      if (finished != nullptr) apply(*finished);
+      return {};
+    case internal_write::kind::discard_intent: return {};
+    default: return add(*internal);
+  }
+}
+
+error write_draft::check_unique_changes(slice_write& work) const {
+  std::vector<unique_change> changes;
+  entity_key key;
+  for (const auto& shape : range_.rules.unique_indexes) {
+    for (std::size_t i = 0; i < own_changes_; ++i) {
+      decode_row_key(effects_.changes[i].key, key);
+      add_unique_changes(changes, *shape, key, replaced_[i], effects_.changes[i].value);
+    }
+  }
+  // The keys that it gives up matter only to a transaction, whose other entities may take them.
+  if (!work.step && std::ranges::none_of(changes, &unique_change::is_gained)) return {};
+  result<void>(check_unique_count(changes.size())).value();
+  std::vector<unique_change>& planned = work.step ? work.step->unique_changes : work.unique_changes;
+  if (changes == planned) return {};
+  planned = std::move(changes);
+  return work.step ? work.step->refuse_as_outdated() : error();
+}
+
+error write_draft::swap(internal_write& work, std::span<database::row_lookup> stored,
+                        transaction_step* step) {
+  for (std::size_t i = 0; i < work.rows.size(); ++i) {
+    if (stored[i].row == work.expected.at(i)) {
+      effects_.changes.push_back(
+          {column::rows, std::move(work.rows[i].key), std::move(work.rows[i].value)});
+    } else if (step != nullptr) {
+      step->found = std::move(stored[i].row);
+      return step->refuse_as_outdated();
+    }
+  }
+  own_changes_ = effects_.changes.size();
+  return {};
+}
+
+// The table's rules may have changed since the intent was made, so its derived rows are made now.
+void write_draft::apply(const intent& committed) {
+  stamp_.timestamp = committed.timestamp;
+  transaction_ = committed.transaction;
+  for (const auto& [key, after] : committed.rows)
+    change(key, needs_before() ? latest(key) : std::nullopt, after);
+  std::ignore = update_local_indexes(/*is_committed=*/true);
 }
 
 error write_draft::add(write_request& request, std::span<database::row_lookup> stored) {
@@ -107,6 +163,7 @@ error write_draft::add(write_request& request, std::span<database::row_lookup> s
     throw std::logic_error("a write was routed to the wrong range");
   }
   effects_.changes.reserve(request.rows.size() + 1);
+  if (request.returned) request.returned->records.clear();
   for (std::size_t i = 0; i < request.rows.size(); ++i) {
     if (const error refusal = add_row(request, request.rows[i], stored[i]))
       return request.blame(i, refusal);
@@ -116,8 +173,6 @@ error write_draft::add(write_request& request, std::span<database::row_lookup> s
 }
 
 error write_draft::add(internal_write& work) {
-  if (work.is == internal_write::kind::reindex) return reindex(work);
-  if (work.is == internal_write::kind::tally) return tally(work);
   if (expiry_ != nullptr) expiry_->require_confirmed_time();
   for (auto& [key, value] : work.rows) {
     if (work.is == internal_write::kind::put) {
@@ -138,6 +193,7 @@ error write_draft::add_row(const write_request& request, row_write& row,
 
   if (is_check(row.kind)) {
     if (request.returned) request.returned->records.emplace_back(current);
+    checked_rows_.push_back(std::move(stored.key));
     return {};
   }
   if (error refusal = is_patch(row.kind) ? apply_patch(row, partition_key, current) : error())
@@ -158,6 +214,7 @@ void write_draft::change(std::string key, std::optional<std::string> before,
   if (before && !after) effects_.deleted_bytes += before->size();
   if (needs_before()) replaced_.push_back(std::move(before));
   effects_.changes.push_back({column::rows, std::move(key), std::move(after)});
+  ++own_changes_;
 }
 
 // An entity that has lost its unique key must not come back when the clock is corrected.
@@ -169,7 +226,7 @@ local_index_update write_draft::start_local_update() {
           }};
 }
 
-std::pair<std::size_t, error> write_draft::update_local_indexes() {
+std::pair<std::size_t, error> write_draft::update_local_indexes(bool is_committed) {
   if (range_.rules.local_indexes.empty()) return {};
   std::vector<entity_key> keys(replaced_.size());
   for (std::size_t i = 0; i < keys.size(); ++i) decode_row_key(effects_.changes[i].key, keys[i]);
@@ -180,6 +237,7 @@ std::pair<std::size_t, error> write_draft::update_local_indexes() {
     for (std::size_t i = 0; i < keys.size(); ++i) update.remove_rows(shape, keys[i], replaced_[i]);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       error refusal = update.add_rows(shape, keys[i], effects_.changes[i].value);
+      if (is_committed) continue;
       if (!refusal) refusal = check_unindexed(index, keys[i], i);
       if (refusal) return {i, std::move(refusal)};
     }
@@ -192,10 +250,8 @@ error write_draft::check_unindexed(const local_index& index, const entity_key& k
                                    std::size_t change) {
   if (!index.shape->definition().unique || !unindexed_.has_any(index)) return {};
   const auto unique_keys = [&](const entity_key& owner, const std::optional<std::string>& stored) {
-    if (!stored || has_expired(*stored)) return std::vector<std::string>();
-    record body;
-    body.decode(*stored);
-    return index.shape->keys_of(owner, body);
+    return index.shape->unique_keys_of(owner,
+                                       stored && has_expired(*stored) ? std::nullopt : stored);
   };
   std::vector<std::string> gained;
   std::ranges::set_difference(unique_keys(key, effects_.changes[change].value),
@@ -247,12 +303,18 @@ effects write_draft::finish() && {
     log_entry entry{stamp_.position, {}};
     entry.rows.reserve(replaced_.size());
     for (std::size_t i = 0; i < replaced_.size(); ++i) {
-      entry.rows.push_back(
-          {effects_.changes[i].key, replaced_[i], effects_.changes[i].value, stamp_.timestamp});
+      entry.rows.push_back({effects_.changes[i].key, replaced_[i], effects_.changes[i].value,
+                            stamp_.timestamp, transaction_});
     }
     effects_.changes.push_back(range_.rules.log->stored_form(entry));
   }
   return std::move(effects_);
+}
+
+void write_draft::finish_as(intent& made) && {
+  for (effects::change& each : std::span(effects_.changes).first(own_changes_))
+    made.rows.emplace_back(std::move(each.key), std::move(each.value));
+  made.checked_rows = std::move(checked_rows_);
 }
 
 bool write_draft::has_expired(std::string_view stored) const {

@@ -18,23 +18,31 @@ class write_draft {
               unindexed_keys& unindexed)
       : range_(range), stamp_(stamp), expiry_(expiry), unindexed_(unindexed) {}
 
-  /// Takes what it needs from the write, and returns its refusal if it has one.
-  error add(slice_write& work);
+  /// Takes what it needs from the write, and returns its refusal if it has one. `finished` is the
+  /// intent that it applies or discards, if there is one.
+  error add(slice_write& work, const intent* finished);
 
   effects finish() &&;
+
+  /// Gives the intent the rows, without all that follows from them.
+  void finish_as(intent& made) &&;
 
   bool has_read_queued_rows() const { return has_read_queued_rows_; }
 
  private:
   error add(write_request& request, std::span<database::row_lookup> stored);
   error add(internal_write& work);
+  error swap(internal_write& work, std::span<database::row_lookup> stored, transaction_step* step);
+  void apply(const intent& committed);
+  error check_unique_changes(slice_write& work) const;
   error add_row(const write_request& request, row_write& row, database::row_lookup& stored);
   void change(std::string key, std::optional<std::string> before, std::optional<std::string> after);
   error reindex(const internal_write& work);
   error tally(internal_write& work);
 
-  /// Returns the index of the change at fault with its error.
-  std::pair<std::size_t, error> update_local_indexes();
+  /// Returns the index of the change at fault with its error. If `is_committed`, an entity whose
+  /// unique key is taken goes without its row, and the index's backfill then finds the duplicate.
+  std::pair<std::size_t, error> update_local_indexes(bool is_committed = false);
   local_index_update start_local_update();
 
   /// Refuses a change that gives its entity the unique key of one that has yet to be indexed.
@@ -45,10 +53,13 @@ class write_draft {
   std::optional<std::string> latest(std::string_view key);
 
   const hosted_range& range_;
-  const write_stamp stamp_;
+  write_stamp stamp_;
+  transaction_id transaction_;
   table_expiry::write* const expiry_;
   unindexed_keys& unindexed_;
   effects effects_;
+  std::size_t own_changes_ = 0;  ///< They come before those of derived rows.
+  std::vector<std::string> checked_rows_;
   bool has_read_queued_rows_ = false;
 
   /// If `needs_before`, what each change of an entity replaces. Those come before derived rows.

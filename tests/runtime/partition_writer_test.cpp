@@ -62,7 +62,8 @@ struct started_writer {
   pool_context context{database_resources(16 << 20), stamp_clock(), durability::buffered, 1 << 20};
   held_jobs workers;
   std::atomic<int> resumes = 0;
-  const std::shared_ptr<partition_writer> writer = std::make_shared<partition_writer>(workers);
+  const std::shared_ptr<partition_writer> writer =
+      std::make_shared<partition_writer>(workers, nullptr);
 };
 
 BOOST_FIXTURE_TEST_SUITE(partition_writer_suite, started_writer)

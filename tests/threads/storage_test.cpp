@@ -43,8 +43,8 @@ struct counted_ranges {
     const auto outcome = std::make_shared<std::promise<result<etag>>>();
     slice_write work{write_request::of_transaction(both).value()};
     require(slices[range].look_up(work, read_tier::any), "a lookup that is left undone");
-    slices[range].write(std::move(work),
-                        [outcome](result<etag> ended) { outcome->set_value(std::move(ended)); });
+    const auto answer = [outcome](result<etag> ended) { outcome->set_value(std::move(ended)); };
+    require(slices[range].write(work, answer), "a write that is left to a transaction");
     outcome->get_future().get().value();
     ++counts[range];
   }

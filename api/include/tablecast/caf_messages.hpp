@@ -82,6 +82,14 @@ struct commit_returning {
   transaction group;
 };
 
+/// As `store::commit`.
+struct store_commit {
+  static constexpr std::string_view name = "store_commit";
+  using result_type = std::vector<etag>;
+
+  store_transaction whole;
+};
+
 struct update {
   static constexpr std::string_view name = "update";
   using result_type = entity;
@@ -133,6 +141,14 @@ struct get_many {
 
   std::string table;
   std::vector<entity_key> keys;
+};
+
+/// As `store::get_many`.
+struct store_get_many {
+  static constexpr std::string_view name = "store_get_many";
+  using result_type = std::vector<std::optional<entity>>;
+
+  std::vector<table_key> keys;
 };
 
 /// One page. An entity that was read with `select` has no `projection`: merge it, do not replace.
@@ -332,7 +348,7 @@ using with_requests =
          explain, view, read_changes, ensure_index, create_index, replace_index, ensure_view,
          create_view, replace_view, drop_index, rebuild_index, verify_index, list_indexes,
          wait_for_index, enable_feed, disable_feed, ensure_consumer, drop_consumer, list_consumers,
-         set_expiry>;
+         set_expiry, store_commit, store_get_many>;
 
 /// The store's own failures arrive in this. A `caf::error` means that the request or its reply was
 /// lost, so a write may or may not have happened.

@@ -8,10 +8,14 @@
 #include <tablecast/options.hpp>
 #include <tablecast/pending.hpp>
 #include <tablecast/result.hpp>
+#include <tablecast/store_transaction.hpp>
 #include <tablecast/table.hpp>
+#include <tablecast/transaction_scope.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +56,18 @@ class basic_store {
   /// Takes the same short time for any size, and frees the name at once. The disk space comes back
   /// in the background.
   Reply<void> drop_table(std::string_view name, deadline due = {}) const;
+
+  /// Applies all of the transaction or none. It is serializable with all other transactions, and
+  /// with every call on one partition. Returns the ETag that each operation leaves: `etag::any()`
+  /// for a check or a delete. When one operation is at fault, `error::operation` gives its index.
+  ///
+  /// It waits for the transactions that hold its entities, in order of arrival. It may overtake the
+  /// caller's earlier calls that have yet to end, and they may overtake it.
+  Reply<std::vector<etag>> commit(const store_transaction& whole, deadline due = {}) const;
+
+  /// As `table::get_many`, for entities of any tables. It never shows part of a transaction.
+  Reply<std::vector<std::optional<entity>>> get_many(const std::vector<table_key>& keys,
+                                                     deadline due = {}) const;
 
  protected:
   const std::shared_ptr<detail::backend>& backend() const { return backend_; }
@@ -110,6 +126,22 @@ class store : public basic_store<result> {
   static result<void> relocate_pool(const std::filesystem::path& directory, std::string_view name,
                                     const std::filesystem::path& pool_directory);
 
+  /// Calls `work(transaction_scope&)`, which reads and adds writes, and commits those on condition
+  /// that all it has read is unchanged. If not, it pauses and starts again, until the deadline; so
+  /// `work` may run more than once, and one run may see entities of different moments.
+  ///
+  /// `work` may return a `result<void>`, or throw a `tablecast::exception`. Such an error ends the
+  /// call with nothing written, provided that what `work` read is still so. A read that fails ends
+  /// it too. Returns what `commit` does.
+  template <std::invocable<transaction_scope&> Work>
+  result<std::vector<etag>> transact(Work work, deadline due = {}) const {
+    return transact_with(
+        [&](transaction_scope& scope) {
+          return detail::capture<void>([&] { return work(scope); });
+        },
+        due);
+  }
+
   /// Serves this store or node to `connect`, and to CAF's `remote_actor`; see <tablecast/caf.hpp>.
   result<listener> listen(const listen_options& settings = {}) const;
 
@@ -125,6 +157,9 @@ class store : public basic_store<result> {
 
  private:
   friend struct detail::store_internals;
+
+  result<std::vector<etag>> transact_with(
+      const std::function<result<void>(transaction_scope&)>& work, const deadline& limit) const;
 };
 
 }  // namespace tablecast

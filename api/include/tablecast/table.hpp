@@ -83,7 +83,8 @@ class basic_table : public basic_table_rules<Reply> {
                     deadline due = {}) const;
 
   /// Applies all of the transaction or none. Every entity that it writes gets the ETag returned.
-  /// When one operation is at fault, `error::operation` gives its index.
+  /// When one operation is at fault, `error::operation` gives its index. For several partitions,
+  /// use `store::commit`.
   Reply<etag> commit(const transaction& group, deadline due = {}) const;
 
   /// The same, but `commit<entity>` returns each operation's entity as the transaction leaves it:
@@ -111,7 +112,7 @@ class basic_table : public basic_table_rules<Reply> {
   Reply<entity_view> get_view(any_key partition_key, any_key row_key, deadline due = {}) const;
 
   /// An answer for each key, in their order, and empty where there is no entity. The entities of
-  /// one partition come from one snapshot.
+  /// one partition come from one snapshot, and it never shows part of a transaction.
   template <class T = entity>
   Reply<std::vector<std::optional<T>>> get_many(const std::vector<entity_key>& keys,
                                                 deadline due = {}) const {

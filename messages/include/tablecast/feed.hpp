@@ -25,10 +25,13 @@ struct change_group {
 
   /// If it was read for a consumer: where that goes on from after this group.
   std::string token{};
+
+  /// The same in all the groups that one `store::commit` made, in any table. Otherwise empty.
+  std::string transaction_id{};
 };
 
 struct change_page {
-  /// In order of time, and so in the order in which each partition was written.
+  /// In the order in which each partition was written.
   std::vector<change_group> groups;
 
   /// Where to go on from. Never empty, and valid across restarts and changes of layout.

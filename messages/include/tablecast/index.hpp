@@ -33,7 +33,8 @@ struct index_options {
   /// that name one partition.
   bool local = false;
 
-  /// For a local index: refuses a write that would give two entities of a partition the same key.
+  /// Refuses a write that would give two entities the same key: two of the table, or else of one
+  /// partition or tenant if the index is `local` or `per_tenant`.
   bool unique = false;
 
   /// Kept apart for each of the table's shard keys, and under lookup sharding on that key's pool.

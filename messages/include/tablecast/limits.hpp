@@ -28,6 +28,13 @@ inline constexpr std::size_t transaction_operations_max = 100;
 /// Of the sum of `size_of` over a transaction, with each string in UTF-8 if that is shorter.
 inline constexpr std::size_t transaction_bytes_max = 4'194'303;
 
+/// Of a transaction across partitions: the entities that it has read, and its request id.
+inline constexpr std::size_t transaction_reads_max = 1000;
+inline constexpr std::size_t request_id_bytes_max = 255;
+
+/// The keys that one write or transaction takes or gives up in unique indexes that are not local.
+inline constexpr std::size_t unique_keys_max = 10'000;
+
 inline constexpr std::size_t get_many_keys_max = 1000;
 inline constexpr std::size_t selected_properties_max = 255;
 inline constexpr std::size_t page_entities_max = 1000;

@@ -33,6 +33,7 @@ enum class errc : std::uint8_t {
   condition_failed = 13,  ///< The entity does not match the filter that the write depends on.
   overflow = 14,          ///< The property cannot hold the result of an increment.
   index_required = 15,    ///< A query has too many matches to sort them without an index.
+  conflict = 16,          ///< An entity that a transaction has read has changed since.
 
   // The request is wrong, and would be refused again.
   invalid_argument = 20,
