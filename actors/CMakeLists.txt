@@ -12,7 +12,8 @@ tablecast_add_layer(actors
     reads/surveys.cpp
     index/index_actor.cpp index/index_follower.cpp index/reference_follower.cpp index/row_writer.cpp
     index/unique_keys.cpp
-    transaction/attempt.cpp transaction/participant.cpp transaction/resolver.cpp
+    transaction/attempt.cpp transaction/one_phase_commit.cpp
+    transaction/participant.cpp transaction/resolver.cpp
     transaction/rival_search.cpp transaction/transaction_actor.cpp transaction/transaction_plan.cpp
     move/move_actor.cpp
     replica/log_follower.cpp replica/log_trimmer.cpp replica/replica_actor.cpp

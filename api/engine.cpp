@@ -2,6 +2,7 @@
 
 #include "partition/write_path.hpp"
 #include "session_actor.hpp"
+#include "transaction/one_phase_commit.hpp"
 
 namespace tablecast::detail {
 namespace {
@@ -68,7 +69,6 @@ pending<etag> engine::write(std::string_view table, result<write_request> reques
 
 future<std::vector<etag>> engine::commit(result<transaction_request> request,
                                          const call_context& context) {
-  using reply = future<std::vector<etag>>;
   const call_meter::timing timed(meter_, call_kind::write, context.began);
   // It gives up a little early, so that a clean refusal can arrive before the deadline.
   const time_point due = context.due - ((context.due - context.began) / 16);
@@ -80,17 +80,21 @@ future<std::vector<etag>> engine::commit(result<transaction_request> request,
     if (steady_now() >= due) return {errc::timed_out, "its turn came too late"};
     return {};
   };
-  std::shared_ptr<void> room;
-  const result<reply> started = inspect<reply>([&](const node& open) {
-    room = waiting_.reserve(request->bytes());
-    return open.context().nodes.ask_here<run_transaction>(std::move(*request), due,
-                                                          refusal_to_commit);
+  const promise<std::vector<etag>> reply;
+  transaction_completion done = [timed, reply](result<std::vector<etag>> outcome) {
+    timed.end(outcome.error().code());
+    reply.set(std::move(outcome));
+  };
+  const result<void> started = inspect<void>([&](const node& open) {
+    run_transaction asked{std::move(request).value(), due, refusal_to_commit};
+    if (try_one_phase_commit(open.context(), open.writes(), asked, done)) return;
+    const std::shared_ptr<void> room = waiting_.reserve(asked.request.bytes());
+    open.context()
+        .nodes.ask_here<run_transaction>(std::move(asked))
+        .then([room, done = std::move(done)](auto outcome) { done(std::move(outcome)); });
   });
-  return (started ? *started : reply(started.error()))
-      .transform<std::vector<etag>>([timed, room = std::move(room)](auto outcome) {
-        timed.end(outcome.error().code());
-        return outcome;
-      });
+  if (!started) done(started.error());
+  return reply.get_future();
 }
 
 void engine::read_later(outgoing_call next, std::stop_token cancelled) {

@@ -198,6 +198,7 @@ result<transaction_request> transaction_request::of(const store_transaction& who
   if (const auto sound = detail::capture<void>([&] { check_outline(whole); }); !sound)
     return sound.error();
   transaction_request request{.parts = {}, .request_id = whole.request_id()};
+  request.parts.reserve(2);
   transaction_size size;
   for (const auto& [table, group] : whole.tables()) {
     for (const transaction::operation& each : group.operations()) {
@@ -211,6 +212,15 @@ result<transaction_request> transaction_request::of(const store_transaction& who
   }
   if (request.parts.empty()) return error(errc::invalid_argument, "the transaction is empty");
   return request;
+}
+
+void record_results(const write_request& part,
+                    const std::vector<std::optional<std::size_t>>& operations, etag version,
+                    std::vector<etag>& results) {
+  for (std::size_t row = 0; row < part.rows.size(); ++row) {
+    const write_kind kind = part.rows[row].kind;
+    if (!is_check(kind) && kind != write_kind::erase) results[operations[row].value()] = version;
+  }
 }
 
 std::size_t transaction_request::bytes() const {

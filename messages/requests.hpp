@@ -144,6 +144,11 @@ struct transaction_request {
   std::size_t bytes() const;
 };
 
+/// Gives `version` to each operation of a part that leaves an entity.
+void record_results(const write_request& part,
+                    const std::vector<std::optional<std::size_t>>& operations, etag version,
+                    std::vector<etag>& results);
+
 struct query_request {
   filter where;
   query_options options;

@@ -233,7 +233,7 @@ future<void> partition_set::send_rows_between_transactions(internal_write work) 
   const result<void> tried = co_await send_rows(work, nullptr).outcome();
   if (tried.error() != errc::busy) co_return tried.value();
   lock_keys keys;
-  add_locks(keys, {}, work, /*locks_partition=*/false);
+  add_locks(keys, work);
   const key_locks::handle lock = locks_.request(std::move(keys));
   co_await lock->granted().ready_by(steady_now() + std::chrono::seconds(3));
   if (!lock->is_granted()) throw exception(errc::unavailable, "a transaction holds a row");

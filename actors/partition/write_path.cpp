@@ -173,8 +173,19 @@ void write_path::deliver(shard_ref shard, write_request request, admission::tick
   if (!sent) job->answer(sent.error());
 }
 
-future<shard_ref> write_path::place(std::string_view table, std::string_view partition_key,
-                                    time_point due, std::stop_token stop) {
+range_map::range_ptr write_path::find_ready_range(std::string_view table,
+                                                  std::string_view partition_key) const {
+  const auto served =
+      detail::capture<range_map::table_ptr>([&] { return context_.map.table(table); });
+  if (!served || context_.settings.read_only ||
+      !std::ranges::all_of((*served)->live_indexes, &live_index::has_room))
+    return nullptr;
+  const std::optional<shard_id> shard = writable_shard_of(**served, partition_key);
+  return shard ? context_.map.find_range({{(*served)->id, *shard}, partition_key}) : nullptr;
+}
+
+task<shard_ref> write_path::place(std::string_view table, std::string_view partition_key,
+                                  time_point due, std::stop_token stop) {
   if (context_.settings.read_only) throw exception(read_only_error());
   const range_map::table_ptr served = context_.map.table(table);
   std::optional<shard_id> shard = writable_shard_of(*served, partition_key);

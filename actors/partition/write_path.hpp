@@ -2,6 +2,7 @@
 
 #include "partition/partition_actor.hpp"
 #include "protocol/node_context.hpp"
+#include "task.hpp"
 
 #include <atomic>
 #include <cstdint>
@@ -54,11 +55,23 @@ class write_path {
 
   bool has_accepted_writes() const { return !admission_.is_empty(); }
 
-  /// For a transaction: the partition's shard, once it exists and the table's indexes have room.
-  future<shard_ref> place(std::string_view table, std::string_view partition_key, time_point due,
-                          std::stop_token stop);
+  // The next five are for transactions.
 
-  /// For a transaction's part, which admission does not apply to. `done` gets any failure too.
+  transaction_id next_transaction_id() { return {origin_, ++transactions_}; }
+
+  /// Null if `place` would wait or fail, or the range is on another node.
+  range_map::range_ptr find_ready_range(std::string_view table,
+                                        std::string_view partition_key) const;
+
+  std::optional<admission::ticket> try_admit(const served_range& range, std::size_t bytes) {
+    return admission_.try_admit(range.account, bytes);
+  }
+
+  /// The partition's shard, once it exists and the table's indexes have room.
+  task<shard_ref> place(std::string_view table, std::string_view partition_key, time_point due,
+                        std::stop_token stop);
+
+  /// Admission does not apply to it, and `done` gets any failure too.
   void send_own(const position& partition, slice_write work, slice::completion done) const;
 
   /// Has the writes that rest on what another pool holds wait, or go on: those that advance a
@@ -86,6 +99,8 @@ class write_path {
 
   const node_context context_;
   admission admission_;
+  const std::uint64_t origin_ = random_number();
+  std::atomic<std::uint64_t> transactions_ = 0;
   std::atomic<bool> is_paused_for_backup_ = false;
   notifier backup_ended_;
   published<inbox_directory> inboxes_{inbox_directory()};

@@ -5,35 +5,8 @@
 #include <utility>
 
 namespace tablecast {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// One commit of all that the steps have staged. It tells them all, and then `done`, how it ended.
-commit join(const std::vector<std::shared_ptr<transaction_step>>& steps,
-            std::function<void(const error&)> done) {
-  commit whole;
-  std::vector<std::function<void(const error&)>> ends;
-  ends.reserve(steps.size() + 1);
-  for (const auto& step : steps) {
-    commit part = std::exchange(step->staged, std::nullopt).value();
-    ends.push_back(std::move(part.done));
-    if (!whole.owner) {
-      whole = std::move(part);
-      continue;
-    }
-    whole.changes.append(std::move(part.changes));
-    whole.basis = std::min(whole.basis, part.basis);
-    if (part.owner != whole.owner) whole.other_owners.push_back(std::move(part.owner));
-  }
-  ends.push_back(std::move(done));
-  whole.done = [ends = std::move(ends)](const error& failure) {
-    for (const auto& each : ends) each(failure);
-  };
-  return whole;
-}
-
-}  // namespace
 
 attempt::attempt(const transaction_services& services, const transaction_plan& plan, pool_ptr home,
                  const transaction_limits& limits)
@@ -41,10 +14,11 @@ attempt::attempt(const transaction_services& services, const transaction_plan& p
       plan_(plan),
       home_(std::move(home)),
       limits_(limits),
-      terms_{services.recovery.begin_attempt(), home_->id(), plan.marks_feed()},
+      terms_{services.writes.next_transaction_id(), home_->id(), plan.marks_feed()},
       outcomes_(parts_.size()) {}
 
-future<bool> attempt::run() {
+task<bool> attempt::run() {
+  services_.recovery.begin_attempt(terms_.transaction);
   const result<bool> is_ready = co_await decide().outcome();
   result<void> committed;
   if (is_ready && *is_ready && !staged_.empty()) committed = co_await submit().outcome();
@@ -82,12 +56,14 @@ std::map<std::string, attempt::part_numbers> attempt::locate_parts() {
 
 // A transaction with a request id goes on after a refusal. It may be a repeat, and must then wait
 // for all the rows that the first try still holds before it reports that one's success.
-future<bool> attempt::decide() {
+task<bool> attempt::decide() {
   for (const auto& [node, numbers] : locate_parts()) {
     if (!must_go_on()) co_return false;
-    const future<void> preparing =
- node == context_.nodes.name() ? prepare_here(numbers) : prepare_on(node, numbers);
-    co_await preparing;
+    if (node == context_.nodes.name()) {
+      co_await prepare_here(numbers);
+    } else {
+      co_await prepare_on(node, numbers);
+    }
   }
   if (!must_go_on()) co_return false;
 
@@ -111,7 +87,7 @@ time_point attempt::end_of_lock_wait() const {
   return std::min(limits_.due, steady_now() + (holds_rows ? 2s : 5s));
 }
 
-future<void> attempt::prepare_here(const part_numbers& own) {
+task<void> attempt::prepare_here(const part_numbers& own) {
   std::vector<const transaction_part*> locked;
   part_numbers in_other_pools;
   for (const std::size_t i : own) {
@@ -125,7 +101,7 @@ future<void> attempt::prepare_here(const part_numbers& own) {
   co_await check(in_other_pools, /*are_staged=*/false);
 }
 
-future<void> attempt::prepare_on(const std::string& node, const part_numbers& theirs) {
+task<void> attempt::prepare_on(const std::string& node, const part_numbers& theirs) {
   std::vector<transaction_part> sent;
   for (const std::size_t i : theirs) sent.push_back(parts_[i]);
   const auto wait = ceil<std::chrono::milliseconds>(end_of_lock_wait() - steady_now());
@@ -138,7 +114,7 @@ future<void> attempt::prepare_on(const std::string& node, const part_numbers& th
   for (std::size_t i = 0; i < theirs.size(); ++i) outcomes_[theirs[i]] = std::move(told.at(i));
 }
 
-future<void> attempt::check(const part_numbers& numbers, bool are_staged) {
+task<void> attempt::check(const part_numbers& numbers, bool are_staged) {
   std::vector<future<participant::checked_part>> checks;
   checks.reserve(numbers.size());
   for (const std::size_t i : numbers) {
@@ -163,10 +139,12 @@ bool attempt::is_refused() const {
 
 future<void> attempt::submit() {
   const promise<void> ended;
-  // The queue refuses so when a range has changed hands since its part was staged.
-  commit whole = join(staged_, [ended](const error& failure) {
+  commit whole = join_staged(staged_);
+  whole.done = [end_parts = std::move(whole.done), ended](const error& failure) {
+    if (end_parts) end_parts(failure);
+    // The queue refuses so when a range has changed hands since its part was staged.
     ended.set(failure == errc::unavailable ? error(errc::moved, failure.message()) : failure);
-  });
+  };
   if (plan_.receipt_part())
     whole.changes.changes.push_back(plan_.receipt_expiry(context_.clock.now()).stored_form());
   if (!prepared_.empty()) {
@@ -184,7 +162,7 @@ future<void> attempt::submit() {
 }
 
 // Success waits for the intents, so that a query which starts afterwards sees every part.
-future<void> attempt::apply_intents() {
+task<void> attempt::apply_intents() {
   services_.recovery.end_attempt(terms_.transaction);
   commit_record record{terms_.transaction, {}};
   for (const std::size_t i : prepared_) record.intents.push_back(parts_[i].partition);

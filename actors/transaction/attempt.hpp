@@ -42,7 +42,7 @@ class attempt {
 
   /// Yields whether it has committed. If not, `outcomes` tell why. After a failure other than
   /// `errc::outcome_unknown`, nothing is written either. Call it once, and await it.
-  future<bool> run();
+  task<bool> run();
 
   /// One for each of the plan's parts. A part that it did not come to has no refusal.
   const std::vector<part_outcome>& outcomes() const { return outcomes_; }
@@ -51,12 +51,12 @@ class attempt {
   using part_numbers = std::vector<std::size_t>;
 
   std::map<std::string, part_numbers> locate_parts();
-  future<void> prepare_here(const part_numbers& own);
-  future<void> prepare_on(const std::string& node, const part_numbers& theirs);
-  future<void> check(const part_numbers& numbers, bool are_staged);
-  future<bool> decide();
+  task<void> prepare_here(const part_numbers& own);
+  task<void> prepare_on(const std::string& node, const part_numbers& theirs);
+  task<void> check(const part_numbers& numbers, bool are_staged);
+  task<bool> decide();
   future<void> submit();
-  future<void> apply_intents();
+  task<void> apply_intents();
   void discard_intents();
 
   bool is_refused() const;

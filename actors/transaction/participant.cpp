@@ -5,8 +5,8 @@
 
 namespace tablecast {
 
-future<void> participant::lock(terms& agreed, const std::vector<const transaction_part*>& parts,
-                               time_point until) {
+task<void> participant::lock(terms& agreed, const std::vector<const transaction_part*>& parts,
+                             time_point until) {
   lock_keys keys;
   keys.reserve(2 * parts.size());
   for (const transaction_part* each : parts) {
@@ -66,14 +66,22 @@ future<prepare_parts::reply> participant::prepare(prepare_parts asked) {
 }
 
 future<void> participant::finish_here(finish_part asked) {
-  if (asked.is_committed && writes_.is_paused_for_backup())
-    co_await writes_.wait_for_backup(time_point::max(), stopping_);
+  const bool must_wait = asked.is_committed && writes_.is_paused_for_backup();
+  return must_wait ? finish_after_backup(std::move(asked)) : send_finish(asked);
+}
+
+future<void> participant::finish_after_backup(finish_part asked) {
+  co_await writes_.wait_for_backup(time_point::max(), stopping_);
+  co_await send_finish(asked);
+}
+
+future<void> participant::send_finish(const finish_part& asked) {
   using enum internal_write::kind;
   internal_write work{asked.is_committed ? apply_intent : discard_intent};
   work.rows.push_back({intent::key_of(asked.partition, asked.transaction)});
   const promise<void> finished;
   writes_.send_own(asked.partition, {std::move(work)}, finished);
-  co_await finished.get_future();
+  return finished.get_future();
 }
 
 future<void> participant::finish(finish_part asked) {
@@ -92,13 +100,24 @@ future<void> participant::finish(finish_part asked) {
       });
 }
 
-future<void> participant::apply_all(const commit_record& committed) {
-  std::vector<future<void>> parts;
-  for (const position& each : committed.intents) {
-    parts.push_back(context_.nodes.with_retries<void>(
-        [this, asked = finish_part{committed.transaction, each, true}] { return finish(asked); }));
+task<void> participant::apply_all(const commit_record& committed) {
+  std::vector<position> left = committed.intents;
+  for (retry_pace pace(/*awaits_supervisor=*/false); !left.empty();) {
+    std::vector<future<void>> parts;
+    parts.reserve(left.size());
+    for (const position& each : left) parts.push_back(finish({committed.transaction, each, true}));
+
+    error failure;
+    std::vector<position> failed;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const result<void> applied = co_await parts[i].outcome();
+      if (applied) continue;
+      failure = applied.error();
+      failed.push_back(std::move(left[i]));
+    }
+    left = std::move(failed);
+    if (failure) co_await context_.nodes.pause_before_retry(&pace, failure);
   }
-  return when_all(parts);
 }
 
 }  // namespace tablecast

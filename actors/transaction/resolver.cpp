@@ -10,17 +10,11 @@ namespace tablecast {
 
 using namespace std::chrono_literals;
 
-transaction_id resolver::begin_attempt() {
-  under_way_.insert(under_way_.end(), ++last_.number);
-  return last_;
-}
-
 // An attempt commits only through the `pool` object with which it began. So once that pool's queue
 // has drained, or another leader has taken over, the stored record is the whole truth.
 future<transaction_state> resolver::state_of(get_transaction_state asked) {
   const transaction_id& id = asked.transaction;
-  if (id.origin == last_.origin && under_way_.contains(id.number))
-    co_return transaction_state::under_way;
+  if (under_way_.contains(id)) co_return transaction_state::under_way;
   const pool_ptr home = context_.map.pool(asked.deciding_pool);
   co_await home->confirm_leadership();
   const bool is_committed =

@@ -23,9 +23,11 @@ class resolver {
         parts_(parts),
         stopping_(std::move(stopping)) {}
 
-  /// Names an attempt that this node decides. It is under way until `end_attempt`.
-  transaction_id begin_attempt();
-  void end_attempt(const transaction_id& attempt) { under_way_.erase(attempt.number); }
+  /// Between these two, an attempt that this node decides is under way.
+  void begin_attempt(const transaction_id& attempt) {
+    under_way_.insert(under_way_.end(), attempt);
+  }
+  void end_attempt(const transaction_id& attempt) { under_way_.erase(attempt); }
 
   future<transaction_state> state_of(get_transaction_state asked);
 
@@ -65,8 +67,7 @@ class resolver {
   participant& parts_;
   const std::stop_token stopping_;
 
-  transaction_id last_{random_number(), 0};
-  std::set<std::uint64_t> under_way_;
+  std::set<transaction_id> under_way_;
   std::map<pool_id, known_pool> pools_;
   std::set<std::string> being_resolved_;  // The keys of intents.
 };

@@ -49,14 +49,7 @@ class transaction_actor final : public actor, public transaction_messages {
     const transaction_limits limits{
         job.due(), [&] { return job.begin() ? error() : detail::cancelled_error(); },
         [&] { asked.turn.reset(); }};
-    const auto in_turn = [](transaction_actor* self, divert_write* write,
-                            const transaction_limits* within) -> future<etag> {
-      co_await write->turn->granted().expiring_at(within->due).cancelled_by(self->stopping());
-      transaction_plan plan(write->shard, std::move(write->job->work()));
-      const std::vector<etag> results = co_await self->run(plan, *within);
-      co_return results.at(0);
-    };
-    result<etag> outcome = co_await in_turn(this, &asked, &limits).outcome();
+    result<etag> outcome = co_await run_in_turn(asked, limits).outcome();
     job.answer(std::move(outcome));
   }
 
@@ -82,9 +75,16 @@ class transaction_actor final : public actor, public transaction_messages {
     transaction_actor& owner_;
   };
 
+  task<etag> run_in_turn(const divert_write& asked, const transaction_limits& limits) {
+    co_await asked.turn->granted().expiring_at(limits.due).cancelled_by(stopping());
+    transaction_plan plan(asked.shard, std::move(asked.job->work()));
+    const std::vector<etag> results = co_await run(plan, limits);
+    co_return results.at(0);
+  }
+
   /// Makes attempts until one commits or is refused. It fails with `errc::moved` only if the first
   /// partition is to be found elsewhere, so that the router sends the call there.
-  future<std::vector<etag>> run(transaction_plan& plan, const transaction_limits& limits) {
+  task<std::vector<etag>> run(transaction_plan& plan, const transaction_limits& limits) {
     pool_ptr home;
     for (retry_pace pace(/*awaits_supervisor=*/false);;) {
       home = home_of(plan, home);

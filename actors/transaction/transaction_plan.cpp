@@ -127,11 +127,8 @@ std::vector<etag> transaction_plan::results_of(const std::vector<part_outcome>& 
   if (sources_.empty()) return {outcomes[0].version};
   std::vector<etag> results(operations_);
   for (std::size_t i = 0; i < entity_parts_; ++i) {
-    const std::vector<row_write>& rows = std::get<write_request>(parts_[i].request).rows;
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      if (!is_check(rows[row].kind) && rows[row].kind != write_kind::erase)
-        results[sources_[i].operations[row].value()] = outcomes[i].version;
-    }
+    record_results(std::get<write_request>(parts_[i].request), sources_[i].operations,
+                   outcomes[i].version, results);
   }
   return results;
 }

@@ -162,7 +162,7 @@ std::vector<contender> transfers_by(const pairing& pair_of, std::size_t count_ac
     return [=](const trial& given) { return transfer_in_peer(given, open, pair_of); };
   };
   return {{"tablecast", "its defaults", in_tablecast(transfer_way::one_pool, transfer_count)},
-          {"two-pools", "", in_tablecast(transfer_way::two_pools, count_across_pools)},
+          {"two-pools", "store::commit", in_tablecast(transfer_way::two_pools, count_across_pools)},
           {"rocksdb", "TransactionDB", in_peer(rocksdb_with_transactions())},
           {"sqlite", "rowids", in_peer(sqlite_with_rowids())},
           {"sqlite", "no rowids", in_peer(sqlite_without_rowids())}};

@@ -44,13 +44,13 @@ error commit_queue::refusal_of(const commit& submitted) const {
 }
 
 void commit_queue::submit(commit submitted) {
+  if (const error refusal = try_submit(submitted)) submitted.done(refusal);
+}
+
+error commit_queue::try_submit(commit& submitted) {
   const std::size_t bytes = submitted.changes.bytes();
   std::unique_lock lock(mutex_);
-  if (const error refusal = refusal_of(submitted)) {
-    lock.unlock();
-    submitted.done(refusal);
-    return;
-  }
+  if (error refusal = refusal_of(submitted)) return refusal;
   queued_bytes_ += bytes;
   const commit& queued = waiting_.emplace_back(std::move(submitted));
   if (queued.owner) {
@@ -64,6 +64,7 @@ void commit_queue::submit(commit submitted) {
   const bool is_awaited = waiting_.size() >= awaited_;
   lock.unlock();
   if (is_awaited) wake_.notify_one();
+  return {};
 }
 
 bool commit_queue::find_queued(std::span<database::row_lookup> lookups) const {

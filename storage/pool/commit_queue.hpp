@@ -83,6 +83,9 @@ class commit_queue {
 
   void submit(commit submitted);
 
+  /// The same, but a refusal is returned, and the commit is then left as it was.
+  error try_submit(commit& submitted);
+
   /// Does the lookups of the rows that owners' queued commits change, and returns whether there
   /// were any. The database is up to date for the others.
   bool find_queued(std::span<database::row_lookup> lookups) const;

@@ -96,6 +96,15 @@ error unless_closed(const commit_queue& commits, error refusal) {
   return closure ? std::move(closure) : std::move(refusal);
 }
 
+/// Tells `tidy` whether the write was made. That comes first, since a caller may write again at
+/// once.
+slice::completion preceded_by(slice::completion done, auto tidy) {
+  return [done = std::move(done), tidy = std::move(tidy)](result<etag> outcome) mutable {
+    tidy(static_cast<bool>(outcome));
+    if (done) done(std::move(outcome));
+  };
+}
+
 /// Adds the new position of the request's consumer, if it has one. The result is that one's turn.
 std::shared_ptr<void> advance_consumer(pool& home, const slice_request& request, effects& changes) {
   const auto* sent = std::get_if<write_request>(&request);
@@ -241,34 +250,47 @@ bool slice::write(slice_write& work, completion done) {
 
 void slice::hand_over(slice_write& work, write_draft draft, stamped_write stamped,
                       completion done) {
+  pool& home = *range_.home;
   effects changes = std::move(draft).finish();
   if (changes.empty()) stamped.logged.reset();
   changes.append(std::move(stamped.consumer_position));
-  if (const std::string* key = intent_finished_by(work.request))
+  const etag version(stamped.stamp.timestamp);
+
+  // A transaction hears at once that its part is staged.
+  const completion on_staged = work.step ? std::exchange(done, nullptr) : nullptr;
+  if (const std::string* key = intent_finished_by(work.request)) {
     changes.changes.push_back({column::system, *key, std::nullopt});
-  std::optional<write_id> receipt;
+    done = preceded_by(std::move(done),
+                       [&home, part = std::move(stamped.finished)](bool is_made) mutable {
+                         if (part && is_made) home.intents().erase(part->key());
+                         part.reset();
+                       });
+  }
   if (const write_request* sent = if_identified(work.request)) {
-    range_.home->receipts().add(*sent, stamped.stamp.timestamp, changes);
-    receipt = sent->id;
+    home.receipts().add(*sent, version.timestamp(), changes);
+    done = preceded_by(std::move(done), [&home, id = sent->id.value()](bool is_made) {
+      if (!is_made) home.receipts().forget(id);
+    });
+  }
+  if (stamped.consumer_turn) {
+    done = preceded_by(std::move(done), [turn = std::move(stamped.consumer_turn)](
+                                            bool /*is_made*/) mutable { turn.reset(); });
   }
 
-  const etag version(stamped.stamp.timestamp);
-  auto end = [home = range_.home.get(), stamped = std::move(stamped), receipt, version,
-              done = work.step ? nullptr : std::move(done)](const error& failure) mutable {
-    // The caller comes last, since it may write again at once.
-    stamped.expiry.reset();
-    if (stamped.logged) stamped.logged->end(failure);
-    if (stamped.finished && !failure) home->intents().erase(stamped.finished->key());
-    if (receipt && failure) home->receipts().forget(*receipt);
-    stamped = {};
-    if (done) failure ? done(failure) : done(version);
-  };
   commit made{std::move(changes),         range_.generation,
-              work.basis.value(),         std::move(end),
+              work.basis.value(),         nullptr,
               sync_need_of(work.request), is_for_index_table(work.request, range_.span())};
-  if (!work.step) return range_.home->commits().submit(std::move(made));
+  if (done || stamped.logged || stamped.expiry) {
+    made.done = [done = std::move(done), logged = std::move(stamped.logged),
+                 expiry = std::move(stamped.expiry), version](const error& failure) mutable {
+      expiry.reset();
+      if (logged) logged->end(failure);
+      if (done) failure ? done(failure) : done(version);
+    };
+  }
+  if (!work.step) return home.commits().submit(std::move(made));
   work.step->staged = std::move(made);
-  done(version);  // NOLINT(bugprone-use-after-move): it was not moved for a step.
+  on_staged(version);
 }
 
 // Whatever the durability, no pool may lose its part of a transaction that another one keeps.

@@ -8,24 +8,51 @@
 
 namespace tablecast {
 
+void add_locks(lock_keys& keys, shard_ref shard, const write_request& request,
+               bool locks_partition) {
+  keys.push_back(lock_key::of(partition_start_key(shard, request.partition_key),
+                              locks_partition ? lock_mode::write : lock_mode::intention));
+  for (const row_write& row : request.rows) {
+    keys.push_back(lock_key::of(row_key_of(shard, request.partition_key, row.row_key),
+                                is_check(row.kind) ? lock_mode::check : lock_mode::write));
+  }
+}
+
+void add_locks(lock_keys& keys, const internal_write& work) {
+  if (!work.needs_locks()) return;
+  for (const internal_write::row& row : work.rows) {
+    keys.push_back(lock_key::of(partition_start_key(shard_in(row.key), partition_in(row.key)),
+                                lock_mode::intention));
+    keys.push_back(lock_key::of(row.key, lock_mode::write));
+  }
+}
+
 void add_locks(lock_keys& keys, shard_ref shard, const slice_request& request,
                bool locks_partition) {
-  const auto add_partition = [&](shard_ref in, std::string_view partition_key) {
-    keys.push_back(lock_key::of(partition_start_key(in, partition_key),
-                                locks_partition ? lock_mode::write : lock_mode::intention));
-  };
-  if (const auto* sent = std::get_if<write_request>(&request)) {
-    add_partition(shard, sent->partition_key);
-    for (const row_write& row : sent->rows) {
-      keys.push_back(lock_key::of(row_key_of(shard, sent->partition_key, row.row_key),
-                                  is_check(row.kind) ? lock_mode::check : lock_mode::write));
+  const auto* sent = std::get_if<write_request>(&request);
+  sent != nullptr ? add_locks(keys, shard, *sent, locks_partition)
+                  : add_locks(keys, std::get<internal_write>(request));
+}
+
+commit join_staged(const std::vector<std::shared_ptr<transaction_step>>& steps) {
+  commit whole;
+  std::vector<std::function<void(const error&)>> ends;
+  for (const auto& step : steps) {
+    commit part = std::exchange(step->staged, std::nullopt).value();
+    if (part.done) ends.push_back(std::exchange(part.done, nullptr));
+    if (!whole.owner) {
+      whole = std::move(part);
+      continue;
     }
-  } else if (const auto& work = std::get<internal_write>(request); work.needs_locks()) {
-    for (const internal_write::row& row : work.rows) {
-      add_partition(shard_in(row.key), partition_in(row.key));
-      keys.push_back(lock_key::of(row.key, lock_mode::write));
-    }
+    whole.changes.append(std::move(part.changes));
+    whole.basis = std::min(whole.basis, part.basis);
+    if (part.owner != whole.owner) whole.other_owners.push_back(std::move(part.owner));
   }
+  if (ends.empty()) return whole;
+  whole.done = [all = std::make_shared<decltype(ends)>(std::move(ends))](const error& failure) {
+    for (const auto& each : *all) each(failure);
+  };
+  return whole;
 }
 
 const std::string* intent_finished_by(const slice_request& request) {

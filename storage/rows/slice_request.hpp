@@ -55,7 +55,10 @@ struct internal_write {
 
 using slice_request = std::variant<write_request, internal_write>;
 
-/// Adds the locks that keep transactions away from the request's rows.
+/// Each adds the locks that keep transactions away from the request's rows.
+void add_locks(lock_keys& keys, shard_ref shard, const write_request& request,
+               bool locks_partition);
+void add_locks(lock_keys& keys, const internal_write& work);
 void add_locks(lock_keys& keys, shard_ref shard, const slice_request& request,
                bool locks_partition);
 
@@ -88,7 +91,7 @@ struct transaction_step {
 
   /// A commit that nobody has taken fails.
   ~transaction_step() {
-    if (staged) staged->done({errc::unavailable, "the transaction was given up"});
+    if (staged && staged->done) staged->done({errc::unavailable, "the transaction was given up"});
   }
 
   transaction_step(const transaction_step&) = delete;
@@ -117,6 +120,9 @@ struct transaction_step {
   bool is_outdated = false;
   std::optional<std::string> found;
 };
+
+/// Takes what the steps have staged, as one commit. Its `done` is null if none of them has one.
+commit join_staged(const std::vector<std::shared_ptr<transaction_step>>& steps);
 
 /// A request, with what has been read for it so far.
 struct slice_write {

@@ -175,7 +175,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_definition_is_refused_with_its_cause) {
       {{.on = {}}, "needs a property"},
       {{.on = {"a", "a"}}, "twice"},
       {{.on = {"a[]", "b[]"}}, "one part"},
-      {{.on = {"a"}, .unique = true}, "local"},
+      {{.on = {"Timestamp"}, .unique = true}, "local"},
       {{.on = {"a"}, .include = {"b"}, .include_all = true}, "either"},
       {{.on = {"a", "b", "c", "d", "e", "f", "g", "h", "i"}}, "at most 8"},
   };

@@ -13,6 +13,9 @@ namespace tablecast::testing {
 /// The table that the workloads share, with its index, its local index and its view.
 inline constexpr const char* shared_table = "rows";
 
+/// For the transactions that span tables. It is hashed, and so starts on all the pools.
+inline constexpr const char* second_table = "more";
+
 /// The calls that workloads make on that table, by whatever way. Each is for one thread, and its
 /// failures are `tablecast::exception`s.
 class client {

@@ -20,8 +20,9 @@ trial::trial(const deployment& site, std::uint64_t seed)
     : site_(site),
       followers_(site.db(), layout_for(seed), /*has_feed=*/seed % 4 != 0),
       checker_{site, site.connect(), std::mt19937_64(seed)} {
-  for (const auto make :
-       {transfers, ring, appends, registers, reshaping, backfills, backups, drops})
+  site.db().create_table(second_table, {.sharding = sharding::hash, .shards = 3}).value();
+  for (const auto make : {transfers, ring, appends, registers, wire_transfers, write_skew,
+                          unique_claims, reshaping, backfills, backups, drops})
     workloads_.emplace_back(make())->set_up(checker_);
 }
 

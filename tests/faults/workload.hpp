@@ -40,6 +40,9 @@ class workload {
   /// No step is under way, though a write whose outcome was unknown may still land.
   virtual void check(worker& /*self*/) {}
 
+  /// Checks a store that was restored from a backup, which may be from any moment.
+  virtual void check_restored(const store& /*copy*/) {}
+
   const manner is;
 
   /// Rises just before each backfill, backup or drop, so that a fault can aim at one.
@@ -58,6 +61,14 @@ std::unique_ptr<workload> transfers();
 std::unique_ptr<workload> ring();
 std::unique_ptr<workload> appends();
 std::unique_ptr<workload> registers();
+
+// On both tables.
+std::unique_ptr<workload> wire_transfers();
+std::unique_ptr<workload> write_skew();
+std::unique_ptr<workload> unique_claims();
+
+/// The entities that `wire_transfers` locks.
+std::vector<table_key> wired_accounts();
 
 // Beside them.
 std::unique_ptr<workload> reshaping();

@@ -12,6 +12,8 @@ BOOST_AUTO_TEST_CASE(a_reader_changes_nothing) {
   BOOST_TEST(fails_with(seen.insert({"p", "new"}), errc::forbidden, "only reading"));
   BOOST_TEST(fails_with(seen.commit(transaction().erase("p", "r")), errc::forbidden));
   BOOST_TEST(fails_with(remote.drop_table("rows"), errc::forbidden));
+  const auto erasure = store_transaction().add("rows", transaction().erase("p", "r"));
+  BOOST_TEST(fails_with(remote.commit(erasure), errc::forbidden));
   BOOST_TEST(rows.count().value() == 1U);
 }
 
@@ -37,6 +39,16 @@ BOOST_AUTO_TEST_CASE(named_tables_are_all_that_a_peer_sees) {
     BOOST_TEST(fails_with(remote.open_table(hidden), errc::forbidden));
     BOOST_TEST(fails_with(remote.admin().annotations(hidden), errc::forbidden));
   }
+  const auto allowed = store_transaction().add("rows", transaction().insert({"p", "new"}));
+  const table_key secret{"secret", "p", "r"};
+  BOOST_TEST(fails_with(remote.get_many({{"rows", "p", "r"}, secret}), errc::forbidden));
+  BOOST_TEST(fails_with(remote.commit(store_transaction(allowed).if_unchanged(secret, {})),
+                        errc::forbidden));
+  BOOST_TEST(fails_with(
+      remote.commit(store_transaction(allowed).add("secret", transaction().insert({"p", "r"}))),
+      errc::forbidden));
+  BOOST_TEST(remote.commit(allowed).error() == errc::ok);
+  BOOST_TEST(remote.get_many({{"rows", "p", "new"}})->at(0).has_value());
   BOOST_TEST(fails_with(remote.admin().events(), errc::forbidden));
   BOOST_TEST(fails_with(remote.admin().drain_pool("rows"), errc::forbidden));
 }

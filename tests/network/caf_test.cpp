@@ -52,6 +52,10 @@ void check_write_messages(const caf::scoped_actor& self, const store_actor& db) 
   const messages::commit_returning seen{
       "films", transaction().update("Drama", "Ran", patch().set("seen", true))};
   BOOST_TEST(ask(self, db, seen)->at(0).value()["seen"] == value(true));
+  const messages::store_commit again{store_transaction().add("films", seen.group)};
+  const etag last = ask(self, db, again)->at(0);
+  const messages::store_get_many both{{{"films", "Drama", "Ran"}, {"films", "Drama", "None"}}};
+  BOOST_TEST(ask(self, db, both)->at(0).value().etag == last);
   BOOST_TEST(*ask(self, db, messages::rewrite{"films", {}, patch().set("shelf", 4)}) == 2U);
   BOOST_TEST(*ask(self, db, messages::erase_all{"films", prop("year") < 1990}) == 1U);
   BOOST_TEST(*ask(self, db, messages::count{"films", prop("shelf") == 4}) == 1U);

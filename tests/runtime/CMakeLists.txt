@@ -10,5 +10,5 @@ tablecast_add_test(runtime INTERNAL SOURCES
   faulty_disk_test.cpp fork_test.cpp garbage_map_test.cpp index_test.cpp
   index_internals_test.cpp lifetime_test.cpp memory_store_test.cpp
   partition_writer_test.cpp private_backup_test.cpp reshaping_crash_test.cpp
-  reshaping_test.cpp row_cache_test.cpp unique_index_test.cpp)
+  reshaping_test.cpp row_cache_test.cpp transaction_test.cpp unique_index_test.cpp)
 target_link_libraries(test-runtime PRIVATE tablecast_rig tablecast::gateway tablecast::rocksdb)

@@ -37,7 +37,7 @@ add_test(NAME soak-simulation COMMAND ${run_seeds} $<TARGET_FILE:test-simulation
   CONFIGURATIONS Soak)
 set_tests_properties(soak-simulation PROPERTIES TIMEOUT 14400 ENVIRONMENT JOBS=2 PROCESSORS 2)
 
-foreach(bug index_drop_deadlock no_term_check)
+foreach(bug index_drop_deadlock no_term_check forgotten_commit)
   add_test(NAME planted-${bug} COMMAND ${run_seeds} $<TARGET_FILE:test-simulation-planted> 300 0)
 endforeach()
 
@@ -59,3 +59,9 @@ tablecast_plant_bug(test-simulation-planted no_term_check cluster etcd_catalog.c
   "is_planted() ? expected : etcd::condition{keys::term, encode(term)},
    is_planted() ? expected : etcd::condition{keys::supervisor, node_.name},"
   "is not the supervisor")
+
+# An intent that asks what became of its transaction is always told to go away.
+tablecast_plant_bug(test-simulation-planted forgotten_commit actors transaction/resolver.cpp
+  "co_return is_committed ?"
+  "co_return is_committed && !is_planted() ?"
+  "sum to|serializable|the name|refused")

@@ -52,6 +52,12 @@ void disasters::demand_failover(std::string_view cause) const {
     });
   }
   for (thread& each : probes) each.join();
+
+  // The transactions that the node had under way must have let go of their entities too.
+  const error failure = target_.db().get_many(testing::wired_accounts()).error();
+  const auto waited = (steady_now() - began) / 1ms;
+  demand(!failure && waited <= 7000, "{} ms after a node was {}, a read of accounts ended as {}",
+         waited, cause, to_string(failure));
 }
 
 void disasters::demand_no_failure(std::string_view during,

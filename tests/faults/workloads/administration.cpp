@@ -33,16 +33,19 @@ class reshaper final : public workload {
  private:
   static void reshape(worker& self) {
     const admin layout = self.site.db().admin();
-    const std::array names = {"transfers", "ring", "appends", "registers"};
-    const std::string key = partition_of(names[self.draw(4)], self.draw(partitions_each));
+    const std::array names = {"transfers", "ring", "appends", "registers", "wires", "skews"};
+    const std::string key =
+        partition_of(names[self.draw(names.size())], self.draw(partitions_each));
     const std::vector<std::string> pools = self.site.pools();
     const std::string& pool = pools[self.draw(pools.size())];
     const std::string followers = std::string(shared_table) + ".";
-    switch (self.draw(8)) {
+    switch (self.draw(10)) {
       case 0: return tolerate(layout.split(shared_table, key, patience), {errc::already_exists});
       case 1: return tolerate(layout.merge(shared_table, key, patience), {errc::not_found});
       case 2: return move_follower(layout, followers + "by-n", pool);
       case 3: return move_follower(layout, followers + "totals", pool);
+      case 4: return move_follower(layout, std::string(second_table) + ".names", pool);
+      case 5: return layout.move(second_table, key, pool, patience).value();
       default: layout.move(shared_table, key, pool, patience).value();
     }
   }
@@ -97,7 +100,7 @@ class backup_taker final : public workload {
     const examples::scratch_directory scratch(self.site.directory());
     const error failure = store::restore(directory_of(self), scratch.path(), {latest}).error();
     demand(!failure, "a backup cannot be restored: {}", to_string(failure));
-    self.site.with_store_in(scratch.path(), [&](const store& copy) { check_restored(self, copy); });
+    self.site.with_store_in(scratch.path(), [&](const store& copy) { demand_sound(self, copy); });
   }
 
  private:
@@ -107,10 +110,12 @@ class backup_taker final : public workload {
     return self.site.directory() / "backups";
   }
 
-  static void check_restored(const worker& self, const store& copy) {
+  static void demand_sound(const worker& self, const store& copy) {
     worker reader{self.site, direct_client([&] { return copy; }), {}};
     transfers()->check(reader);
     ring()->check(reader);
+    for (const auto make : {wire_transfers, write_skew, unique_claims})
+      make()->check_restored(copy);
     for (const std::string& fault : copy.admin().check().value().faults)
       throw breach("a restored store is damaged: " + fault);
   }
