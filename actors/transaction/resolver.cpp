@@ -66,8 +66,9 @@ future<void> resolver::keep_watching_pools() {
 
 future<void> resolver::resolve_now() {
   co_await load_new_pools();
-  co_await resolve_round();
+  const result<void> resolved = co_await resolve_round().outcome();
   co_await erase_finished();
+  resolved.value();
 }
 
 future<void> resolver::load_new_pools() {

@@ -60,7 +60,7 @@ asio::awaitable<void> sell_last_kettle(order_service service, reports read) {
   expect(refused.error() == tablecast::errc::condition_failed,
          "Ben is refused: " + refused.error().message());
   const auto kitchen = (co_await read.products_tagged("kitchen")).value();
-  expect(kitchen.at(0).stock == 8, "Ben's mugs are back in stock");
+  expect(kitchen.at(0).stock == 8, "Ben's mugs are still in stock");
 
   const auto sales = (co_await read.sales_by_city()).value();
   expect(sales.size() == 1 && sales[0].revenue == placed.total, "Oslo's sales are 65.00");

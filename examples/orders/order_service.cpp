@@ -11,8 +11,29 @@ using tablecast::patch;
 using tablecast::prop;
 using tablecast::result;
 
+namespace {
+
+/// With a `sign` of -1, it returns the stock.
+tablecast::transaction take_stock(const std::vector<order_line>& lines, int sign) {
+  tablecast::transaction changes;
+  for (const order_line& line : lines) {
+    const int taken = sign * line.quantity;
+    changes.update(line.sku, product_row,
+                   patch()
+                       .increment(&product::stock, -taken)
+                       .increment(&product::units_sold, taken)
+                       .only_if(prop(&product::stock) >= taken));
+  }
+  return changes;
+}
+
+}  // namespace
+
 order_service::order_service(const tables& data, clock now)
-    : products_(data.products.async()), customers_(data.customers.async()), now_(std::move(now)) {}
+    : db_(data.db.async()),
+      products_(data.products.async()),
+      customers_(data.customers.async()),
+      now_(std::move(now)) {}
 
 reply<tablecast::etag> order_service::add_product(product added) const {
   co_return co_await products_.insert(added);
@@ -48,8 +69,6 @@ reply<cart> order_service::add_to_cart(customer_id customer, std::string sku, in
   co_return co_await customers_.update<cart>(customer, cart_row, change);
 }
 
-// A transaction covers one partition, and each product has its own. So this takes the stock first,
-// and compensates by returning it if a later step fails.
 reply<order> order_service::check_out(customer_id customer, order_number number,
                                       address ship_to) const {
   const result<cart> chosen = co_await customers_.get<cart>(customer, cart_row);
@@ -61,21 +80,22 @@ reply<order> order_service::check_out(customer_id customer, order_number number,
               .ship_to = std::move(ship_to),
               .placed_on = today,
               .due_on = today};
-  result<void> outcome = co_await take_stock(chosen->items, &draft);
-  if (outcome) {
-    tablecast::transaction place;
-    place.check(customer, account_row, !prop(&account::suspended_for).exists())
-        .erase(customer, cart_row, chosen->version)
-        .insert(draft);
-    outcome = co_await customers_.commit(place);
-    if (outcome) co_return draft;
+  const result<void> priced = co_await add_lines(chosen->items, &draft);
+  if (!priced) co_return priced.error();
 
-    // The order may exist, and returning its stock could then sell the same items twice.
-    if (outcome.error() == errc::outcome_unknown) co_return outcome.error();
-  }
-  const result<void> returned = co_await return_stock(draft.lines);
-  if (!returned) co_return returned.error();
-  co_return outcome.error();
+  tablecast::transaction place;
+  place.check(customer, account_row, !prop(&account::suspended_for).exists())
+      .erase(customer, cart_row, chosen->version)
+      .insert(draft);
+  tablecast::store_transaction whole;
+  whole.add(products_.name(), take_stock(draft.lines, 1)).add(customers_.name(), place);
+  const error refusal = (co_await db_.commit(whole)).error();
+  if (!refusal) co_return draft;
+
+  // The first operations are those of the lines.
+  const std::size_t at_fault = refusal.operation().value_or(SIZE_MAX);
+  if (refusal != errc::condition_failed || at_fault >= draft.lines.size()) co_return refusal;
+  co_return error(refusal.code(), "too few of " + draft.lines[at_fault].sku + " are in stock");
 }
 
 reply<std::vector<order>> order_service::ship(customer_id customer,
@@ -96,48 +116,34 @@ reply<std::vector<order>> order_service::ship(customer_id customer,
 }
 
 reply<order> order_service::cancel(customer_id customer, order_number number) const {
+  result<order> found = co_await customers_.get<order>(customer, number);
+  if (!found) co_return found;
+
   // Of two calls that race, only one meets the condition, so the stock is returned once.
   const patch change = patch()
                            .set(&order::status, order_status::cancelled)
                            .only_if(prop(&order::status) == order_status::placed);
-  result<order> cancelled = co_await customers_.update<order>(customer, number, change);
-  if (!cancelled) co_return cancelled;
-
-  const result<void> returned = co_await return_stock(cancelled->lines);
-  if (!returned) co_return returned.error();
-  co_return cancelled;
+  tablecast::store_transaction whole;
+  whole.add(customers_.name(), tablecast::transaction().update(customer, number, change))
+      .add(products_.name(), take_stock(found->lines, -1));
+  const result<void> committed = co_await db_.commit(whole);
+  if (!committed) co_return committed.error();
+  found->status = order_status::cancelled;
+  co_return found;
 }
 
-reply<void> order_service::take_stock(std::vector<cart_item> items, order* draft) const {
+reply<void> order_service::add_lines(std::vector<cart_item> items, order* draft) const {
   for (const cart_item& item : items) {
-    const patch take = patch()
-                           .increment(&product::stock, -item.quantity)
-                           .increment(&product::units_sold, item.quantity)
-                           .only_if(prop(&product::stock) >= item.quantity);
-    const result<product> left = co_await products_.update<product>(item.sku, product_row, take);
-    if (left.error() == errc::condition_failed)
-      co_return error(errc::condition_failed, "too few of " + item.sku + " are in stock");
-    if (!left) co_return left.error();
+    const result<product> found = co_await products_.get<product>(item.sku, product_row);
+    if (!found) co_return found.error();
 
-    const date ready_on = std::chrono::sys_days(draft->placed_on) + left->lead_time;
+    auto line = std::ranges::find(draft->lines, item.sku, &order_line::sku);
+    if (line == draft->lines.end()) line = draft->lines.insert(line, {item.sku, 0, found->price});
+    line->quantity += item.quantity;
+    draft->total.cents += found->price.cents * item.quantity;
+    const date ready_on = std::chrono::sys_days(draft->placed_on) + found->lead_time;
     draft->due_on = std::max(draft->due_on, ready_on);
-    draft->total.cents += left->price.cents * item.quantity;
-    draft->lines.push_back({item.sku, item.quantity, left->price});
   }
-  co_return result<void>();
-}
-
-reply<void> order_service::return_stock(std::vector<order_line> lines) const {
-  std::string missed;
-  for (const order_line& line : lines) {
-    const patch give = patch()
-                           .increment(&product::stock, line.quantity)
-                           .increment(&product::units_sold, -line.quantity);
-    const result<product> back = co_await products_.update<product>(line.sku, product_row, give);
-    if (!back) missed += "; " + line.sku + ": " + to_string(back.error());
-  }
-  // Every other code would tell the caller that nothing has changed.
-  if (!missed.empty()) co_return error(errc::outcome_unknown, "stock was not returned" + missed);
   co_return result<void>();
 }
 

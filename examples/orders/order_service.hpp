@@ -42,10 +42,10 @@ class order_service {
   reply<order> cancel(customer_id customer, order_number number) const;
 
  private:
-  /// Adds a line to `draft` for each item that it has taken, even if a later one fails.
-  reply<void> take_stock(std::vector<cart_item> items, order* draft) const;
-  reply<void> return_stock(std::vector<order_line> lines) const;
+  /// Gives `draft` a line for each product among the items.
+  reply<void> add_lines(std::vector<cart_item> items, order* draft) const;
 
+  tablecast::async_store db_;
   tablecast::async_table products_;
   tablecast::async_table customers_;
   clock now_;

@@ -56,7 +56,7 @@ void declare_customers(const tablecast::table& customers) {
 }  // namespace
 
 tables open_tables(const tablecast::store& db) {
-  tables opened{db.ensure_table("products").value(), db.ensure_table("customers").value(),
+  tables opened{db, db.ensure_table("products").value(), db.ensure_table("customers").value(),
                 db.ensure_table("loyalty").value()};
   declare_products(opened.products);
   declare_customers(opened.customers);

@@ -10,6 +10,7 @@ inline constexpr const char* sales_view = "sales-by-city";
 inline constexpr const char* loyalty_consumer = "loyalty";
 
 struct tables {
+  tablecast::store db;
   tablecast::table products;
   tablecast::table customers;
   tablecast::table loyalty;

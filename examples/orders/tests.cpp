@@ -90,7 +90,7 @@ BOOST_FIXTURE_TEST_CASE(checking_out_turns_the_cart_into_an_order, shop) {
   BOOST_TEST(data.customers.get(ada, cart_row).error() == errc::not_found);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_shortage_returns_the_stock_already_taken, shop) {
+BOOST_FIXTURE_TEST_CASE(a_shortage_of_one_product_takes_none_of_the_others, shop) {
   run(service.add_to_cart(ada, "kettle", 1)).value();
   BOOST_TEST(buy_mugs(1, 11).error() == errc::condition_failed);
   BOOST_TEST(stored("kettle").stock == 2);

@@ -33,7 +33,7 @@ target_compile_definitions(tablecast_fault_harness PRIVATE
 tablecast_set_warnings(tablecast_fault_harness)
 
 tablecast_add_test(faults SOURCES register_history_test.cpp transaction_history_test.cpp
-  SUITES histories_are_judged embedded remote gateway cluster replicated)
+  SUITES histories_are_judged transactions_are_judged embedded remote gateway cluster replicated)
 target_link_libraries(test-faults PRIVATE tablecast_fault_harness)
 add_dependencies(test-faults test-host)
 

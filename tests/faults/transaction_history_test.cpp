@@ -17,7 +17,7 @@ recorded_transaction overlapping(recorded_transaction::values read,
   return {std::move(read), std::move(written), 1, ++end, outcome};
 }
 
-BOOST_AUTO_TEST_SUITE(histories_are_judged)
+BOOST_AUTO_TEST_SUITE(transactions_are_judged)
 
 BOOST_AUTO_TEST_CASE(a_serial_history_of_transactions_passes) {
   const std::vector history = {overlapping({{0, 0}, {1, 0}}, {{0, 1}}),

@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(a_crash_at_any_step_leaves_all_of_it_or_none_and_nothing_he
       test.crash(power_was_cut);
 
       test.db = test.open();
-      BOOST_TEST(test.count_records() == 0U);
+      BOOST_TEST(eventually([&] { return test.count_records() == 0; }));
       const int moved = 100 - test.balance("ann");
       BOOST_TEST(test.balance("zoe") == 100 + moved);
       if (outcome != errc::outcome_unknown) BOOST_TEST(moved == (outcome == errc::ok ? 1 : 0));

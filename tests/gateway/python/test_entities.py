@@ -4,9 +4,24 @@ import base64
 import concurrent.futures
 import json
 
-from harness.case import SharedServerCase, entity, own, typed
+from harness.case import Case, SharedServerCase, entity, own, typed
+from harness.client import Client
 
 ANY = {"If-Match": "*"}
+
+
+class UniqueIndex(Case):
+    def test_of_concurrent_writers_of_one_value_exactly_one_wins(self):
+        server = self.new_server()
+        server.command("table", "create", "users")
+        server.command("index", "create", "users", "email", "--on", "email", "--unique")
+        server.start()
+
+        def insert(partition):
+            return Client(server).post("/users", entity(partition=partition, email="a@x")).status
+
+        with concurrent.futures.ThreadPoolExecutor(8) as pool:
+            self.assertEqual(sorted(pool.map(insert, "abcdefgh")), [201] + [409] * 7)
 
 
 class Operations(SharedServerCase):
