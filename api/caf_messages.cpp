@@ -37,13 +37,14 @@ auto members_of(Request& request) {
   }
 }
 
-/// The arguments of the request's procedure. Those that declare an index end with `is_view`, and
-/// a transaction with `is_id_automatic`.
+/// The arguments of the request's procedure. Those that declare an index end with `is_view`.
 template <class Request>
 auto arguments_of(Request& request) {
-  if constexpr (is_one_of<std::remove_const_t<Request>, ensure_index, create_index, replace_index,
-                          store_commit>) {
+  if constexpr (is_one_of<std::remove_const_t<Request>, ensure_index, create_index,
+                          replace_index>) {
     return std::tuple_cat(members_of(request), std::tuple(false));
+  } else if constexpr (is_one_of<std::remove_const_t<Request>, store_commit>) {
+    return std::tuple_cat(members_of(request), std::tuple(request_id_kind::given));
   } else {
     return members_of(request);
   }

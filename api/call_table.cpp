@@ -113,6 +113,17 @@ class call_of : public decoded_call {
   future<void> wait_until_readable(const node& store, const call_context& context) override {
     if constexpr (is<procedures::wait_for_index>) {
       return wait_for_index(open_reader(store, table(), context), std::get<1>(request_.arguments));
+    } else if constexpr (is<procedures::get> || is<procedures::get_view>) {
+      const entity_key& key = std::get<1>(request_.arguments);
+      return open_reader(store, table(), context).await_transactions({&key, 1});
+    } else if constexpr (is<procedures::get_many>) {
+      return open_reader(store, table(), context)
+          .await_transactions(std::get<1>(request_.arguments));
+    } else if constexpr (is<procedures::store_get_many>) {
+      std::vector<future<void>> ends;
+      for (const auto& [name, key] : std::get<0>(request_.arguments))
+        ends.push_back(open_reader(store, name, context).await_transactions({&key, 1}));
+      return when_all(ends);
     } else if constexpr (is<procedures::query> || is<procedures::query_loop> ||
                          is<procedures::view> || is<procedures::view_loop>) {
       const std::string_view name =

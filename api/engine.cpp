@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t administrative_calls_max = 1024;
 constexpr std::size_t check_threads_max = 8;
 
-/// With the reads of other nodes, these leave a quarter of the thread pool to the actors.
+/// With the reads for other nodes and for unique keys, these leave a sixth of the thread pool to
+/// the actors.
 constexpr std::size_t read_threads_max = 256;
 
 }  // namespace

@@ -115,16 +115,17 @@ struct reading_tables : signature<found_entities, std::tuple<const std::vector<t
   }
 };
 
-/// For a transaction across partitions, and whether its request id is automatic. It keeps no order
-/// with other calls, and so travels as a change does.
-struct transacting : signature<std::vector<etag>, std::tuple<const store_transaction&, bool>> {
+/// For a transaction across partitions. It keeps no order with other calls, and so travels as a
+/// change does.
+struct transacting
+    : signature<std::vector<etag>, std::tuple<const store_transaction&, request_id_kind>> {
   constexpr explicit transacting(std::string_view name)
       : signature{{name, call_kind::change, privilege::write, scope::store}} {}
 
   static future<std::vector<etag>> run(engine& store, const call_context& context,
-                                       const store_transaction& whole, bool is_id_automatic) {
+                                       const store_transaction& whole, request_id_kind id_kind) {
     result<transaction_request> request = transaction_request::of(whole);
-    if (request) request->is_id_automatic = is_id_automatic;
+    if (request) request->id_kind = id_kind;
     return store.commit(std::move(request), context);
   }
 };

@@ -65,6 +65,7 @@ void router::transmit(const stream_ptr& line, std::uint64_t number) {
   open_call& next = line->calls.at(number);
   const bool is_first = line->in_flight++ == 0;
   if (is_first) line->node = choose_node(*line);
+  if (line->to.is_repeatable && !next.doubt) next.identified_at = steady_now();
   if (line->is_write) identify(next, line->replicated_pool);
   // No refusal would tell a client that a pool has become replicated.
   if (line->is_write && !next.id && links_.map_age() > map_age_max) links_.ask(line->node);
@@ -196,11 +197,12 @@ bool router::may_send_again(const stream& line, std::uint64_t number) const {
   const open_call& next = line.calls.at(number);
   // A write must not land on top of a later one that got through on a new connection.
   if (number < line.last_ended || next.caller->due() <= steady_now()) return false;
-  if (!next.doubt || line.to.is_repeatable) return true;
+  if (!next.doubt) return true;
+  if (steady_now() >= next.identified_at + write_id::repeated_within) return false;
 
   const auto range = range_for(line);
-  return steady_now() < next.identified_at + write_id::repeated_within && range &&
-         (range->node.empty() || range->pool == next.id.value().pool);
+  return line.to.is_repeatable ||
+         (range && (range->node.empty() || range->pool == next.id.value().pool));
 }
 
 void router::send_again(const stream_ptr& line, bool gives_up) {

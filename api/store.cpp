@@ -117,17 +117,20 @@ Reply<void> basic_store<Reply>::drop_table(std::string_view name, deadline due) 
 }
 
 template <template <class> class Reply>
-Reply<std::vector<etag>> basic_store<Reply>::commit(const store_transaction& whole,
-                                                    deadline due) const {
+Reply<std::vector<etag>> basic_store<Reply>::send(const store_transaction& whole,
+                                                  bool is_from_function,
+                                                  const deadline& due) const {
   if (error refusal = check_not_projected(whole))
     return backend_->deliver<Reply>(result<std::vector<etag>>(std::move(refusal)));
+  const auto kind = is_from_function ? request_id_kind::given_in_function : request_id_kind::given;
   if (whole.request_id() || !backend_->is_routed())
-    return invoke<Reply>(*backend_, procedures::store_commit, due, whole, false);
+    return invoke<Reply>(*backend_, procedures::store_commit, due, whole, kind);
 
   // With an id, the router can send it again after a failover.
   store_transaction repeatable = whole;
   repeatable.request_id(fmt::format("{:016x}{:016x}", random_number(), random_number()));
-  return invoke<Reply>(*backend_, procedures::store_commit, due, repeatable, true);
+  return invoke<Reply>(*backend_, procedures::store_commit, due, repeatable,
+                       request_id_kind::automatic);
 }
 
 template <template <class> class Reply>

@@ -22,6 +22,10 @@ void back_off(int conflicts, time_point due) {
   sleep_for(std::min<time_point::duration>(pause, due - steady_now()));
 }
 
+bool is_about_stored_data(const error& refusal) {
+  return refusal && refusal.code() < errc::invalid_argument;
+}
+
 bool has_writes(const store_transaction& whole) {
   return std::ranges::any_of(whole.tables(), [](const store_transaction::table_operations& each) {
     return !each.operations.operations().empty() || each.operations.consumer_token();
@@ -74,11 +78,11 @@ result<std::vector<etag>> store::transact_with(
     if (!decided) {
       outcome = decided.error();
     } else if (has_writes(scope.whole_)) {
-      outcome = commit(scope.whole_, due);
+      outcome = send(scope.whole_, /*is_from_function=*/true, due);
       if (outcome.error() == errc::conflict) continue;
-      if (outcome || outcome.error().code() >= errc::invalid_argument) return outcome;
+      if (!is_about_stored_data(outcome.error())) return outcome;
     }
-    // Any other end may also come from reads that were never true together.
+    // A refusal may come from inconsistent reads, so it counts only if they still hold.
     const result<bool> is_current = scope.is_current();
     if (!is_current) return is_current.error();
     if (*is_current) return outcome;

@@ -214,11 +214,24 @@ result<transaction_request> transaction_request::of(const store_transaction& who
   return request;
 }
 
-void record_results(const write_request& part,
-                    const std::vector<std::optional<std::size_t>>& operations, etag version,
-                    std::vector<etag>& results) {
-  for (std::size_t row = 0; row < part.rows.size(); ++row) {
-    const write_kind kind = part.rows[row].kind;
+error transaction_request::part::blame(const error& refusal) const {
+  const std::optional<std::size_t> row = refusal.operation();
+  if (row && !operations.at(*row)) {
+    return {errc::conflict,
+            fmt::format("in table {}, entity {} has changed since it was read", table,
+                        describe_key(writes.partition_key, writes.rows[*row].row_key))};
+  }
+  const auto first = std::ranges::find_if(operations, &std::optional<std::size_t>::has_value);
+  return {refusal.code(),
+          row ? fmt::format("in table {}, {}", table, refusal.message()) : refusal.message(),
+          row                         ? operations[*row]
+          : first != operations.end() ? *first
+                                      : std::nullopt};
+}
+
+void transaction_request::part::record_results(etag version, std::vector<etag>& results) const {
+  for (std::size_t row = 0; row < writes.rows.size(); ++row) {
+    const write_kind kind = writes.rows[row].kind;
     if (!is_check(kind) && kind != write_kind::erase) results[operations[row].value()] = version;
   }
 }

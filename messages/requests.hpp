@@ -123,6 +123,15 @@ struct transaction_id {
   void serialize(auto& archive) { archive(origin, number); }
 };
 
+/// The numbers are part of the message format.
+enum class request_id_kind : std::uint8_t {
+  given = 0,
+  automatic = 1,  ///< It only lets a client's router send the call again.
+
+  /// A repeat of `transact` reads what the first try wrote, and so may write other values.
+  given_in_function = 2,
+};
+
 /// A `store_transaction`, validated, encoded and divided by partition on the caller's thread.
 struct transaction_request {
   struct part {
@@ -131,23 +140,22 @@ struct transaction_request {
 
     /// The operation that each row comes from. The rows that check reads come first, and have none.
     std::vector<std::optional<std::size_t>> operations{};
+
+    /// For a refusal whose `operation` is one of the rows, or else that concerns them all.
+    error blame(const error& refusal) const;
+
+    /// Gives `version` to each operation that leaves an entity.
+    void record_results(etag version, std::vector<etag>& results) const;
   };
 
   std::vector<part> parts;  ///< The first has the first operation.
   std::size_t operations = 0;
   std::optional<std::string> request_id{};
-
-  /// Whether the id is not the user's, but only lets a client's router send the call again.
-  bool is_id_automatic = false;
+  request_id_kind id_kind = request_id_kind::given;
 
   static result<transaction_request> of(const store_transaction& whole);
   std::size_t bytes() const;
 };
-
-/// Gives `version` to each operation of a part that leaves an entity.
-void record_results(const write_request& part,
-                    const std::vector<std::optional<std::size_t>>& operations, etag version,
-                    std::vector<etag>& results);
 
 struct query_request {
   filter where;

@@ -8,15 +8,17 @@ std::optional<range_scan> range_scan::of(const range_map::range_ptr& range,
                                          const range_place& place, expired_rows expired,
                                          const wait_check& check_wanted) {
   auto reader = std::make_shared<range_reader>(range);
-  range->home->intents().wait_for_inherited(range->span(), check_wanted);
+  if (place.waits_for == snapshot_wait::inherited_intents)
+    range->home->intents().wait_for_inherited(range->span(), check_wanted);
   const auto freeze = [&] { return reader->freeze(expired, check_wanted); };
   const auto partition = [&] {
     return lock_keys{
         lock_key::of(partition_start_key(place.shard, place.partition_key), lock_mode::read)};
   };
-  const bool is_current = place.is_only_partition ? range->home->locks().read_between_transactions(
-                                                        partition, check_wanted, freeze)
-                                                  : freeze();
+  const bool is_current =
+      place.waits_for == snapshot_wait::partition
+          ? range->home->locks().read_between_transactions(partition, check_wanted, freeze)
+          : freeze();
   if (!is_current) return std::nullopt;
   return range_scan{std::move(reader), range->meter};
 }

@@ -45,6 +45,15 @@ std::vector<std::optional<std::string>> read_stored(data_source& store,
   return found;
 }
 
+std::optional<std::string> read_between_transactions(data_source& store, const std::string& key,
+                                                     const wait_check& check_wanted) {
+  const auto open = [&](range_place place) {
+    place.waits_for = snapshot_wait::partition;
+    return range_scan::at(store, place, expired_rows::show, check_wanted);
+  };
+  return read_stored(open, key);
+}
+
 bool walk_shard(data_source& store, key_interval keys, direction order,
                 const database::visitor& visit) {
   return walk_shard(latest_ranges(store), std::move(keys), order, visit);

@@ -19,6 +19,10 @@ std::vector<std::optional<std::string>> read_stored(data_source& store,
                                                     const std::vector<std::string>& keys);
 std::optional<std::string> read_stored(const range_opener& open, const std::string& key);
 
+/// Reads the row once no transaction holds a row of its partition.
+std::optional<std::string> read_between_transactions(data_source& store, const std::string& key,
+                                                     const wait_check& check_wanted);
+
 /// Visits keys of one shard, each range from one snapshot. Returns false if `visit` did.
 bool walk_shard(data_source& store, key_interval keys, direction order,
                 const database::visitor& visit);

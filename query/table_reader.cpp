@@ -20,7 +20,12 @@ range_place next_place(const shard_seeks& rest) {
   const entity_key& boundary = rest.seeks.boundary();
   return {rest.shard, boundary.partition_key,
           rest.seeks.order() == direction::descending && boundary.row_key.empty(),
-          rest.seeks.is_in_one_partition()};
+          rest.seeks.is_in_one_partition() ? snapshot_wait::partition
+                                           : snapshot_wait::inherited_intents};
+}
+
+future<void> await_lock(key_locks::handle lock, time_point due, std::stop_token stop) {
+  co_await lock->granted().ready_by(due, stop);
 }
 
 }  // namespace
@@ -150,6 +155,20 @@ found_entities get_from_tables(data_source& store, const std::vector<table_key>&
   return found;
 }
 
+future<void> table_reader::await_transactions(std::span<const entity_key> keys) const {
+  std::vector<future<void>> ends;
+  for (const entity_key& key : keys) {
+    const std::optional<shard_id> shard = shard_of(*table_, key.partition_key);
+    const auto range = shard ? map_.find_range({{table(), *shard}, key.partition_key}) : nullptr;
+    if (!range || range->home->locks().is_idle()) continue;
+    key_locks& locks = range->home->locks();
+    const lock_key row = lock_key::of(
+        row_key_of(range->span().shard, key.partition_key, key.row_key), lock_mode::read);
+    if (locks.may_be_locked(row)) ends.push_back(await_lock(locks.request({row}), due_, *stop_));
+  }
+  return when_all(ends);
+}
+
 found_entities table_reader::look_up(std::span<const entity_key> keys, expired_rows expired) const {
   // Sorted, the keys of a range are adjacent, and so share a snapshot.
   std::vector<std::pair<position, std::size_t>> order;
@@ -161,8 +180,10 @@ found_entities table_reader::look_up(std::span<const entity_key> keys, expired_r
   std::vector<std::optional<entity>> found(keys.size());
   for (auto next = order.begin(); next != order.end();) {
     check_may_go_on();
-    const range_scan range =
-        open({next->first.shard, next->first.partition_key}, expired, /*may_use_copy=*/true);
+    const range_scan range = open({.shard = next->first.shard,
+                                   .partition_key = next->first.partition_key,
+                                   .waits_for = snapshot_wait::none},
+                                  expired, /*may_use_copy=*/true);
     const position end = range.span.extent().high;
     std::vector<entity_key> wanted;
     for (auto each = next; each != order.end() && each->first < end; ++each)
@@ -175,9 +196,10 @@ found_entities table_reader::look_up(std::span<const entity_key> keys, expired_r
 std::optional<range_scan> table_reader::freeze_partition(std::string_view partition_key) const {
   const auto shard = shard_of(*table_, partition_key);
   if (!shard) return std::nullopt;
-  range_scan frozen =
-      open({.shard = {table(), *shard}, .partition_key = partition_key, .is_only_partition = true},
-           expired_rows::hide, /*may_use_copy=*/false);
+  range_scan frozen = open({.shard = {table(), *shard},
+                            .partition_key = partition_key,
+                            .waits_for = snapshot_wait::partition},
+                           expired_rows::hide, /*may_use_copy=*/false);
   if (frozen.meter) frozen.meter->record(partition_key, 1);
   return frozen;
 }

@@ -38,6 +38,11 @@ class table_reader {
   /// An empty `select` selects everything.
   result<entity> get(const entity_key& key, const std::vector<std::string>& select) const;
   found_entities get_many(const std::vector<entity_key>& keys) const;
+
+  /// Ends once the transactions that hold these entities on this node have, or at the deadline. It
+  /// takes no thread meanwhile, as the read itself would.
+  future<void> await_transactions(std::span<const entity_key> keys) const;
+
   std::uint64_t count(const filter& where) const;
   query_plan explain(const filter& where) const;
 

@@ -57,6 +57,7 @@ class verifier {
         return true;
       });
       check_pairs();
+      check_claims();
     }
   }
 
@@ -96,6 +97,37 @@ class verifier {
     ++found_.entities;
     for (auto& [row, expected] : shape_.rows_of(key, stored))
       pairs_.push_back({key, stored_key_of(shard, key, row), std::move(expected)});
+    if (!shape_.has_claims()) return;
+    for (const std::string& each : shape_.unique_keys_of(key, stored))
+      claims_.push_back({key, unique_claim::key_of(shape_.index().id, each)});
+  }
+
+  void check_claims() {
+    const std::vector<row_pair> pairs = std::exchange(claims_, {});
+    std::vector<std::string> keys;
+    std::ranges::transform(pairs, std::back_inserter(keys), &row_pair::row_key);
+    const auto claims = read_stored(store_, keys);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (!is_holder(pairs[i].source, claims[i])) examine_claim(pairs[i].source, keys[i]);
+    }
+  }
+
+  static bool is_holder(const entity_key& source, const std::optional<std::string>& claim) {
+    return claim && unique_claim::decode(*claim).holder == source;
+  }
+
+  /// It is a fault if the entity has the key, unchanged, before and after the claim is read.
+  void examine_claim(const entity_key& source, const std::string& claim_key) {
+    const auto read = [&](const std::string& key) {
+      return read_between_transactions(store_, key, [this] { check_not_stopped(); });
+    };
+    const auto before = read(entity_key_of(source));
+    if (!std::ranges::binary_search(shape_.unique_keys_of(source, before),
+                                    partition_in(claim_key)) ||
+        is_holder(source, read(claim_key)) || read(entity_key_of(source)) != before)
+      return;
+    note(fmt::format("entity {} has a unique key that is not claimed for it",
+                     describe_key(source.partition_key, source.row_key)));
   }
 
   void note_index_row(std::string_view stored_key, std::string_view stored) {
@@ -211,6 +243,7 @@ class verifier {
   const index_shape& shape_;
   const std::stop_token& stop_;
   std::vector<row_pair> pairs_;
+  std::vector<row_pair> claims_;
   std::optional<group_recount> group_;
   index_check found_;
 };

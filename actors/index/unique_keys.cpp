@@ -64,6 +64,13 @@ unique_keys::stored_claims unique_keys::read_claims(const std::vector<unique_key
   return read_stored(source_, rows);
 }
 
+std::optional<std::string> unique_keys::read_final_claim(const unique_key& key) const {
+  return read_between_transactions(source_, unique_claim::key_of(key.index, key.key), [this] {
+    if (stop_.stop_requested()) throw exception(closed_error());
+    if (steady_now() >= due_) throw exception(errc::timed_out, "a transaction holds a unique key");
+  });
+}
+
 // The read waits for the transaction that made a claim, if that has yet to apply the entity's part.
 found_entities unique_keys::read_entities(const std::vector<entity_key>& keys) const {
   const auto read = [&] {
@@ -104,7 +111,7 @@ std::vector<bool> unique_keys::are_held(const std::vector<unique_key>& keys) con
         held[each] = std::ranges::binary_search(has, keys[each].key);
     }
   }
-  // A power cut must not give a key back to an entity once another has taken it.
+  // Otherwise a power cut could undo the write that gave a key up, after another has taken it.
   if (std::ranges::count(held, false) > 0) source_.end_of_log(table_, /*must_sync=*/true).get();
   return held;
 }
@@ -137,6 +144,7 @@ std::vector<unique_key> unique_keys::search(const std::vector<unique_key>& keys,
 }
 
 void unique_keys::claim(std::vector<unique_key> keys) const {
+  constexpr std::size_t named_max = 10;
   stored_claims expected(keys.size());
   while (!keys.empty()) {
     swaps claims;
@@ -156,24 +164,23 @@ void unique_keys::claim(std::vector<unique_key> keys) const {
       found.push_back(read[i]);
     }
 
-    // If the claim stays the same meanwhile, the second entity has had the key all along.
-    const std::vector<bool> is_taken = are_held(holders);
-    const std::vector<bool> is_wanted = are_held(refused);
-    const stored_claims again = read_claims(refused);
+    const std::vector<bool> holder_has_key = are_held(holders);
+    const std::vector<bool> entity_has_key = are_held(refused);
     std::vector<std::string> duplicates;
     keys.clear();
     expected.clear();
     for (std::size_t i = 0; i < refused.size(); ++i) {
-      if (!is_wanted[i]) continue;
-      if (found[i] && is_taken[i] && again[i] == found[i])
+      if (!entity_has_key[i]) continue;
+      // If the claim did not change across both reads, the two had the key at the same time.
+      if (found[i] && holder_has_key[i] &&
+          (duplicates.size() > named_max || read_final_claim(refused[i]) == found[i]))
         duplicates.push_back(describe_duplicate(*index_, refused[i].entity, holders[i].entity));
       keys.push_back(std::move(refused[i]));
       expected.push_back(std::move(found[i]));
     }
     if (duplicates.empty()) continue;
-    constexpr std::size_t named_max = 10;
     if (duplicates.size() > named_max) {
-      duplicates[named_max] = fmt::format("and at least {} more", duplicates.size() - named_max);
+      duplicates[named_max] = "and more";
       duplicates.resize(named_max + 1);
     }
     throw exception(errc::unique_violation, fmt::format("{}", fmt::join(duplicates, "; ")));

@@ -58,6 +58,7 @@ class unique_keys {
 
   found_entities read_entities(const std::vector<entity_key>& keys) const;
   stored_claims read_claims(const std::vector<unique_key>& keys) const;
+  std::optional<std::string> read_final_claim(const unique_key& key) const;
   void write(const internal_write& work) const;
 
   const node_context& context_;

@@ -29,11 +29,11 @@ struct open_snapshot {
   static constexpr message_traits traits{"snapshot.open"};
   position place;
   bool is_below = false;  ///< As in `range_place`.
-  bool is_only_partition = false;
+  snapshot_wait waits_for{};
   expired_rows expired{};
 
   table_id subject() const { return place.shard.table; }
-  void serialize(auto& archive) { archive(place, is_below, is_only_partition, expired); }
+  void serialize(auto& archive) { archive(place, is_below, waits_for, expired); }
 };
 
 struct renew_snapshots {

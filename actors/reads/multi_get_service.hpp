@@ -50,7 +50,7 @@ class multi_get_service final : public multi_get_messages {
   data_source& source_;
   key_locks& locks_;
   const std::stop_token closing_;
-  job_queue readers_{context_.workers, /*width=*/128};
+  job_queue readers_{context_.workers, /*width=*/64};
 
   std::mutex mutex_;
   // The ids start anywhere, so that one from before a restart means nothing.

@@ -80,7 +80,7 @@ std::unique_ptr<range_snapshot> remote_snapshots::open(const range_place& place,
     // The range may arrive here while it is being looked for.
     node = context_.map.find_range(place) ? nodes.name() : nodes.owner_of(place).node;
     return nodes.ask<open_snapshot>(node, position{place.shard, std::string(place.partition_key)},
-                                    place.is_below, place.is_only_partition, expired);
+                                    place.is_below, place.waits_for, expired);
   };
   open_snapshot::reply opened = nodes.with_retries<open_snapshot::reply>(attempt).get();
   return std::make_unique<snapshot>(*this, node, std::move(opened));

@@ -15,7 +15,7 @@ future<open_snapshot::reply> snapshot_service::handle(open_snapshot asked) {
     };
     std::optional<range_scan> frozen;
     const range_place place{asked.place.shard, asked.place.partition_key, asked.is_below,
-                            asked.is_only_partition};
+                            asked.waits_for};
     while (!frozen) {
       const auto range = context_.map.find_range(place);
       if (!range) throw exception(moved_error());

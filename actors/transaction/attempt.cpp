@@ -6,7 +6,17 @@
 
 namespace tablecast {
 
-using namespace std::chrono_literals;
+namespace {
+
+// Others may be waiting for the rows that an attempt has locked so far, so it lets go of them if a
+// lock or a disk takes longer than this.
+constexpr std::chrono::seconds lock_wait_max{2};
+
+std::chrono::milliseconds intent_wait_for(std::size_t parts) {
+  return std::chrono::seconds(2) + std::chrono::milliseconds(parts);
+}
+
+}  // namespace
 
 attempt::attempt(const transaction_services& services, const transaction_plan& plan, pool_ptr home,
                  const transaction_limits& limits)
@@ -14,7 +24,7 @@ attempt::attempt(const transaction_services& services, const transaction_plan& p
       plan_(plan),
       home_(std::move(home)),
       limits_(limits),
-      terms_{services.writes.next_transaction_id(), home_->id(), plan.marks_feed()},
+      terms_{services.writes.next_transaction_id(), home_->id(), plan.is_store_transaction()},
       outcomes_(parts_.size()) {}
 
 task<bool> attempt::run() {
@@ -81,10 +91,14 @@ task<bool> attempt::decide() {
   co_return true;
 }
 
-// Others may be waiting for the rows that it has locked so far.
 time_point attempt::end_of_lock_wait() const {
-  const bool holds_rows = terms_.lock || !prepared_.empty();
-  return std::min(limits_.due, steady_now() + (holds_rows ? 2s : 5s));
+  return std::min(limits_.due, steady_now() + lock_wait_max);
+}
+
+commit_record attempt::record_of_intents() const {
+  commit_record record{terms_.transaction, {}};
+  for (const std::size_t i : prepared_) record.intents.push_back(parts_[i].partition);
+  return record;
 }
 
 task<void> attempt::prepare_here(const part_numbers& own) {
@@ -109,6 +123,7 @@ task<void> attempt::prepare_on(const std::string& node, const part_numbers& thei
   const auto preparing =
       context_.nodes
           .ask<prepare_parts>(node, terms_.transaction, home_->id(), std::move(sent), wait)
+          .expiring_at(steady_now() + wait + intent_wait_for(theirs.size()))
           .cancelled_by(services_.stopping);
   std::vector<part_outcome> told = co_await preparing;
   for (std::size_t i = 0; i < theirs.size(); ++i) outcomes_[theirs[i]] = std::move(told.at(i));
@@ -121,9 +136,11 @@ task<void> attempt::check(const part_numbers& numbers, bool are_staged) {
     checks.push_back(services_.parts.check(
         terms_, i == plan_.receipt_part() ? plan_.receipt_for(outcomes_) : parts_[i], are_staged));
   }
+  const time_point until =
+      are_staged ? time_point::max() : steady_now() + intent_wait_for(numbers.size());
   error first_failure;
   for (std::size_t i = 0; i < checks.size(); ++i) {
-    result<participant::checked_part> checked = co_await checks[i].outcome();
+    result<participant::checked_part> checked = co_await checks[i].expiring_at(until).outcome();
     if (!first_failure) first_failure = checked.error();
     if (!checked) continue;
     outcomes_[numbers[i]] = std::move(checked->outcome);
@@ -148,29 +165,28 @@ future<void> attempt::submit() {
   if (plan_.receipt_part())
     whole.changes.changes.push_back(plan_.receipt_expiry(context_.clock.now()).stored_form());
   if (!prepared_.empty()) {
-    commit_record record{terms_.transaction, {}};
-    for (const std::size_t i : prepared_) record.intents.push_back(parts_[i].partition);
-    whole.changes.changes.push_back(record.stored_form());
+    whole.changes.changes.push_back(record_of_intents().stored_form());
     whole.sync = sync_need::always;
   }
-  home_->commits().submit(std::move(whole));
-  if (prepared_.empty()) terms_.lock->downgrade();
-  const future<void> outcome = ended.get_future();
-  // A refusal comes at once, and another attempt follows it.
-  if (limits_.on_queued && !outcome.is_ready()) limits_.on_queued();
-  return outcome;
+  if (const error refusal = home_->commits().try_submit(whole)) {
+    whole.done(refusal);
+  } else {
+    was_queued_ = true;
+    terms_.lock->downgrade();
+    if (limits_.on_queued) limits_.on_queued();
+  }
+  return ended.get_future();
 }
 
 // Success waits for the intents, so that a query which starts afterwards sees every part.
 task<void> attempt::apply_intents() {
   services_.recovery.end_attempt(terms_.transaction);
-  commit_record record{terms_.transaction, {}};
-  for (const std::size_t i : prepared_) record.intents.push_back(parts_[i].partition);
+  commit_record record = record_of_intents();
   const result<void> applied = co_await services_.parts.apply_all(record).outcome();
-  if (applied) record.intents.clear();
+  if (applied) co_return services_.recovery.erase_soon(home_, record.transaction);
   services_.recovery.take_over(home_, std::move(record));
 
-  // Nobody reads a claim without its lock.
+  // Whoever acts on a claim waits for its lock, so that need not be applied yet.
   if (std::ranges::any_of(prepared_, [&](std::size_t i) { return plan_.has_entities(i); }))
     check_after_storing(applied, "the transaction is committed, but a part has yet to be applied");
 }

@@ -24,6 +24,7 @@ struct transaction_services {
 /// How far a transaction may go.
 struct transaction_limits {
   time_point due;
+  std::function<error()> refusal_to_retry;
   std::function<error()> refusal_to_commit;
 
   /// Called once the commit is in its pool's queue.
@@ -44,6 +45,9 @@ class attempt {
   /// `errc::outcome_unknown`, nothing is written either. Call it once, and await it.
   task<bool> run();
 
+  /// Whether its commit got into the pool's queue.
+  bool was_queued() const { return was_queued_; }
+
   /// One for each of the plan's parts. A part that it did not come to has no refusal.
   const std::vector<part_outcome>& outcomes() const { return outcomes_; }
 
@@ -62,6 +66,7 @@ class attempt {
   bool is_refused() const;
   bool must_go_on() const { return !is_refused() || plan_.receipt_part(); }
   time_point end_of_lock_wait() const;
+  commit_record record_of_intents() const;
 
   const transaction_services& services_;
   const node_context& context_ = services_.context;
@@ -75,6 +80,7 @@ class attempt {
   part_numbers at_home_;   // Without the receipt's.
   part_numbers prepared_;  // They may have intents.
   std::vector<std::shared_ptr<transaction_step>> staged_;
+  bool was_queued_ = false;
 };
 
 }  // namespace tablecast

@@ -56,8 +56,7 @@ class one_phase_commit : public std::enable_shared_from_this<one_phase_commit> {
  private:
   void note_staged(std::size_t part, const result<etag>& outcome) {
     if (outcome) {
-      const transaction_request::part& staged = asked_.request.parts[part];
-      record_results(staged.writes, staged.operations, *outcome, reply_.results);
+      asked_.request.parts[part].record_results(*outcome, reply_.results);
     } else {
       is_refused_ = true;
     }

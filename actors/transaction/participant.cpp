@@ -29,7 +29,7 @@ future<participant::checked_part> participant::check(const terms& agreed, transa
   const auto step = std::make_shared<transaction_step>(agreed.transaction, agreed.deciding_pool,
                                                        std::move(part.partition));
   step->is_staged = is_staged;
-  step->marks_feed = agreed.marks_feed;
+  step->is_store_transaction = agreed.is_store_transaction;
   step->locks_partition =
       std::ranges::count(agreed.tables_locked_by_partition, step->partition.shard.table) > 0;
   step->unique_changes = std::move(part.unique_changes);

@@ -26,7 +26,7 @@ class participant {
   struct terms {
     transaction_id transaction;
     pool_id deciding_pool = 0;
-    bool marks_feed = true;
+    bool is_store_transaction = true;
 
     // `lock` fills in these two.
     key_locks::handle lock{};

@@ -36,6 +36,13 @@ void resolver::take_over(const pool_ptr& home, commit_record stored) {
   if (records.size() == 1) intents_.arrivals().notify_all();
 }
 
+// Thousands at once would hold up the pool's other writes.
+void resolver::erase_soon(const pool_ptr& home, const transaction_id& finished) {
+  constexpr std::uint64_t batch = 64;
+  take_over(home, {finished, {}});
+  if (++finished_ % batch == 0) context_.log.watch("erase commit records", erase_finished());
+}
+
 bool resolver::has_work() const {
   return !intents_.empty() ||
          std::ranges::any_of(pools_, [](const auto& each) { return !each.second.records.empty(); });

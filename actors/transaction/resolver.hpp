@@ -34,6 +34,9 @@ class resolver {
   /// Takes over a record that the pool has stored. It lists the intents that may be left.
   void take_over(const pool_ptr& home, commit_record stored);
 
+  /// The same for one that has none left.
+  void erase_soon(const pool_ptr& home, const transaction_id& finished);
+
   /// As `resolve_transactions`.
   future<void> resolve_now();
 
@@ -68,6 +71,7 @@ class resolver {
   const std::stop_token stopping_;
 
   std::set<transaction_id> under_way_;
+  std::uint64_t finished_ = 0;
   std::map<pool_id, known_pool> pools_;
   std::set<std::string> being_resolved_;  // The keys of intents.
 };

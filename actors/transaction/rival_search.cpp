@@ -33,7 +33,7 @@ future<void> rival_search::check(transaction_plan& plan, time_point due) {
     });
   }
 
-  std::erase_if(rivals, [&](const unique_key& each) { return plan.is_no_rival(each); });
+  std::erase_if(rivals, [&](const unique_key& each) { return plan.may_take_key_from(each); });
   for (const auto& [id, keys] : by_index(std::move(rivals))) {
     const std::shared_ptr<const index_shape> shape = index_of(keys[0])->shape();
     const unique_keys claims(context_, source_, keys[0].table, shape, due, stopping_);

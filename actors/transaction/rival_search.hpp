@@ -35,7 +35,7 @@ class rival_search {
   const node_context context_;
   data_source& source_;
   const std::stop_token stopping_;
-  job_queue readers_{context_.workers, /*width=*/32};
+  job_queue readers_{context_.workers, /*width=*/16};
   std::map<table_id, pass> next_passes_;  // By index, while a pass is under way.
 };
 

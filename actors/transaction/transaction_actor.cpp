@@ -31,15 +31,14 @@ class transaction_actor final : public actor, public transaction_messages {
   future<std::vector<etag>> handle(run_transaction asked) override {
     const counted running(*this);
     std::vector<shard_ref> shards;
-    for (const auto& [table, writes, operations] : asked.request.parts) {
+    for (const transaction_request::part& each : asked.request.parts) {
       const result<shard_ref> shard =
-          co_await writes_.place(table, writes.partition_key, asked.due, stopping()).outcome();
-      if (const error& refusal = shard.error())
-        throw exception(error(refusal.code(), refusal.message(), operations.back()));
+          co_await writes_.place(each.table, each.writes, asked.due, stopping()).outcome();
+      if (!shard) throw exception(each.blame(shard.error()));
       shards.push_back(*shard);
     }
     transaction_plan plan(std::move(asked.request), shards);
-    const transaction_limits limits{asked.due, std::move(asked.refusal_to_commit)};
+    const transaction_limits limits{asked.due, asked.refusal_to_commit, asked.refusal_to_commit};
     co_return co_await run(plan, limits);
   }
 
@@ -47,7 +46,8 @@ class transaction_actor final : public actor, public transaction_messages {
     const counted running(*this);
     write_job& job = *asked.job;
     const transaction_limits limits{
-        job.due(), [&] { return job.begin() ? error() : detail::cancelled_error(); },
+        job.due(), [&] { return job.has_ended() ? detail::cancelled_error() : error(); },
+        [&] { return job.begin() ? error() : detail::cancelled_error(); },
         [&] { asked.turn.reset(); }};
     result<etag> outcome = co_await run_in_turn(asked, limits).outcome();
     job.answer(std::move(outcome));
@@ -98,20 +98,28 @@ class transaction_actor final : public actor, public transaction_messages {
         attempt next(services_, plan, home, limits);
         const result<bool> has_committed = co_await next.run().outcome();
         if (has_committed && *has_committed) co_return plan.results_of(next.outcomes());
+        // A write that has given up its turn could now land behind later ones.
+        if (limits.on_queued && next.was_queued()) has_committed.value();
         tried = has_committed;
         // A pool that has failed may yet turn out to hold an earlier try.
         if (tried && plan.receipt_part()) tried = co_await home->apply().outcome();
-        if (auto earlier = tried ? plan.learn(next.outcomes()) : std::nullopt) co_return *earlier;
+        if (auto earlier = tried ? plan.revise_after_refusal(next.outcomes()) : std::nullopt)
+          co_return *earlier;
       }
 
       const bool has_lost_index = tried.error() == errc::table_not_found && has_dropped_index(plan);
       if (!tried && tried.error() != errc::timed_out && !has_lost_index)
         co_await context_.nodes.pause_before_retry(&pace, tried.error());
+      // While it waited for one entity it held the others, so those get a rest.
+      if (tried.error() == errc::timed_out)
+        co_await pause_for(std::min<time_point::duration>(500ms, limits.due - steady_now()),
+                           stopping());
       if (stopping().stop_requested()) throw exception(closed_error());
       if (steady_now() >= limits.due) {
         throw exception(errc::timed_out, "the deadline passed before the transaction could commit" +
                                              (tried ? "" : ": " + tried.error().message()));
       }
+      result<void>(limits.refusal_to_retry()).value();
     }
   }
 

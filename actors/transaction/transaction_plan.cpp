@@ -21,13 +21,8 @@ struct request_receipt {
   void serialize(auto& archive) { archive(fingerprint, results); }
 };
 
-// What a transaction writes may follow from what it has read, which its first try has changed. So
-// then only the keys count.
 std::uint64_t fingerprint_of(const transaction_request& request,
                              const std::vector<shard_ref>& shards) {
-  const bool has_reads = std::ranges::any_of(
-      request.parts,
-      [](const transaction_request::part& each) { return !each.operations.front(); });
   std::string bytes;
   writer out(bytes);
   for (std::size_t i = 0; i < shards.size(); ++i) {
@@ -35,7 +30,7 @@ std::uint64_t fingerprint_of(const transaction_request& request,
     for (std::size_t row = 0; row < writes.rows.size(); ++row) {
       if (!operations[row]) continue;
       out(shards[i].table, writes.partition_key, writes.rows[row].row_key);
-      if (!has_reads) out(writes.rows[row]);
+      if (request.id_kind != request_id_kind::given_in_function) out(writes.rows[row]);
     }
   }
   return XXH3_64bits(bytes.data(), bytes.size());
@@ -53,21 +48,22 @@ transaction_part swap_of(position partition, std::string row, std::optional<std:
 
 transaction_plan::transaction_plan(transaction_request request,
                                    const std::vector<shard_ref>& shards)
-    : entity_parts_(shards.size()),
-      operations_(request.operations),
-      is_id_automatic_(request.is_id_automatic) {
+    : entity_parts_(shards.size()), operations_(request.operations), id_kind_(request.id_kind) {
   if (request.request_id) {
     fingerprint_ = fingerprint_of(request, shards);
     receipt_row_ =
         claim_key_of(shards[0], request.parts[0].writes.partition_key, *request.request_id);
   }
   parts_.reserve(shards.size() + 1);
-  sources_.reserve(shards.size());
+  sources_ = std::move(request.parts);
   for (std::size_t i = 0; i < shards.size(); ++i) {
-    auto& [table, writes, operations] = request.parts[i];
+    write_request& writes = sources_[i].writes;
+    // Blame and results need only the rows' kinds and keys.
+    write_request outline{writes.partition_key, {}};
+    for (const row_write& row : writes.rows)
+      outline.rows.push_back({row.kind, row.row_key, {}, {}});
     position partition{shards[i], writes.partition_key};
-    parts_.push_back({std::move(partition), std::move(writes)});
-    sources_.push_back({std::move(table), std::move(operations)});
+    parts_.push_back({std::move(partition), std::exchange(writes, std::move(outline))});
   }
   plan_claims();
 }
@@ -81,12 +77,16 @@ transaction_plan::transaction_plan(shard_ref shard, slice_write diverted) : enti
 
 void transaction_plan::plan_claims() {
   std::map<std::string, claim> earlier = std::exchange(claims_, {});
+  given_up_.clear();
   std::size_t changes = 0;
   for (std::size_t i = 0; i < entity_parts_; ++i) {
     const position& partition = parts_[i].partition;
     changes += parts_[i].unique_changes.size();
     for (const unique_change& each : parts_[i].unique_changes) {
-      if (!each.is_gained) continue;
+      if (!each.is_gained) {
+        given_up_.emplace(each.index, each.key, entity_key{partition.partition_key, each.row_key});
+        continue;
+      }
       claim next{
           {partition.shard.table, each.index, each.key, {partition.partition_key, each.row_key}},
           i};
@@ -120,20 +120,18 @@ transaction_part transaction_plan::receipt_for(const std::vector<part_outcome>& 
 
 request_expiry transaction_plan::receipt_expiry(datetime now) const {
   using namespace std::chrono_literals;
-  return {now + (is_id_automatic_ ? 10min : 24h), receipt_row_};
+  return {now + (id_kind_ == request_id_kind::automatic ? 10min : 24h), receipt_row_};
 }
 
 std::vector<etag> transaction_plan::results_of(const std::vector<part_outcome>& outcomes) const {
   if (sources_.empty()) return {outcomes[0].version};
   std::vector<etag> results(operations_);
-  for (std::size_t i = 0; i < entity_parts_; ++i) {
-    record_results(std::get<write_request>(parts_[i].request), sources_[i].operations,
-                   outcomes[i].version, results);
-  }
+  for (std::size_t i = 0; i < entity_parts_; ++i)
+    sources_[i].record_results(outcomes[i].version, results);
   return results;
 }
 
-std::optional<std::vector<etag>> transaction_plan::learn(
+std::optional<std::vector<etag>> transaction_plan::revise_after_refusal(
     const std::vector<part_outcome>& outcomes) {
   if (receipt_part() && outcomes.back().found) {
     auto receipt = decode<request_receipt>(*outcomes.back().found);
@@ -141,12 +139,12 @@ std::optional<std::vector<etag>> transaction_plan::learn(
     return std::move(receipt.results);
   }
 
-  // A conflict has no operation, and so comes first.
+  // The lowest operation at fault is reported. A stale read has none, and so sorts first.
   error first;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const error& refusal = outcomes[i].refusal;
     if (!refusal || outcomes[i].is_outdated) continue;
-    error blamed = has_entities(i) ? blame(i, refusal.operation(), refusal) : refusal;
+    error blamed = has_entities(i) ? blame(i, refusal) : refusal;
     // An index's table is gone once the index has been dropped, and its keys with it.
     if (!has_entities(i) && refusal == errc::table_not_found) continue;
     if (!first || blamed.operation() < first.operation()) first = std::move(blamed);
@@ -199,13 +197,9 @@ void transaction_plan::mark_checked() {
   for (auto& [row, each] : claims_) each.is_new = each.has_new_rival = false;
 }
 
-bool transaction_plan::is_no_rival(const unique_key& held) const {
-  if (claims_.at(unique_claim::key_of(held.index, held.key)).wanted == held) return true;
-  const unique_change loss{held.index, held.key, held.entity.row_key, /*is_gained=*/false};
-  return std::ranges::any_of(parts_, [&](const transaction_part& each) {
-    return each.partition.partition_key == held.entity.partition_key &&
-           std::ranges::count(each.unique_changes, loss) > 0;
-  });
+bool transaction_plan::may_take_key_from(const unique_key& held) const {
+  return claims_.at(unique_claim::key_of(held.index, held.key)).wanted == held ||
+         given_up_.contains({held.index, held.key, held.entity});
 }
 
 error transaction_plan::violation_by(const unique_key& rival, const index_shape& index) const {
@@ -219,21 +213,11 @@ error transaction_plan::blame(const claim& refused, const error& refusal) const 
   const auto row = std::ranges::find_if(request.rows, [&](const row_write& each) {
     return each.row_key == refused.wanted.entity.row_key && !is_check(each.kind);
   });
-  const error in_part = request.blame(row - request.rows.begin(), refusal);
-  return blame(refused.part, in_part.operation(), in_part);
+  return blame(refused.part, request.blame(row - request.rows.begin(), refusal));
 }
 
-error transaction_plan::blame(std::size_t part, std::optional<std::size_t> row,
-                              const error& refusal) const {
-  if (sources_.empty()) return refusal;
-  const auto& [table, operations] = sources_[part];
-  const std::optional<std::size_t> operation = row ? operations.at(*row) : operations.back();
-  if (operation || !row)
-    return {refusal.code(), fmt::format("in table {}, {}", table, refusal.message()), operation};
-  const auto& request = std::get<write_request>(parts_[part].request);
-  return {errc::conflict,
-          fmt::format("in table {}, entity {} has changed since it was read", table,
-                      describe_key(request.partition_key, request.rows[*row].row_key))};
+error transaction_plan::blame(std::size_t part, const error& refusal) const {
+  return sources_.empty() ? refusal : sources_[part].blame(refusal);
 }
 
 }  // namespace tablecast

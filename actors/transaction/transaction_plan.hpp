@@ -7,7 +7,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace tablecast {
@@ -28,7 +30,7 @@ class transaction_plan {
   const std::vector<transaction_part>& parts() const { return parts_; }
   bool has_entities(std::size_t part) const { return part < entity_parts_; }
   bool has_claims() const { return !claims_.empty(); }
-  bool marks_feed() const { return !sources_.empty(); }
+  bool is_store_transaction() const { return !sources_.empty(); }
 
   std::optional<std::size_t> receipt_part() const {
     return receipt_row_.empty() ? std::nullopt : std::optional(parts_.size() - 1);
@@ -44,12 +46,12 @@ class transaction_plan {
   /// For an attempt that did not commit. Returns the results of an earlier try with the request id,
   /// if there was one. Otherwise it throws the refusal that ends the transaction, or else corrects
   /// the plan.
-  std::optional<std::vector<etag>> learn(const std::vector<part_outcome>& outcomes);
+  std::optional<std::vector<etag>> revise_after_refusal(const std::vector<part_outcome>& outcomes);
 
   void forget_dropped_indexes(const std::function<bool(table_id)>& exists);
 
-  // Before an attempt, somebody must see that no other entity has a key that it is to claim. These
-  // two give what has been learnt since `mark_checked`.
+  // A rival is another entity that may have a key which the transaction is to claim. Before each
+  // attempt, `rival_search` looks at what the next two have learnt since `mark_checked`.
 
   /// The keys that are to be claimed. An index that is being built may lack other claims to them.
   std::vector<unique_key> unchecked_keys() const;
@@ -59,18 +61,12 @@ class transaction_plan {
   void mark_checked();
 
   /// Whether the entity gives the key up in this transaction, or is the one that is to gain it.
-  bool is_no_rival(const unique_key& held) const;
+  bool may_take_key_from(const unique_key& held) const;
 
   /// The refusal, given that this rival does have the key.
   error violation_by(const unique_key& rival, const index_shape& index) const;
 
  private:
-  /// Where a part of entities comes from.
-  struct source {
-    std::string table;
-    std::vector<std::optional<std::size_t>> operations;
-  };
-
   struct claim {
     unique_key wanted;
     std::size_t part = 0;  ///< The one that has the entity.
@@ -80,18 +76,19 @@ class transaction_plan {
   };
 
   void plan_claims();
-  error blame(std::size_t part, std::optional<std::size_t> row, const error& refusal) const;
+  error blame(std::size_t part, const error& refusal) const;
   error blame(const claim& refused, const error& refusal) const;
 
   std::vector<transaction_part> parts_;
   std::size_t entity_parts_ = 0;
-  std::vector<source> sources_;
+  std::vector<transaction_request::part> sources_;                    // Empty for a diverted write.
+  std::set<std::tuple<table_id, std::string, entity_key>> given_up_;  // Index, key and entity.
   std::size_t operations_ = 0;
   std::map<std::string, claim> claims_;  // By their stored keys, and in the order of their parts.
 
   std::string receipt_row_;
   std::uint64_t fingerprint_ = 0;
-  bool is_id_automatic_ = false;
+  request_id_kind id_kind_ = request_id_kind::given;
 };
 
 }  // namespace tablecast

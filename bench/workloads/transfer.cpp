@@ -43,11 +43,12 @@ using pairing = std::function<account_pair(std::size_t, std::size_t)>;
 
 account_pair across_halves(std::size_t transfer, std::size_t accounts) {
   const std::size_t payer = transfer * (batch_size + 1) % (accounts / 2);
-  return {payer, payer + (accounts / 2)};
+  const std::size_t other = payer + (accounts / 2);
+  return transfer % 2 == 0 ? account_pair(payer, other) : account_pair(other, payer);
 }
 
 account_pair within_a_partition(std::size_t transfer, std::size_t accounts) {
-  const std::size_t payer = 2 * across_halves(transfer, accounts).first;
+  const std::size_t payer = 2 * (across_halves(transfer, accounts).first % (accounts / 2));
   return {payer, payer + 1};
 }
 

@@ -74,9 +74,16 @@ class operation_line {
     std::vector<cell> cells = parse_json_cells((*this)["entity"]).value();
     next.target = entity_builder().build(cells).value();
     if (next.kind == write_kind::insert_or_update) next.steps = increments_in(next.target);
-    if (next.kind >= write_kind::check && !next.target.properties.empty())
-      refuse(R"(a check's entity has only its keys; give the condition as "if")");
-    if (members_.contains("if")) next.condition = filter::parse(members_.at("if")).value();
+    // Each of these looks like a condition, and would not be one.
+    const bool takes_only_keys = next.kind == write_kind::erase || next.kind >= write_kind::check;
+    if (takes_only_keys && !next.target.properties.empty())
+      refuse(R"(this op's entity has only its keys; give a condition as "if")");
+    if ((*this)["entity"].find(R"(odata.etag":)") != std::string::npos)
+      refuse(R"(an ETag is not checked; give a condition on Timestamp as "if")");
+    if (members_.contains("if")) {
+      if (trimmed(members_.at("if")).empty()) refuse("its if is empty");
+      next.condition = filter::parse(members_.at("if")).value();
+    }
     return transaction().add(std::move(next));
   }
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tablecast::cli {
 namespace {
@@ -130,7 +131,26 @@ result<std::vector<error>> bulk_writer::faults_in(const transaction& writes,
   return faults;
 }
 
+error bulk_writer::retry_in_halves(batch sent) {
+  const std::size_t rows = sent.origins.size();
+  std::array<batch, 2> halves;
+  for (std::size_t i = 0; i < rows; ++i) {
+    halves[2 * i / rows].writes.add(sent.writes.operations()[i]);
+    halves[2 * i / rows].origins.push_back(std::move(sent.origins[i]));
+  }
+  for (batch& each : halves) {
+    const error outcome = target_.commit(each.writes).error();
+    if (error failure = retry_without_rejects(std::move(each), outcome)) return failure;
+  }
+  return {};
+}
+
 error bulk_writer::retry_without_rejects(batch sent, error outcome) {
+  // Its rows have more unique keys than one transaction can take.
+  if (outcome == errc::too_many_operations) {
+    if (sent.origins.size() > 1) return retry_in_halves(std::move(sent));
+    outcome = {outcome.code(), outcome.message(), 0};
+  }
   while (outcome && outcome.operation()) {
     const auto faults = faults_in(sent.writes, outcome);
     if (!faults) return faults.error();

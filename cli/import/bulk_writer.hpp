@@ -70,6 +70,7 @@ class bulk_writer {
   void send_window();
   void await_window();
   error retry_without_rejects(batch sent, error outcome);
+  error retry_in_halves(batch sent);
   result<std::vector<error>> faults_in(const transaction& writes, const error& outcome) const;
 
   table target_;

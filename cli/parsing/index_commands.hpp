@@ -74,7 +74,7 @@ inline void add_index_commands(CLI::App& app, invocation& chosen) {
   parser.add_flag("--all", definition.include_all, "Copy whole entities")->excludes(include);
   parser.add_flag("--local", definition.local, "Keep it in each entity's own partition");
   parser.add_flag("--unique", definition.unique,
-                  "Refuse a key that the table, or with --local the partition, has");
+                  "Refuse a second entity with the same key; with --local, in a partition");
   add_declaration(parser, args);
 
   add_upkeep_commands(group, chosen, false);

@@ -13,8 +13,9 @@ auto within(auto& by_key, const region& partitions) {
 
 }  // namespace
 
-void intent_set::add(intent_ptr made, key_locks::handle lock, std::shared_ptr<void> kept) {
+void intent_set::add(intent_ptr made, std::shared_ptr<void> kept) {
   std::string key = made->key();
+  key_locks::handle lock = locks_.share(made->locks());
   std::unique_lock guard(mutex_);
   const bool is_first = entries_.empty();
   entries_.emplace(std::move(key), entry{std::move(made), std::move(lock), std::move(kept)});

@@ -22,8 +22,8 @@ class intent_set {
 
   explicit intent_set(key_locks& locks) : locks_(locks) {}
 
-  /// `kept` lives until the intent is finished or inherited.
-  void add(intent_ptr made, key_locks::handle lock, std::shared_ptr<void> kept);
+  /// Its maker must hold the rows' lock. `kept` lives until the intent is finished or inherited.
+  void add(intent_ptr made, std::shared_ptr<void> kept);
   void erase(const std::string& key);
 
   /// Has the range hold those of `stored` that are in it, and no others. Call it just before the

@@ -44,7 +44,7 @@ void key_locks::queue::grant_waiting(wakeups& granted) {
   }
 }
 
-key_locks::handle key_locks::add(lock_keys keys, bool seizes) {
+key_locks::handle key_locks::add(lock_keys keys, entry how) {
   auto added = std::make_shared<lock>(*this);
   std::ranges::sort(keys, {}, &lock_key::hash);
   added->places_.reserve(keys.size());
@@ -65,10 +65,10 @@ key_locks::handle key_locks::add(lock_keys keys, bool seizes) {
   for (lock::place& each : added->places_) {
     if (!added->is_for_reading_) ++stripe_of(each.key.hash);
     queue& line = queues_[each.key.hash];
-    if (seizes && !line.admits(each.key.mode)) {
+    if (how == entry::seize && !line.admits(each.key.mode)) {
       for (const lock::place& holder : line.holders) holder.owner->is_broken_ = true;
     }
-    if (seizes || (line.waiting.empty() && line.admits(each.key.mode))) {
+    if (how != entry::queue || (line.waiting.empty() && line.admits(each.key.mode))) {
       line.grant(each);
     } else {
       line.waiting.push_back(each);
@@ -119,14 +119,6 @@ bool key_locks::is_any_held(const lock_keys& keys) const {
     return found != queues_.end() &&
            found->second.count(lock_mode::write) + found->second.count(lock_mode::check) > 0;
   });
-}
-
-bool key_locks::may_be_locked(std::string_view stored_key) const {
-  return stripe_of(lock_key::of(stored_key, lock_mode::read).hash) > 0;
-}
-
-void key_locks::wait_for_row(std::string_view stored_key, const wait_check& check_wanted) {
-  request({lock_key::of(stored_key, lock_mode::read)})->wait(check_wanted);
 }
 
 }  // namespace tablecast

@@ -49,6 +49,7 @@ using lock_keys = std::vector<lock_key>;
 /// none starves, and those of one node cannot deadlock. Thread-safe.
 class key_locks {
   struct queue;
+  enum class entry : std::uint8_t { queue, seize, share };
 
  public:
   /// Destroying it frees its keys, or gives up its places in their queues.
@@ -92,10 +93,13 @@ class key_locks {
   using handle = std::shared_ptr<lock>;
 
   /// Never waits. The modes are all `read`, or none is.
-  handle request(lock_keys keys) { return add(std::move(keys), /*seizes=*/false); }
+  handle request(lock_keys keys) { return add(std::move(keys), entry::queue); }
 
   /// For an intent that has come with its range. It is granted at once, whoever else has the keys.
-  handle seize(lock_keys keys) { return add(std::move(keys), /*seizes=*/true); }
+  handle seize(lock_keys keys) { return add(std::move(keys), entry::seize); }
+
+  /// For one who holds the keys already, and is to keep these for longer than the others.
+  handle share(lock_keys keys) { return add(std::move(keys), entry::share); }
 
   /// Whether there is no lock but for reading. It is all that most calls have to ask.
   bool is_idle() const { return writers_ == 0; }
@@ -103,9 +107,8 @@ class key_locks {
   /// Whether a write that has no lock must keep off one of the keys.
   bool is_any_held(const lock_keys& keys) const;
 
-  /// Blocks until the transactions that have asked for the row so far have ended.
-  void wait_for_row(std::string_view stored_key, const wait_check& check_wanted);
-  bool may_be_locked(std::string_view stored_key) const;
+  /// False only if no transaction has asked for the key.
+  bool may_be_locked(const lock_key& key) const { return stripe_of(key.hash) > 0; }
 
   /// Returns `read()` from a time in which no transaction had any of `keys()`. It may call it
   /// twice.
@@ -135,7 +138,7 @@ class key_locks {
     std::array<std::uint32_t, 5> counts{};  ///< Of the holders, by mode.
   };
 
-  handle add(lock_keys keys, bool seizes);
+  handle add(lock_keys keys, entry how);
   void release(lock& ended);
   void downgrade(lock& held);
   std::atomic<std::uint32_t>& stripe_of(std::uint64_t hash) const {

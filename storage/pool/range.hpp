@@ -75,14 +75,19 @@ struct range_span {
   auto operator<=>(const range_span&) const = default;
 };
 
+/// The transactions that must end before a snapshot of a range is taken.
+enum class snapshot_wait : std::uint8_t {
+  none,               ///< The reader locks its rows itself, or needs no order among transactions.
+  inherited_intents,  ///< See `intent_set`.
+  partition,          ///< All that hold entities of the one partition that is to be read.
+};
+
 /// Points at a range by a PartitionKey, of which it keeps only a view.
 struct range_place {
   shard_ref shard;
   std::string_view partition_key;
   bool is_below = false;  ///< Whether it means the keys just below that partition.
-
-  /// Whether a read wants that partition alone, and so must keep its place among transactions.
-  bool is_only_partition = false;
+  snapshot_wait waits_for = snapshot_wait::inherited_intents;
 
   bool is_in(const range_span& span) const {
     if (span.shard != shard) return false;

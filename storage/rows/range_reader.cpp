@@ -72,10 +72,11 @@ shared_bytes range_reader::read_unexpired(const entity_key& key) const {
 void range_reader::wait_for_transactions(const entity_key& key,
                                          const wait_check& check_wanted) const {
   key_locks& locks = range_->home->locks();
-  const std::string row = row_key_of(span().shard, key.partition_key, key.row_key);
+  const lock_key row =
+      lock_key::of(row_key_of(span().shard, key.partition_key, key.row_key), lock_mode::read);
   if (!locks.may_be_locked(row)) return;
   if (tier_ == read_tier::memory) throw would_block();
-  locks.wait_for_row(row, check_wanted);
+  locks.request({row})->wait(check_wanted);
 }
 
 // Only two kinds of entity need a snapshot: one that looks expired, whose renewal may be in flight,

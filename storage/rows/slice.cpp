@@ -305,7 +305,7 @@ void slice::store_intent(slice_write& work, write_draft draft, stamped_write sta
   effects changes;
   changes.changes.push_back(made->stored_form());
   intent_set& intents = range_.home->intents();
-  intents.add(made, std::move(work.lock), std::move(stamped.expiry));
+  intents.add(made, std::move(stamped.expiry));
   auto end = [&intents, made, done = std::move(done)](const error& failure) {
     if (failure) intents.erase(made->key());
     failure ? done(failure) : done(etag(made->timestamp));

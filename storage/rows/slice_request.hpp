@@ -107,7 +107,7 @@ struct transaction_step {
   const position partition;
   bool is_staged = false;
   bool locks_partition = false;
-  bool marks_feed = true;
+  bool is_store_transaction = true;           ///< Or else a plain write that was diverted.
   std::vector<unique_change> unique_changes;  ///< Those that the transaction has planned for.
 
   // The slice fills in the rest.

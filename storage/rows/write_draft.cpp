@@ -100,7 +100,7 @@ error refusal_by_empty_partition(const write_request& request) {
 error write_draft::add(slice_write& work, const intent* finished) {
   auto* internal = std::get_if<internal_write>(&work.request);
   if (internal == nullptr) {
-    if (work.step && work.step->marks_feed) transaction_ = work.step->transaction;
+    if (work.step && work.step->is_store_transaction) transaction_ = work.step->transaction;
     const error refusal = add(std::get<write_request>(work.request), work.rows);
     return refusal ? refusal : check_unique_changes(work);
   }
@@ -122,11 +122,14 @@ error write_draft::check_unique_changes(slice_write& work) const {
   for (const auto& shape : range_.rules.unique_indexes) {
     for (std::size_t i = 0; i < own_changes_; ++i) {
       decode_row_key(effects_.changes[i].key, key);
-      add_unique_changes(changes, *shape, key, replaced_[i], effects_.changes[i].value);
+      const bool was_alive = replaced_[i] && !has_expired(*replaced_[i]);
+      add_unique_changes(changes, *shape, key, was_alive ? replaced_[i] : std::nullopt,
+                         effects_.changes[i].value);
     }
   }
-  // The keys that it gives up matter only to a transaction, whose other entities may take them.
-  if (!work.step && std::ranges::none_of(changes, &unique_change::is_gained)) return {};
+  // The keys that it gives up matter only if an entity of another part may take them.
+  const bool is_alone = !work.step || !work.step->is_store_transaction;
+  if (is_alone && std::ranges::none_of(changes, &unique_change::is_gained)) changes.clear();
   result<void>(check_unique_count(changes.size())).value();
   std::vector<unique_change>& planned = work.step ? work.step->unique_changes : work.unique_changes;
   if (changes == planned) return {};

@@ -132,6 +132,21 @@ BOOST_AUTO_TEST_CASE(a_repeat_with_a_request_id_returns_the_first_result_whereve
   BOOST_TEST(db.commit(later).error() == errc::ok);
 }
 
+BOOST_AUTO_TEST_CASE(only_the_repeat_of_a_function_may_write_other_values) {
+  const auto halve = [](transaction_scope& scope) {
+    const int seen = scope.get("accounts", "ann", "").value()["balance"].as<int>();
+    scope.add("accounts", transaction().merge({"ann", "", {{"balance", seen / 2}}}))
+        .request_id("f");
+  };
+  BOOST_TEST((db.transact(halve).value() == db.transact(halve).value() && balance("ann") == 50));
+
+  const auto guarded = [](int amount) {
+    return transfer("bob", "zoe", amount).if_unchanged({"accounts", "eve", ""}, {}).request_id("g");
+  };
+  db.commit(guarded(1)).value();
+  BOOST_TEST(fails_with(db.commit(guarded(2)), errc::invalid_argument, "same request id"));
+}
+
 BOOST_AUTO_TEST_CASE(repeats_that_are_sent_at_once_commit_once) {
   std::vector<pending<std::vector<etag>>> tries;
   while (tries.size() < 20)
@@ -266,6 +281,9 @@ BOOST_AUTO_TEST_CASE(a_transaction_makes_the_shards_that_it_needs) {
                                     transaction().insert({"1-north", ""}).insert({"2-south", ""})))
       .value();
   BOOST_TEST(orders.count().value() == 2U);
+  const auto hopeless = store_transaction().add("orders", transaction().erase("3-west", ""));
+  BOOST_TEST(fails_with(db.commit(hopeless), errc::not_found));
+  BOOST_TEST(db.admin().ranges("orders")->size() == 2U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

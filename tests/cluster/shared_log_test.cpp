@@ -55,7 +55,7 @@ struct two_replicas {
     slice rows({{{{1, 0}, ""}}, home});
     rows.look_up(work, read_tier::any);
     const promise<etag> written;
-    rows.write(std::move(work), written);
+    BOOST_REQUIRE(rows.write(work, written));
     return written.get_future().wait();
   }
 

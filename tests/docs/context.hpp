@@ -15,6 +15,7 @@
 
 #include <deque>
 #include <iostream>
+#include <set>
 
 using namespace tablecast;
 using namespace std::chrono_literals;

@@ -15,8 +15,8 @@ struct three_pool_bank : rig {
     settings.durability = promised;
     settings.memory_budget = 16 << 20;
     settings.pools = {{"deciding"}, {"other"}, {"spare"}};
-    settings.balancing = {.enabled = false, .interval = 1h};
-    settings.upkeep.interval = 10ms;
+    settings.balancing = {.enabled = false};
+    stop_periodic_work();
     db = open();
     db->create_table("accounts", {.split_points = {"m"}, .pool = "deciding"}).value();
     for (const char* owner : {"ann", "zoe"}) accounts().insert({owner, "", {{"n", 100}}}).value();
@@ -117,11 +117,59 @@ BOOST_FIXTURE_TEST_CASE(an_intent_goes_with_its_range_through_a_split_and_a_move
   BOOST_REQUIRE(
       eventually([&] { return db.value().admin().ranges("accounts")->back().pool == "spare"; }));
   BOOST_TEST(fails_with(accounts().get("zoe", "", 20ms), errc::timed_out));
+  BOOST_TEST(!accounts().get_many({{"zoe", "free"}})->at(0));
   disk.release_syncs();
   committing.wait().value();
   moving.wait().value();
   BOOST_TEST((balance("ann") == 99 && balance("zoe") == 101));
   BOOST_TEST(eventually([&] { return count_records() == 0; }));
+}
+
+BOOST_FIXTURE_TEST_CASE(reads_that_wait_leave_the_threads_to_those_that_need_not, three_pool_bank) {
+  auto committing = commit_halfway();
+  const async_table rows = accounts().async();
+  std::vector<pending<entity>> waiting;
+  while (waiting.size() < 100) waiting.push_back(rows.get("zoe", ""));
+  BOOST_TEST(!rows.get_many({{"bob", ""}}).wait()->at(0));
+  disk.release_syncs();
+  for (pending<entity>& each : waiting) BOOST_TEST(each.wait().value()["n"].as<int>() == 101);
+  committing.wait().value();
+}
+
+BOOST_FIXTURE_TEST_CASE(a_pool_that_hangs_holds_no_entity_of_another_for_long, three_pool_bank) {
+  disk.hold_syncs("other");
+  auto committing = db.value().async().commit(transfer());
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  BOOST_TEST(balance("ann") == 100);
+  disk.release_syncs();
+  committing.wait().value();
+  BOOST_TEST((balance("ann") == 99 && balance("zoe") == 101));
+}
+
+BOOST_FIXTURE_TEST_CASE(an_intent_that_cannot_be_applied_holds_only_its_own_entity,
+                        three_pool_bank) {
+  disk.hold_syncs("other");
+  auto committing = db.value().async().commit(transfer());
+  BOOST_REQUIRE(eventually([&] { return disk.is_holding_a_sync(); }));
+  disk.release_one_sync();
+  BOOST_TEST(eventually([&] { return balance("ann") == 99; }));
+  disk.release_syncs();
+  committing.wait().value();
+}
+
+BOOST_FIXTURE_TEST_CASE(verifying_an_index_finds_a_key_that_has_lost_its_claim, three_pool_bank) {
+  accounts().merge({"zoe", "", {{"name", "x"}}}).value();
+  accounts().create_index("one", {.on = {"name"}, .unique = true}).value();
+  const index_shape shape(describe_index("one", {.on = {"name"}, .unique = true}, false), {});
+  const entity holder = accounts().get("zoe", "").value();
+  const std::string key = shape.unique_keys_of({"zoe", ""}, record::of(holder).encode()).at(0);
+  table_id index = 0;
+  with_node([&](const node& open) {
+    index = open.context().map.table_or_index("accounts.one")->id;
+  }).value();
+  BOOST_TEST(accounts().verify_index("one")->faults == 0U);
+  write_internally({internal_write::kind::put, {{unique_claim::key_of(index, key)}}}).get();
+  BOOST_TEST(accounts().verify_index("one")->faults == 1U);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_pool_can_be_removed_right_after_it_has_decided_one, three_pool_bank) {
@@ -149,8 +197,6 @@ BOOST_AUTO_TEST_CASE(a_unique_index_that_is_declared_over_an_intent_finds_its_du
 }
 
 BOOST_FIXTURE_TEST_CASE(a_key_is_taken_before_the_backfill_has_come_to_it, three_pool_bank) {
-  stop_periodic_work();
-  db = open();
   accounts().merge({"zoe", "", {{"n", 1}}}).value();
   declare_index("accounts", "one", {.on = {"n"}, .unique = true});
   BOOST_TEST(
@@ -172,6 +218,8 @@ BOOST_FIXTURE_TEST_CASE(claims_are_erased_once_their_keys_are_given_up, three_po
 
 BOOST_FIXTURE_TEST_CASE(a_request_id_is_forgotten_after_a_day_wherever_it_has_moved,
                         three_pool_bank) {
+  settings.upkeep.interval = 10ms;
+  db = open();
   const store_transaction once = transfer().request_id("once");
   db.value().commit(once).value();
   db.value().admin().move("accounts", "ann", "spare").value();

@@ -63,7 +63,9 @@ class basic_store {
   ///
   /// It waits for the transactions that hold its entities, in order of arrival. It may overtake the
   /// caller's earlier calls that have yet to end, and they may overtake it.
-  Reply<std::vector<etag>> commit(const store_transaction& whole, deadline due = {}) const;
+  Reply<std::vector<etag>> commit(const store_transaction& whole, deadline due = {}) const {
+    return send(whole, /*is_from_function=*/false, due);
+  }
 
   /// As `table::get_many`, for entities of any tables. It never shows part of a transaction.
   Reply<std::vector<std::optional<entity>>> get_many(const std::vector<table_key>& keys,
@@ -71,6 +73,8 @@ class basic_store {
 
  protected:
   const std::shared_ptr<detail::backend>& backend() const { return backend_; }
+  Reply<std::vector<etag>> send(const store_transaction& whole, bool is_from_function,
+                                const deadline& due) const;
 
  private:
   std::shared_ptr<detail::backend> backend_;

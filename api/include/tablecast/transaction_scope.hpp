@@ -48,7 +48,7 @@ class transaction_scope {
 
   result<entity> read(table_key wanted);
 
-  /// Whether all that it has read is so at one moment.
+  /// Whether every entity that it has read still has the same ETag.
   result<bool> is_current() const;
 
   const store& store_;

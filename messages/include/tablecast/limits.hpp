@@ -33,7 +33,7 @@ inline constexpr std::size_t transaction_reads_max = 1000;
 inline constexpr std::size_t request_id_bytes_max = 255;
 
 /// The keys that one write or transaction takes or gives up in unique indexes that are not local.
-inline constexpr std::size_t unique_keys_max = 10'000;
+inline constexpr std::size_t unique_keys_max = 50'000;
 
 inline constexpr std::size_t get_many_keys_max = 1000;
 inline constexpr std::size_t selected_properties_max = 255;

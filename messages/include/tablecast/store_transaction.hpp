@@ -23,9 +23,9 @@ struct table_key {
 /// Up to 100 operations on different entities of any partitions and tables, under 4 MiB in all.
 /// `store::commit` applies all of them or none.
 ///
-///     store_transaction().add("orders", transaction().insert(order))
-///                        .add("stock", transaction().update("tea", "", patch().increment("n",
-///                        -1)))
+///     store_transaction()
+///         .add("orders", transaction().insert(order))
+///         .add("stock", transaction().update("tea", "", take_one))
 class store_transaction {
  public:
   struct table_operations {
@@ -46,7 +46,8 @@ class store_transaction {
   }
 
   /// The transaction fails with `errc::conflict` unless the entity is still as it was read. That
-  /// counts as no operation, so the transaction may also write the entity. There may be 1,000.
+  /// counts as no operation, so the transaction may also write the entity. It may have 1,000 such
+  /// conditions.
   store_transaction& if_unchanged(table_key entity, std::optional<etag> found) {
     reads_.push_back({std::move(entity), found});
     return *this;
