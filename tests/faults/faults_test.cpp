@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_SUITE(planted, *boost::unit_test::disabled())
 BOOST_AUTO_TEST_CASE(early_acknowledgement) { run({way::embedded, {power_loss}, 100}); }
 BOOST_AUTO_TEST_CASE(no_generation_check) { run({way::embedded, {stalled_threads}, 100}); }
 BOOST_AUTO_TEST_CASE(dropped_log_entry) { run({way::embedded, {}, 100}); }
-BOOST_AUTO_TEST_CASE(unlocked_reads) { run({way::embedded, {}, 100}); }
+BOOST_AUTO_TEST_CASE(unlocked_reads) { run({way::embedded, {}, 600}); }
 BOOST_AUTO_TEST_CASE(early_standby) { run({way::replicated, {stopped_node}, 20}); }
 
 BOOST_AUTO_TEST_SUITE_END()
