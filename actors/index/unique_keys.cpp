@@ -16,6 +16,17 @@
 namespace tablecast {
 namespace {
 
+constexpr std::size_t duplicates_named_max = 10;
+
+void refuse_any(std::vector<std::string> duplicates) {
+  if (duplicates.empty()) return;
+  if (duplicates.size() > duplicates_named_max) {
+    duplicates.resize(duplicates_named_max);
+    duplicates.emplace_back("and more");
+  }
+  throw exception(errc::unique_violation, fmt::format("{}", fmt::join(duplicates, "; ")));
+}
+
 /// Collects swaps in the order of their rows. Of two for one row, the first counts.
 class swaps {
  public:
@@ -144,7 +155,6 @@ std::vector<unique_key> unique_keys::search(const std::vector<unique_key>& keys,
 }
 
 void unique_keys::claim(std::vector<unique_key> keys) const {
-  constexpr std::size_t named_max = 10;
   stored_claims expected(keys.size());
   while (!keys.empty()) {
     swaps claims;
@@ -173,17 +183,12 @@ void unique_keys::claim(std::vector<unique_key> keys) const {
       if (!entity_has_key[i]) continue;
       // If the claim did not change across both reads, the two had the key at the same time.
       if (found[i] && holder_has_key[i] &&
-          (duplicates.size() > named_max || read_final_claim(refused[i]) == found[i]))
+          (duplicates.size() > duplicates_named_max || read_final_claim(refused[i]) == found[i]))
         duplicates.push_back(describe_duplicate(*index_, refused[i].entity, holders[i].entity));
       keys.push_back(std::move(refused[i]));
       expected.push_back(std::move(found[i]));
     }
-    if (duplicates.empty()) continue;
-    if (duplicates.size() > named_max) {
-      duplicates[named_max] = "and more";
-      duplicates.resize(named_max + 1);
-    }
-    throw exception(errc::unique_violation, fmt::format("{}", fmt::join(duplicates, "; ")));
+    refuse_any(std::move(duplicates));
   }
 }
 

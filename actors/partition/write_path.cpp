@@ -184,14 +184,14 @@ range_map::range_ptr write_path::find_ready_range(std::string_view table,
   return shard ? context_.map.find_range({{(*served)->id, *shard}, partition_key}) : nullptr;
 }
 
-task<shard_ref> write_path::place(std::string_view table, const write_request& part, time_point due,
+task<shard_ref> write_path::place(std::string_view table, const write_request* part, time_point due,
                                   std::stop_token stop) {
   if (context_.settings.read_only) throw exception(read_only_error());
   const range_map::table_ptr served = context_.map.table(table);
-  std::optional<shard_id> shard = writable_shard_of(*served, part.partition_key);
+  std::optional<shard_id> shard = writable_shard_of(*served, part->partition_key);
   if (!shard) {
-    result<void>(refusal_by_empty_partition(part)).value();
-    shard = co_await make_shard(served->id, part.partition_key, due, stop);
+    result<void>(refusal_by_empty_partition(*part)).value();
+    shard = co_await make_shard(served->id, part->partition_key, due, stop);
   }
   if (!std::ranges::all_of(served->live_indexes, &live_index::has_room)) {
     const time_point give_up = std::min(due, deadline(context_.settings.busy_wait).resolve({}));

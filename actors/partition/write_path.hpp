@@ -68,7 +68,7 @@ class write_path {
   }
 
   /// The partition's shard, once it exists and the table's indexes have room.
-  task<shard_ref> place(std::string_view table, const write_request& part, time_point due,
+  task<shard_ref> place(std::string_view table, const write_request* part, time_point due,
                         std::stop_token stop);
 
   /// Admission does not apply to it, and `done` gets any failure too.

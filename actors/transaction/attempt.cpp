@@ -101,7 +101,7 @@ commit_record attempt::record_of_intents() const {
   return record;
 }
 
-task<void> attempt::prepare_here(const part_numbers& own) {
+task<void> attempt::prepare_here(std::span<const std::size_t> own) {
   std::vector<const transaction_part*> locked;
   part_numbers in_other_pools;
   for (const std::size_t i : own) {
@@ -109,13 +109,13 @@ task<void> attempt::prepare_here(const part_numbers& own) {
     if (i != plan_.receipt_part() && !std::ranges::binary_search(at_home_, i))
       in_other_pools.push_back(i);
   }
-  co_await services_.parts.lock(terms_, locked, end_of_lock_wait());
+  co_await services_.parts.lock(&terms_, locked, end_of_lock_wait());
   if (in_other_pools.empty()) co_return;
   prepared_.insert(prepared_.end(), in_other_pools.begin(), in_other_pools.end());
   co_await check(in_other_pools, /*are_staged=*/false);
 }
 
-task<void> attempt::prepare_on(const std::string& node, const part_numbers& theirs) {
+task<void> attempt::prepare_on(std::string node, std::span<const std::size_t> theirs) {
   std::vector<transaction_part> sent;
   for (const std::size_t i : theirs) sent.push_back(parts_[i]);
   const auto wait = ceil<std::chrono::milliseconds>(end_of_lock_wait() - steady_now());
@@ -129,7 +129,7 @@ task<void> attempt::prepare_on(const std::string& node, const part_numbers& thei
   for (std::size_t i = 0; i < theirs.size(); ++i) outcomes_[theirs[i]] = std::move(told.at(i));
 }
 
-task<void> attempt::check(const part_numbers& numbers, bool are_staged) {
+task<void> attempt::check(std::span<const std::size_t> numbers, bool are_staged) {
   std::vector<future<participant::checked_part>> checks;
   checks.reserve(numbers.size());
   for (const std::size_t i : numbers) {
@@ -171,7 +171,6 @@ future<void> attempt::submit() {
   if (const error refusal = home_->commits().try_submit(whole)) {
     whole.done(refusal);
   } else {
-    was_queued_ = true;
     terms_.lock->downgrade();
     if (limits_.on_queued) limits_.on_queued();
   }
@@ -182,7 +181,7 @@ future<void> attempt::submit() {
 task<void> attempt::apply_intents() {
   services_.recovery.end_attempt(terms_.transaction);
   commit_record record = record_of_intents();
-  const result<void> applied = co_await services_.parts.apply_all(record).outcome();
+  const result<void> applied = co_await services_.parts.apply_all(&record).outcome();
   if (applied) co_return services_.recovery.erase_soon(home_, record.transaction);
   services_.recovery.take_over(home_, std::move(record));
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,9 +46,6 @@ class attempt {
   /// `errc::outcome_unknown`, nothing is written either. Call it once, and await it.
   task<bool> run();
 
-  /// Whether its commit got into the pool's queue.
-  bool was_queued() const { return was_queued_; }
-
   /// One for each of the plan's parts. A part that it did not come to has no refusal.
   const std::vector<part_outcome>& outcomes() const { return outcomes_; }
 
@@ -55,9 +53,9 @@ class attempt {
   using part_numbers = std::vector<std::size_t>;
 
   std::map<std::string, part_numbers> locate_parts();
-  task<void> prepare_here(const part_numbers& own);
-  task<void> prepare_on(const std::string& node, const part_numbers& theirs);
-  task<void> check(const part_numbers& numbers, bool are_staged);
+  task<void> prepare_here(std::span<const std::size_t> own);
+  task<void> prepare_on(std::string node, std::span<const std::size_t> theirs);
+  task<void> check(std::span<const std::size_t> numbers, bool are_staged);
   task<bool> decide();
   future<void> submit();
   task<void> apply_intents();
@@ -80,7 +78,6 @@ class attempt {
   part_numbers at_home_;   // Without the receipt's.
   part_numbers prepared_;  // They may have intents.
   std::vector<std::shared_ptr<transaction_step>> staged_;
-  bool was_queued_ = false;
 };
 
 }  // namespace tablecast

@@ -5,7 +5,7 @@
 
 namespace tablecast {
 
-task<void> participant::lock(terms& agreed, const std::vector<const transaction_part*>& parts,
+task<void> participant::lock(terms* agreed, std::span<const transaction_part* const> parts,
                              time_point until) {
   lock_keys keys;
   keys.reserve(2 * parts.size());
@@ -13,14 +13,14 @@ task<void> participant::lock(terms& agreed, const std::vector<const transaction_
     const auto& [shard, partition_key] = each->partition;
     const bool locks_partition =
         context_.map.range_at(shard, partition_key)->rules.has_unique_local_index();
-    if (locks_partition) agreed.tables_locked_by_partition.push_back(shard.table);
+    if (locks_partition) agreed->tables_locked_by_partition.push_back(shard.table);
     add_locks(keys, shard, each->request, locks_partition);
   }
-  agreed.lock = locks_.request(std::move(keys));
-  if (agreed.lock->is_granted()) co_return;
-  co_await agreed.lock->granted().ready_by(until, stopping_);
+  agreed->lock = locks_.request(std::move(keys));
+  if (agreed->lock->is_granted()) co_return;
+  co_await agreed->lock->granted().ready_by(until, stopping_);
   if (stopping_.stop_requested()) throw exception(closed_error());
-  if (!agreed.lock->is_granted())
+  if (!agreed->lock->is_granted())
     throw exception(errc::timed_out, "another transaction holds one of the entities");
 }
 
@@ -52,7 +52,7 @@ future<prepare_parts::reply> participant::prepare(prepare_parts asked) {
   const time_point until = steady_now() + asked.wait;
   for (const transaction_part& each : asked.parts)
     co_await wait_for_index_room(context_.map.table(each.partition.shard.table), until, stopping_);
-  co_await lock(agreed, parts, until);
+  co_await lock(&agreed, parts, until);
 
   std::vector<future<checked_part>> checks;
   for (transaction_part& each : asked.parts)
@@ -100,12 +100,12 @@ future<void> participant::finish(finish_part asked) {
       });
 }
 
-task<void> participant::apply_all(const commit_record& committed) {
-  std::vector<position> left = committed.intents;
+task<void> participant::apply_all(const commit_record* committed) {
+  std::vector<position> left = committed->intents;
   for (retry_pace pace(/*awaits_supervisor=*/false); !left.empty();) {
     std::vector<future<void>> parts;
     parts.reserve(left.size());
-    for (const position& each : left) parts.push_back(finish({committed.transaction, each, true}));
+    for (const position& each : left) parts.push_back(finish({committed->transaction, each, true}));
 
     error failure;
     std::vector<position> failed;

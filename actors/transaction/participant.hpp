@@ -38,8 +38,7 @@ class participant {
       : context_(context), writes_(writes), locks_(locks), stopping_(std::move(stopping)) {}
 
   /// Locks all the parts' rows in one step. Fails with `errc::timed_out` at `until`.
-  task<void> lock(terms& agreed, const std::vector<const transaction_part*>& parts,
-                  time_point until);
+  task<void> lock(terms* agreed, std::span<const transaction_part* const> parts, time_point until);
 
   /// Has the part's slice stage it, or else store its intent. Fails, with `errc::moved` for
   /// example, unless the slice gave a verdict.
@@ -54,7 +53,7 @@ class participant {
   future<void> finish(finish_part asked);
 
   /// Applies a committed transaction's intents, and outlasts moves and failovers.
-  task<void> apply_all(const commit_record& committed);
+  task<void> apply_all(const commit_record* committed);
 
  private:
   future<void> finish_after_backup(finish_part asked);

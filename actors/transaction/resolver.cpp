@@ -122,7 +122,7 @@ future<void> resolver::resolve(intent_set::intent_ptr waiting) {
 }
 
 future<void> resolver::complete(pool_ptr home, commit_record stored) {
-  const result<void> applied = co_await parts_.apply_all(stored).outcome();
+  const result<void> applied = co_await parts_.apply_all(&stored).outcome();
   if (applied) stored.intents.clear();
   take_over(home, std::move(stored));
   applied.value();

@@ -21,9 +21,9 @@ std::shared_ptr<live_index> rival_search::index_of(const unique_key& key) const 
 }
 
 // The plan is left as it was unless the check succeeds, so that a failure repeats it.
-future<void> rival_search::check(transaction_plan& plan, time_point due) {
-  key_list rivals = plan.unchecked_rivals();
-  for (const auto& [id, keys] : by_index(plan.unchecked_keys())) {
+future<void> rival_search::check(transaction_plan* plan, time_point due) {
+  key_list rivals = plan->unchecked_rivals();
+  for (const auto& [id, keys] : by_index(plan->unchecked_keys())) {
     const index_state state = index_of(keys[0])->state();
     if (state == index_state::ready || state == index_state::failed) continue;
     const future<key_list> searching = search_unclaimed(keys, due).expiring_at(due);
@@ -33,17 +33,17 @@ future<void> rival_search::check(transaction_plan& plan, time_point due) {
     });
   }
 
-  std::erase_if(rivals, [&](const unique_key& each) { return plan.may_take_key_from(each); });
+  std::erase_if(rivals, [&](const unique_key& each) { return plan->may_take_key_from(each); });
   for (const auto& [id, keys] : by_index(std::move(rivals))) {
     const std::shared_ptr<const index_shape> shape = index_of(keys[0])->shape();
     const unique_keys claims(context_, source_, keys[0].table, shape, due, stopping_);
     const key_list& asked = keys;
     const std::vector<bool> is_held = co_await readers_.run([&] { return claims.are_held(asked); });
     for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (is_held[i]) throw exception(plan.violation_by(keys[i], *shape));
+      if (is_held[i]) throw exception(plan->violation_by(keys[i], *shape));
     }
   }
-  plan.mark_checked();
+  plan->mark_checked();
 }
 
 future<rival_search::key_list> rival_search::search_unclaimed(const key_list& keys,

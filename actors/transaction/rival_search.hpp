@@ -16,7 +16,7 @@ class rival_search {
       : context_(context), source_(source), stopping_(std::move(stopping)) {}
 
   /// Looks at what the plan has learnt since the last call. Fails with `errc::unique_violation`.
-  future<void> check(transaction_plan& plan, time_point due);
+  future<void> check(transaction_plan* plan, time_point due);
 
  private:
   using key_list = std::vector<unique_key>;

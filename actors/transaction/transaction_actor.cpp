@@ -33,23 +33,23 @@ class transaction_actor final : public actor, public transaction_messages {
     std::vector<shard_ref> shards;
     for (const transaction_request::part& each : asked.request.parts) {
       const result<shard_ref> shard =
-          co_await writes_.place(each.table, each.writes, asked.due, stopping()).outcome();
+          co_await writes_.place(each.table, &each.writes, asked.due, stopping()).outcome();
       if (!shard) throw exception(each.blame(shard.error()));
       shards.push_back(*shard);
     }
     transaction_plan plan(std::move(asked.request), shards);
     const transaction_limits limits{asked.due, asked.refusal_to_commit, asked.refusal_to_commit};
-    co_return co_await run(plan, limits);
+    co_return co_await run(&plan, &limits);
   }
 
   future<void> handle(divert_write asked) override {
     const counted running(*this);
     write_job& job = *asked.job;
     const transaction_limits limits{
-        job.due(), [&] { return job.has_ended() ? detail::cancelled_error() : error(); },
+        job.due(), [&] { return refusal_to_retry(asked); },
         [&] { return job.begin() ? error() : detail::cancelled_error(); },
         [&] { asked.turn.reset(); }};
-    result<etag> outcome = co_await run_in_turn(asked, limits).outcome();
+    result<etag> outcome = co_await run_in_turn(&asked, &limits).outcome();
     job.answer(std::move(outcome));
   }
 
@@ -63,6 +63,8 @@ class transaction_actor final : public actor, public transaction_messages {
   future<void> handle(resolve_transactions /*asked*/) override { return recovery_.resolve_now(); }
 
  private:
+  using optional_results = std::optional<std::vector<etag>>;
+
   class counted {
    public:
     explicit counted(transaction_actor& owner) : owner_(owner) { ++owner_.begun_; }
@@ -75,52 +77,63 @@ class transaction_actor final : public actor, public transaction_messages {
     transaction_actor& owner_;
   };
 
-  task<etag> run_in_turn(const divert_write& asked, const transaction_limits& limits) {
-    co_await asked.turn->granted().expiring_at(limits.due).cancelled_by(stopping());
-    transaction_plan plan(asked.shard, std::move(asked.job->work()));
-    const std::vector<etag> results = co_await run(plan, limits);
+  static error refusal_to_retry(const divert_write& asked) {
+    if (asked.job->has_ended()) return detail::cancelled_error();
+    // It could now land behind later writes, so its router must send them all again in order.
+    return asked.turn ? error() : error(errc::moved, "the pool has failed or left this node");
+  }
+
+  task<etag> run_in_turn(const divert_write* asked, const transaction_limits* limits) {
+    co_await asked->turn->granted().expiring_at(limits->due).cancelled_by(stopping());
+    transaction_plan plan(asked->shard, std::move(asked->job->work()));
+    const std::vector<etag> results = co_await run(&plan, limits);
     co_return results.at(0);
   }
 
   /// Makes attempts until one commits or is refused. It fails with `errc::moved` only if the first
   /// partition is to be found elsewhere, so that the router sends the call there.
-  task<std::vector<etag>> run(transaction_plan& plan, const transaction_limits& limits) {
+  task<std::vector<etag>> run(transaction_plan* plan, const transaction_limits* limits) {
     pool_ptr home;
     for (retry_pace pace(/*awaits_supervisor=*/false);;) {
-      home = home_of(plan, home);
-      result<void> tried;
-      if (plan.has_claims()) {
-        plan.forget_dropped_indexes(
-            [&](table_id id) { return context_.map.find_table(id) != nullptr; });
-        tried = co_await rivals_.check(plan, limits.due).outcome();
-      }
-      if (tried) {
-        attempt next(services_, plan, home, limits);
-        const result<bool> has_committed = co_await next.run().outcome();
-        if (has_committed && *has_committed) co_return plan.results_of(next.outcomes());
-        // A write that has given up its turn could now land behind later ones.
-        if (limits.on_queued && next.was_queued()) has_committed.value();
-        tried = has_committed;
-        // A pool that has failed may yet turn out to hold an earlier try.
-        if (tried && plan.receipt_part()) tried = co_await home->apply().outcome();
-        if (auto earlier = tried ? plan.revise_after_refusal(next.outcomes()) : std::nullopt)
-          co_return *earlier;
-      }
+      home = home_of(*plan, home);
+      result<optional_results> tried = co_await try_once(plan, home, limits).outcome();
+      if (tried && *tried) co_return std::move(*tried).value();
 
-      const bool has_lost_index = tried.error() == errc::table_not_found && has_dropped_index(plan);
-      if (!tried && tried.error() != errc::timed_out && !has_lost_index)
-        co_await context_.nodes.pause_before_retry(&pace, tried.error());
-      // While it waited for one entity it held the others, so those get a rest.
-      if (tried.error() == errc::timed_out)
-        co_await pause_for(std::min<time_point::duration>(500ms, limits.due - steady_now()),
-                           stopping());
-      if (stopping().stop_requested()) throw exception(closed_error());
-      if (steady_now() >= limits.due) {
-        throw exception(errc::timed_out, "the deadline passed before the transaction could commit" +
-                                             (tried ? "" : ": " + tried.error().message()));
+      const error& failure = tried.error();
+      if (failure == errc::timed_out) {
+        // While it waited for one entity it held the others, so those get a rest.
+        const auto rest = std::min<time_point::duration>(500ms, limits->due - steady_now());
+        co_await pause_for(rest, stopping());
+      } else if (failure && (failure != errc::table_not_found || !has_dropped_index(*plan))) {
+        co_await context_.nodes.pause_before_retry(&pace, failure);
       }
-      result<void>(limits.refusal_to_retry()).value();
+      check_may_retry(*limits, failure);
     }
+  }
+
+  /// Empty if it has only corrected the plan.
+  task<optional_results> try_once(transaction_plan* plan, pool_ptr home,
+                                  const transaction_limits* limits) {
+    if (plan->has_claims()) {
+      plan->forget_dropped_indexes(
+          [&](table_id id) { return context_.map.find_table(id) != nullptr; });
+      co_await rivals_.check(plan, limits->due);
+    }
+    attempt next(services_, *plan, home, *limits);
+    const bool has_committed = co_await next.run();
+    if (has_committed) co_return optional_results(plan->results_of(next.outcomes()));
+    // A pool that has failed may yet turn out to hold an earlier try.
+    if (plan->receipt_part()) co_await home->apply();
+    co_return plan->revise_after_refusal(next.outcomes());
+  }
+
+  void check_may_retry(const transaction_limits& limits, const error& last_failure) const {
+    if (stopping().stop_requested()) throw exception(closed_error());
+    if (steady_now() >= limits.due) {
+      throw exception(errc::timed_out, "the deadline passed before the transaction could commit" +
+                                           (last_failure ? ": " + last_failure.message() : ""));
+    }
+    result<void>(limits.refusal_to_retry()).value();
   }
 
   bool has_dropped_index(const transaction_plan& plan) const {

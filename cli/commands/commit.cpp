@@ -108,6 +108,10 @@ class operation_line {
 
 void run(const context& shared, const commit_args& args) {
   text_file input(args.file, args.encoding);
+  if (const std::string_view start = trimmed(input.look_ahead());
+      !start.empty() && !start.starts_with('{') && !start.starts_with('['))
+    refuse(input.name() + " is not JSON: it starts with " +
+           excerpt(start.substr(0, start.find('\n'))));
   json_source source(input, report);
   store_transaction whole;
   std::vector<std::uint64_t> lines;
