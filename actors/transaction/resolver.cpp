@@ -155,8 +155,10 @@ future<void> resolver::erase_old_requests(pool_ptr home) {
   while (!stopping_.stop_requested() && context_.map.find_pool(home->id()) == home) {
     const datetime from = know(home).requests_erased_before;
     const datetime now = context_.clock.confirmed_time();
+    const datetime until =
+        context_.nodes.is_in_cluster() ? know(home).cutoff.advance(now, steady_now()) : now;
     const std::vector<request_expiry> old = co_await context_.workers.run(
-        [&] { return stored_request_expiries(home->data(), from, now); });
+        [&] { return stored_request_expiries(home->data(), from, until); });
     if (old.empty()) co_return;
 
     effects erasure;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "transaction/erasure_cutoff.hpp"
 #include "transaction/participant.hpp"
 
 #include <map>
@@ -53,6 +54,7 @@ class resolver {
     bool is_loaded = false;
     std::vector<commit_record> records{};
     datetime requests_erased_before{};
+    erasure_cutoff cutoff{};
   };
 
   known_pool& know(const pool_ptr& home);

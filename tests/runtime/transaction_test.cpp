@@ -1,6 +1,7 @@
 // Transactions across pools, stopped or disturbed at chosen steps.
 
 #include "rig.hpp"
+#include "transaction/erasure_cutoff.hpp"
 
 #include "pool/transaction_records.hpp"
 
@@ -230,6 +231,20 @@ BOOST_FIXTURE_TEST_CASE(a_request_id_is_forgotten_after_a_day_wherever_it_has_mo
   BOOST_REQUIRE(eventually([&] { return count_records() == 0; }));
   db.value().commit(once).value();
   BOOST_TEST(balance("zoe") == 102);
+}
+
+BOOST_AUTO_TEST_CASE(no_step_of_the_clock_erases_a_request_id_that_may_be_sent_again) {
+  const datetime wall = datetime() + 1000h;
+  const time_point steady = time_point() + 1h;
+  constexpr auto delay = erasure_cutoff::delay;
+  erasure_cutoff cutoff;
+  BOOST_TEST((cutoff.advance(wall, steady) < wall));
+  BOOST_TEST((cutoff.advance(wall + 24h, steady + 1s) < wall));
+  BOOST_TEST((cutoff.advance(wall + 24h, steady + delay) == wall));
+  BOOST_TEST((cutoff.advance(wall + 24h, steady + 2 * delay) == wall + 24h));
+  // An id that is stored between a step back and another ahead is safe too.
+  BOOST_TEST((cutoff.advance(wall, steady + 2 * delay + 1s) == wall));
+  BOOST_TEST((cutoff.advance(wall + 24h, steady + 3 * delay) == wall));
 }
 
 BOOST_FIXTURE_TEST_CASE(closing_lets_the_accepted_ones_end, three_pool_bank) {
